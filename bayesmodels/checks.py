@@ -1,0 +1,91 @@
+"""Checks of single arguments, with messages that name the argument and its value."""
+
+import difflib
+import math
+import numbers
+from collections.abc import Collection, Iterable
+from typing import Any
+
+import numpy as np
+
+from bayesmodels import limits
+from bayesmodels.errors import InputError
+
+
+def shown(value: object) -> str:
+    """A short, escaped rendering of a user's value."""
+    text = repr(value.item() if isinstance(value, np.generic) else value)
+    return text if len(text) <= 80 else f"{text[:77]}..."
+
+
+def listed(values: Iterable[object], most: int = 12) -> str:
+    """The first few of some values, separated by commas."""
+    values = list(values)
+    rest = f" and {len(values) - most:,} more" if len(values) > most else ""
+    return ", ".join(map(shown, values[:most])) + rest
+
+
+def finite(name: str, value: Any) -> float:
+    """The value as a finite float."""
+    if hasattr(value, "item") and np.ndim(value) == 0:
+        value = value.item()
+    is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
+    if not (is_number and -1e308 < value < 1e308):
+        raise InputError(f"{name} must be a finite number, not {shown(value)}.")
+    return float(value)
+
+
+def positive(name: str, value: Any) -> float:
+    """The value as a float above zero."""
+    number = finite(name, value)
+    if number <= 0:
+        raise InputError(f"{name} must be above 0, not {shown(value)}.")
+    return number
+
+
+def between(name: str, value: Any, lower: float, upper: float) -> float:
+    """The value as a float in a closed interval."""
+    number = finite(name, value)
+    if not lower <= number <= upper:
+        raise InputError(f"{name} must be between {lower:g} and {upper:g}, not {shown(value)}.")
+    return number
+
+
+def count(name: str, value: Any, minimum: int = 0) -> int:
+    """The value as a Python integer, which cannot overflow."""
+    number = finite(name, value)
+    if number != math.floor(number) or not minimum <= number <= limits.COUNT:
+        raise InputError(
+            f"{name} must be a whole number from {minimum} to {limits.COUNT:.0e}, "
+            f"not {shown(value)}."
+        )
+    return int(number)
+
+
+def every(name: str, values: np.ndarray, valid: np.ndarray, requirement: str) -> None:
+    """Refuse an array unless all its elements are valid."""
+    if not valid.all():
+        culprit = np.broadcast_to(values, valid.shape)[~valid][0]
+        raise InputError(f"{name} must be {requirement}, not {shown(culprit)}.")
+
+
+def counts(name: str, values: np.ndarray, minimum: int = 0) -> None:
+    """Refuse an array unless it holds whole numbers of at least `minimum`."""
+    valid = np.minimum(np.maximum(np.floor(values), minimum), limits.COUNT) == values
+    every(name, values, valid, f"a whole number from {minimum} to 1e12")
+
+
+def choice[T](name: str, value: T, options: Collection[T]) -> T:
+    """The value, if it is one of the options."""
+    if not any(isinstance(value, type(option)) and value == option for option in options):
+        raise InputError(f"{name} must be one of {listed(options)}, not {shown(value)}.")
+    return value
+
+
+def unknown(kind: str, value: object, known: Iterable[object]) -> InputError:
+    """The error for a name that does not exist, with the nearest one that does."""
+    known = list(known)
+    by_text = {str(name).casefold(): name for name in known[:2000]}
+    close = difflib.get_close_matches(str(value).casefold()[:200], by_text, n=1)
+    hint = f" Did you mean {shown(by_text[close[0]])}?" if close else ""
+    return InputError(f"There is no {kind} {shown(value)}.{hint} Choose from: {listed(known)}.")

@@ -1,0 +1,21 @@
+"""The largest inputs that are accepted. Anything larger is refused before work starts."""
+
+from bayesmodels.errors import InputError
+
+COUNT = 10**12
+ROWS = 20_000_000
+FILE_BYTES = 1_000_000_000
+FORMULA_LENGTH = 5_000
+FORMULA_NESTING = 20
+FACTORS = 10
+TERMS = 128
+ANOVA_MODELS = 10_000
+REGRESSION_MODELS = 2**20
+FIXED_COLUMNS = 2_000
+DENSE_COLUMNS = 4_000
+
+
+def within(size: float, limit: int, what: str, way_out: str = "") -> None:
+    """Refuse a size above its limit."""
+    if size > limit:
+        raise InputError(f"{size:,.0f} {what} exceed the limit of {limit:,}. {way_out}".strip())

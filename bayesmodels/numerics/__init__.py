@@ -1,0 +1,1 @@
+"""General numerical tools that know nothing of hypotheses."""

@@ -1,0 +1,34 @@
+"""Priors: frozen, hashable, printable values that validate their arguments."""
+
+from bayesmodels.priors.base import Prior, Restricted
+from bayesmodels.priors.composite import LogOdds, Mixture, UnitInformation
+from bayesmodels.priors.external import PyMCPrior, as_prior, is_pymc_distribution
+from bayesmodels.priors.families import (
+    Beta,
+    Cauchy,
+    Logistic,
+    Normal,
+    Point,
+    StretchedBeta,
+    StudentT,
+    Uniform,
+)
+
+__all__ = [
+    "Beta",
+    "Cauchy",
+    "LogOdds",
+    "Logistic",
+    "Mixture",
+    "Normal",
+    "Point",
+    "Prior",
+    "PyMCPrior",
+    "Restricted",
+    "StretchedBeta",
+    "StudentT",
+    "Uniform",
+    "UnitInformation",
+    "as_prior",
+    "is_pymc_distribution",
+]

@@ -1,0 +1,227 @@
+"""The named families of priors."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from bayesmodels import checks
+from bayesmodels.errors import InputError
+from bayesmodels.numerics.links import CORRELATION, RATE
+from bayesmodels.numerics.special import LOG_2PI, log_beta_kernel, log_rate_ratio
+from bayesmodels.priors.base import Prior
+from bayesmodels.priors.parts import Part
+
+
+def _validate(prior: Prior, **rules: Any) -> None:
+    for name, rule in rules.items():
+        value = rule(f"{type(prior).__name__}'s {name}", getattr(prior, name))
+        object.__setattr__(prior, name, value)
+
+
+def _size(name: str, value: Any) -> float:
+    return checks.between(name, checks.positive(name, value), 1e-100, 1e100)
+
+
+def _pymc() -> Any:
+    import pymc
+
+    return pymc
+
+
+@dataclass(frozen=True, repr=False)
+class Point(Prior):
+    """All mass on one value."""
+
+    value: float
+
+    def __post_init__(self) -> None:
+        _validate(self, value=checks.finite)
+
+    @cached_property
+    def parts(self) -> tuple[Part, ...]:
+        return (Part(None, self.value, self.value),)
+
+    def __repr__(self) -> str:
+        return f"Point({self.value:.10g})"
+
+
+@dataclass(frozen=True, repr=False)
+class Beta(Prior):
+    """The beta distribution on (0, 1). Its `spread` is 2 / (a + b)."""
+
+    a: float
+    b: float
+
+    def __post_init__(self) -> None:
+        _validate(self, a=_size, b=_size)
+
+    @cached_property
+    def parts(self) -> tuple[Part, ...]:
+        return (Part(self, link=RATE),)
+
+    @property
+    def anchor(self) -> tuple[float, float]:
+        return math.log(self.a / self.b), min(1.0, math.sqrt(1 / self.a + 1 / self.b))
+
+    @cached_property
+    def _log_height(self) -> float:
+        small, large = sorted((self.a, self.b))
+        return float(log_beta_kernel(small, large, small / (small + large)))
+
+    def log_shape(self, z: Any, xp: Any = np) -> Any:
+        return self._log_height + log_rate_ratio(z, self.anchor[0], self.a, self.b, xp)
+
+    @property
+    def mean(self) -> float:
+        return self.a / (self.a + self.b)
+
+    @property
+    def spread(self) -> float:
+        return 2 / (self.a + self.b)
+
+    def widened(self, factor: float) -> Beta:
+        return Beta(self.a / factor, self.b / factor)
+
+    def to_pymc(self, name: str) -> Any:
+        return _pymc().Beta(name, self.a, self.b)
+
+
+@dataclass(frozen=True, repr=False)
+class StretchedBeta(Prior):
+    """Beta(1/kappa, 1/kappa) stretched to (-1, 1). Its `spread` is kappa."""
+
+    kappa: float
+
+    def __post_init__(self) -> None:
+        _validate(self, kappa=_size)
+
+    @cached_property
+    def parts(self) -> tuple[Part, ...]:
+        return (Part(Beta(1 / self.kappa, 1 / self.kappa), link=CORRELATION),)
+
+    @property
+    def spread(self) -> float:
+        return self.kappa
+
+    def widened(self, factor: float) -> StretchedBeta:
+        return StretchedBeta(self.kappa * factor)
+
+
+@dataclass(frozen=True, repr=False)
+class Uniform(Prior):
+    """Equal density between two bounds."""
+
+    lower: float
+    upper: float
+
+    def __post_init__(self) -> None:
+        _validate(self, lower=checks.finite, upper=checks.finite)
+        if not self.lower < self.upper:
+            raise InputError(f"{self} needs its lower bound below its upper bound.")
+
+    @cached_property
+    def parts(self) -> tuple[Part, ...]:
+        return (Part(self, self.lower, self.upper),)
+
+    @property
+    def anchor(self) -> tuple[float, float]:
+        return (self.lower + self.upper) / 2, self.upper - self.lower
+
+    def log_shape(self, z: Any, xp: Any = np) -> Any:
+        return xp.zeros_like(z) - math.log(self.upper - self.lower)
+
+    def to_pymc(self, name: str) -> Any:
+        return _pymc().Uniform(name, self.lower, self.upper)
+
+
+class _LocationScale(Prior):
+    """A family on the real line, whose `spread` is its scale."""
+
+    loc: float
+    scale: float
+
+    def __post_init__(self) -> None:
+        _validate(self, loc=checks.finite, scale=_size)
+
+    @cached_property
+    def parts(self) -> tuple[Part, ...]:
+        return (Part(self),)
+
+    @property
+    def anchor(self) -> tuple[float, float]:
+        return self.loc, self.scale
+
+    def log_shape(self, z: Any, xp: Any = np) -> Any:
+        return self._log_standard((z - self.loc) / self.scale, xp) - math.log(self.scale)
+
+    def _log_standard(self, z: Any, xp: Any) -> Any:
+        raise NotImplementedError
+
+    @property
+    def spread(self) -> float:
+        return self.scale
+
+    def widened(self: Any, factor: float) -> Prior:
+        return replace(self, scale=self.scale * factor)
+
+    def to_pymc(self, name: str) -> Any:
+        return getattr(_pymc(), type(self).__name__)(name, self.loc, self.scale)
+
+
+@dataclass(frozen=True, repr=False)
+class Normal(_LocationScale):
+    """The normal distribution; `scale` is its standard deviation."""
+
+    loc: float
+    scale: float
+
+    def _log_standard(self, z: Any, xp: Any) -> Any:
+        return -(z * z + LOG_2PI) / 2
+
+
+@dataclass(frozen=True, repr=False)
+class Cauchy(_LocationScale):
+    """The Cauchy distribution; half of its mass lies within `scale` of `loc`."""
+
+    loc: float
+    scale: float
+
+    def _log_standard(self, z: Any, xp: Any) -> Any:
+        return -xp.log1p(z * z) - math.log(math.pi)
+
+
+@dataclass(frozen=True, repr=False)
+class Logistic(_LocationScale):
+    """The logistic distribution."""
+
+    loc: float
+    scale: float
+
+    def _log_standard(self, z: Any, xp: Any) -> Any:
+        return -abs(z) - 2 * xp.log1p(xp.exp(-abs(z)))
+
+
+@dataclass(frozen=True, repr=False)
+class StudentT(_LocationScale):
+    """Student's t distribution, shifted and scaled."""
+
+    df: float
+    loc: float
+    scale: float
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _validate(self, df=_size)
+
+    def _log_standard(self, z: Any, xp: Any) -> Any:
+        log_constant = math.log(special.poch(self.df / 2, 0.5) / math.sqrt(math.pi * self.df))
+        return log_constant - (self.df + 1) / 2 * xp.log1p(z * z / self.df)
+
+    def to_pymc(self, name: str) -> Any:
+        return _pymc().StudentT(name, nu=self.df, mu=self.loc, sigma=self.scale)
