@@ -1,0 +1,129 @@
+"""One SMC sampler along reference^(1 − b) · integrand^b.
+
+A rehearsal chooses the temperatures and step sizes as it goes. A replicate follows those of a
+rehearsal, which makes its estimate unbiased. With one temperature it is importance sampling.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.stats import qmc
+
+from bayesmodels.errors import EvidenceError
+from bayesmodels.records import Floats
+from bayesmodels.smc import settings
+from bayesmodels.smc.mixture import Mixture
+from bayesmodels.smc.space import Space, defined
+from bayesmodels.smc.weights import (
+    accepted,
+    log_mean,
+    next_temperature,
+    normalised,
+    relative_ess,
+    resample,
+)
+
+
+@dataclass(frozen=True)
+class Stage:
+    """An intermediate temperature, and the size and number of the moves made at it."""
+
+    beta: float
+    step: float
+    moves: int
+
+
+@dataclass(frozen=True)
+class Population:
+    """Weighted posterior particles, and the estimate of the integral that came with them.
+
+    `log_ratio` is the log of integrand over reference. `first_ess` is the relative effective
+    sample size that a single step would have had.
+    """
+
+    points: Floats
+    log_ratio: Floats
+    weights: Floats
+    log_evidence: float
+    stages: tuple[Stage, ...]
+    first_ess: float
+    undefined_share: float
+
+
+@dataclass(frozen=True)
+class Path:
+    """The way from a reference to the posterior."""
+
+    space: Space
+    reference: Mixture
+
+    def log_ratio(self, points: Floats) -> Floats:
+        return defined(self.space.log_density(points) - self.reference.log_density(points))
+
+    def run(
+        self, count: int, rng: np.random.Generator, stages: tuple[Stage, ...] | None = None
+    ) -> Population:
+        """Follow the given stages or, without them, rehearse."""
+        sobol = qmc.Sobol(self.space.target.size + 2, rng=rng)
+        points = self.reference.from_uniforms(sobol.random(count) + 2.0**-31)
+        heights = self.space.unchecked_log_density(points)
+        log_ratio = defined(heights - self.reference.log_density(points))
+        if not np.isfinite(log_ratio).any():
+            raise EvidenceError("the posterior has no volume, or none that the sampler could fit")
+        first_ess = relative_ess(log_ratio)
+        # Far out in the defensive tails, overflow is expected and harmless.
+        near = (abs(points[:, : self.space.target.dimension]) < 5).all(axis=1)
+        undefined = float(np.mean(near & ~(heights < np.inf)))
+        if stages is None and first_ess >= settings.SINGLE_STEP_ESS:
+            stages = ()
+        done: list[Stage] = []
+        beta, step, log_evidence = 0.0, 0.5, 0.0
+        while True:
+            previous = beta
+            if stages is not None:
+                beta = stages[len(done)].beta if len(done) < len(stages) else 1.0
+            elif len(done) < settings.MAX_ESTIMATE_TEMPERATURES:
+                beta = next_temperature(log_ratio, beta, settings.TEMPERING_ESS)
+            else:
+                raise EvidenceError("the posterior is too far from any shape that could be fitted")
+            log_evidence += log_mean((beta - previous) * log_ratio)
+            weights = normalised((beta - previous) * log_ratio)
+            if beta == 1:
+                return Population(
+                    points, log_ratio, weights, log_evidence, tuple(done), first_ess, undefined
+                )
+            chosen = resample(weights, count, rng)
+            points, log_ratio = points[chosen], log_ratio[chosen]
+            if stages is None:
+                done.append(self._tune(points, log_ratio, beta, step, rng))
+                step = done[-1].step
+            else:
+                done.append(stages[len(done)])
+                for _ in range(done[-1].moves):
+                    self.move(points, log_ratio, beta, done[-1].step, rng)
+
+    def move(
+        self, points: Floats, log_ratio: Floats, beta: float, step: float, rng: np.random.Generator
+    ) -> Floats:
+        """One Metropolis move, in place. Returns the share of each particle that was renewed."""
+        count = len(points)
+        steps = np.minimum(1.0, step * np.exp(rng.uniform(-0.7, 0.7, count)))
+        proposals = self.reference.nudge(points, steps, rng)
+        # Independent proposals carry particles between components.
+        fresh = rng.random(count) < (0.2 if step < 1 else 1)
+        proposals[fresh] = self.reference.draw(fresh.sum(), points.shape[1], rng)
+        steps[fresh] = 1.0
+        proposed = self.log_ratio(proposals)
+        moved = accepted(beta * (proposed - log_ratio), rng)
+        points[moved], log_ratio[moved] = proposals[moved], proposed[moved]
+        return moved * steps**2
+
+    def _tune(
+        self, points: Floats, log_ratio: Floats, beta: float, step: float, rng: np.random.Generator
+    ) -> Stage:
+        renewed, moves = 0.0, 0
+        while renewed < 0.7 and moves < 12:
+            shares = self.move(points, log_ratio, beta, step, rng)
+            step = min(0.99, step * np.exp(2 * (np.mean(shares > 0) - 0.3)))
+            renewed, moves = renewed + shares.mean(), moves + 1
+        return Stage(beta, step, moves)

@@ -1,0 +1,141 @@
+"""Integrate one model, or several."""
+
+import zlib
+from collections.abc import Collection, Iterator, Mapping
+from concurrent.futures import Executor
+from contextlib import closing, contextmanager
+from numbers import Real
+
+import numpy as np
+import pymc as pm
+
+from bayesmodels.errors import EvidenceError, InputError
+from bayesmodels.records import Seed
+from bayesmodels.smc import settings
+from bayesmodels.smc.parallel import map_in_order, numerical_context
+from bayesmodels.smc.problem import Problem
+from bayesmodels.smc.progress import Progress
+from bayesmodels.smc.run import Run
+
+
+def integrate(
+    model: pm.Model,
+    *,
+    random_seed: Seed = None,
+    target_error: float | None = None,
+    potentials: Mapping[str, str] | None = None,
+    shared: Collection[str] = (),
+    executor: Executor | None = None,
+    progress: bool | None = None,
+) -> Run:
+    """The evidence and posterior of a PyMC model, by sequential Monte Carlo.
+
+    Parameters
+    ----------
+    model : pm.Model
+        It's read, never changed.
+    random_seed : int, Generator or SeedSequence, optional
+        The same seed gives the same result, with or without an executor.
+    target_error : float, optional
+        The largest standard error of the log evidence to accept. By default the sampler aims
+        for 0.004, and accepts 0.01 where more would take very long.
+    potentials : mapping of str to {"prior", "likelihood"}, optional
+        The role of each `pm.Potential`. The prior is renormalised to include its own.
+    shared : collection of str
+        Variables whose improper prior is common to all the models being compared.
+    executor : concurrent.futures.Executor, optional
+        Runs the replicates.
+    progress : bool, optional
+        Whether to show progress on stderr; by default, once the run has lasted a few seconds.
+
+    Raises
+    ------
+    InputError
+        If the model has no evidence, or an argument is invalid.
+    EvidenceError
+        If the sampler's checks fail, even with more effort.
+    """
+    _check_options(target_error, shared, executor, progress)
+    entropy = _entropy(random_seed)
+    with Progress(progress) as report, numerical_context():
+        return Problem.of(model, potentials, shared, target_error, entropy).solve(executor, report)
+
+
+def integrate_all(
+    models: Mapping[str, pm.Model],
+    *,
+    random_seed: Seed = None,
+    target_error: float | None = None,
+    potentials: Mapping[str, str] | None = None,
+    shared: Collection[str] = (),
+    executor: Executor | None = None,
+    progress: bool | None = None,
+) -> dict[str, Run]:
+    """`integrate` for each model, with seeds that depend on its name and not on the others.
+
+    An executor runs whole models. Names in `potentials` and `shared` apply where they occur.
+    """
+    _check_options(target_error, shared, executor, progress)
+    entropy = _entropy(random_seed)
+    with Progress(progress) as report, numerical_context():
+        # Every model is checked before any is integrated.
+        problems = {}
+        for name, model in models.items():
+            own_entropy = entropy << 32 | zlib.crc32(ascii(name).encode())
+            with _naming(name):
+                problems[name] = Problem.of(model, potentials, shared, target_error, own_entropy)
+        runs = {}
+        if executor is None or len(problems) == 1:
+            for name, problem in problems.items():
+                report.subject = name
+                with _naming(name):
+                    runs[name] = problem.solve(executor, report)
+            return runs
+        with closing(map_in_order(Problem.solve, list(problems.values()), executor)) as results:
+            for name in problems:
+                report(f"{len(runs)} of {len(problems)} models done")
+                with _naming(name):
+                    runs[name] = next(results)
+        return runs
+
+
+@contextmanager
+def _naming(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (InputError, EvidenceError) as error:
+        raise type(error)(f"Model {name!r}: {error}") from None
+
+
+def _entropy(random_seed: Seed) -> int:
+    try:
+        return int(np.random.default_rng(random_seed).integers(2**63))
+    except (TypeError, ValueError):
+        raise InputError(
+            "random_seed must be a non-negative integer, a NumPy Generator or None, "
+            f"but it is {random_seed!r}."
+        ) from None
+
+
+def _check_options(
+    target_error: object, shared: object, executor: object, progress: object
+) -> None:
+    if target_error is not None and not (
+        isinstance(target_error, Real)
+        and settings.SMALLEST_TARGET_ERROR <= float(target_error) <= 1
+    ):
+        raise InputError(
+            f"target_error must be between {settings.SMALLEST_TARGET_ERROR:g} and 1, "
+            f"but it is {target_error!r}."
+        )
+    if isinstance(shared, str) or not (
+        isinstance(shared, Collection) and all(isinstance(name, str) for name in shared)
+    ):
+        raise InputError(f"shared must be a list of variable names, but it is {shared!r}.")
+    if executor is not None and not isinstance(executor, Executor):
+        raise InputError(
+            f"executor must be a concurrent.futures.Executor, but it is {executor!r}. "
+            "For Dask, pass client.get_executor()."
+        )
+    if progress not in (None, True, False):
+        raise InputError(f"progress must be True, False or None, but it is {progress!r}.")

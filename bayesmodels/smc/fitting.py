@@ -1,0 +1,175 @@
+"""Fit a mixture to weighted particles by EM, growing it while held-out particles approve."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bayesmodels.records import Floats
+from bayesmodels.smc import settings
+from bayesmodels.smc.covariance import cholesky, covariance
+from bayesmodels.smc.mixture import Component, Mixture
+from bayesmodels.smc.weights import effective_size, log_sum
+
+_FITTING_DF = 50.0
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Weighted particles. `categories` counts the values of each categorical coordinate."""
+
+    points: Floats
+    weights: Floats
+    categories: NDArray[np.int64]
+
+    @classmethod
+    def of(
+        cls, points: Floats, categories: NDArray[np.int64], weights: Floats | None = None
+    ) -> "Sample":
+        weights = np.ones(len(points)) if weights is None else weights
+        kept = weights > 1e-12 * weights.max()
+        return cls(points[kept], weights[kept] / weights[kept].sum(), categories)
+
+    @property
+    def dimension(self) -> int:
+        return self.points.shape[1] - len(self.categories)
+
+    @property
+    def real(self) -> Floats:
+        return self.points[:, : self.dimension]
+
+    def part(self, rows: slice) -> "Sample":
+        return Sample.of(self.points[rows], self.categories, self.weights[rows])
+
+    def held_out(self) -> tuple["Sample", "Sample"]:
+        """Three quarters to fit on, and a quarter to judge by."""
+        if len(self.points) < 8:
+            return self, self
+        cut = len(self.points) // 4
+        return self.part(slice(cut, None)), self.part(slice(cut))
+
+    def score(self, mixture: Mixture) -> float:
+        return float(self.weights @ mixture.log_density(self.points))
+
+
+def moments(sample: Sample, weights: Floats | None = None) -> Component:
+    """The component with the mean, covariance and frequencies of these particles."""
+    weights = sample.weights if weights is None else weights
+    share = weights.sum()
+    weights = weights / share
+    tables = np.zeros((len(sample.categories), sample.categories.max(initial=0)))
+    # Every value stays possible, at a cost that doesn't grow with the number of coordinates.
+    floor = min(0.02, 0.1 / max(len(tables), 1))
+    for index, count in enumerate(sample.categories):
+        values = sample.points[:, sample.dimension + index].astype(np.intp)
+        tables[index, :count] = (1 - floor) * np.bincount(values, weights, count) + floor / count
+    factor = cholesky(covariance(sample.real, weights))
+    return Component(share, weights @ sample.real, factor, _FITTING_DF, tables)
+
+
+def _enough(sample: Sample, weights: Floats) -> bool:
+    return weights.sum() > 1e-12 and effective_size(weights) > 3 * (sample.dimension + 3)
+
+
+def _responsibilities(mixture: Mixture, sample: Sample) -> tuple[Floats, float]:
+    terms = mixture.log_terms(sample.points)
+    total = log_sum(terms)
+    return np.nan_to_num(np.exp(terms - total)) * sample.weights, float(sample.weights @ total)
+
+
+def improve(mixture: Mixture, sample: Sample, iterations: int) -> Mixture:
+    """EM steps. A component with too few particles keeps its shape."""
+    previous = -np.inf
+    for _ in range(iterations):
+        shares, score = _responsibilities(mixture, sample)
+        if score - previous < settings.MIN_GAIN / 10:
+            break
+        previous = score
+        components = [
+            moments(sample, weights)
+            if _enough(sample, weights)
+            else replace(component, weight=weights.sum())
+            for component, weights in zip(mixture.components, shares, strict=True)
+            if weights.sum() > 1e-6
+        ]
+        mixture = Mixture.blend((1.0, components)) if components else mixture
+    return mixture
+
+
+def _split(mixture: Mixture, sample: Sample, limit: int) -> Mixture:
+    """Cut the heaviest components in two, each across the axis along which it's least normal."""
+    shares, _ = _responsibilities(mixture, sample)
+    room = limit - len(mixture.components)
+    components = []
+    for index in np.argsort(-shares.sum(axis=1)):
+        component, weights = mixture.components[index], shares[index]
+        side = _side(component, sample, weights) if room > 0 and _enough(sample, weights) else None
+        if side is not None and all(_enough(sample, weights * half) for half in (side, ~side)):
+            components += [moments(sample, weights * half) for half in (side, ~side)]
+            room -= 1
+        else:
+            components.append(component)
+    return Mixture.blend((1.0, components))
+
+
+def _side(component: Component, sample: Sample, weights: Floats) -> NDArray[np.bool_]:
+    """The cut whose two halves are most unlike in spread, or most apart."""
+    weights = weights / weights.sum()
+    scores = component.whiten(sample.real)
+    cuts = []
+    if sample.dimension:
+        squares = (scores**2).sum(axis=1)
+        _, kurtosis_axes = np.linalg.eigh((scores.T * (weights * squares)) @ scores)
+        skew_axis = (weights * squares) @ scores
+        _, principal_axes = np.linalg.eigh(component.factor @ component.factor.T)
+        cuts += [scores @ axis > 0 for axis in (skew_axis, *kurtosis_axes.T[[0, -1]])]
+        cuts.append((sample.real - component.mean) @ principal_axes[:, -1] > 0)
+    for index in np.argsort(component.tables.max(axis=1, initial=0))[:8]:
+        values, table = sample.points[:, sample.dimension + index], component.tables[index]
+        cuts.append(values == table.argmax())
+        if np.count_nonzero(table) > 3:
+            cuts.append(values < weights @ values)
+
+    def gain(side: NDArray[np.bool_]) -> float:
+        if not all(_enough(sample, weights * half) for half in (side, ~side)):
+            return -np.inf
+        halves = [moments(sample, weights * half) for half in (side, ~side)]
+        return sum(half.weight * (np.log(half.weight) - _entropy(half)) for half in halves)
+
+    return max(cuts, key=gain)
+
+
+def _entropy(component: Component) -> float:
+    tables = component.tables[component.tables > 0]
+    return float(np.log(np.diag(component.factor)).sum() - tables @ np.log(tables))
+
+
+def fit_mixture(
+    train: Sample, test: Sample, limit: int, start: Mixture | None = None, iterations: int = 12
+) -> Mixture:
+    """A mixture of at most `limit` components, or as many as `start` has."""
+    best = Mixture((moments(train),))
+    if start is not None:
+        best = max(best, improve(start, train, iterations), key=test.score)
+    score = test.score(best)
+    while len(best.components) < limit and train.points.shape[1]:
+        larger = improve(_split(best, train, limit), train, iterations)
+        gain = test.score(larger) - score
+        if not gain > settings.MIN_GAIN or len(larger.components) <= len(best.components):
+            break
+        best, score = larger, score + gain
+    return best
+
+
+def with_best_tails(mixture: Mixture, test: Sample) -> Mixture:
+    """The same components, with the degrees of freedom that fit best, and never very light."""
+
+    def with_df(df: float) -> Mixture:
+        # A Student-t with a normal's covariance would be too narrow at its shoulders.
+        shrink = np.sqrt((df - 1) / df)
+        return Mixture(
+            tuple(replace(each, df=df, factor=each.factor * shrink) for each in mixture.components)
+        )
+
+    lightest = 10.0 * (test.dimension + 1)
+    return max((with_df(df) for df in np.geomspace(4, lightest, 5)), key=test.score)

@@ -1,0 +1,92 @@
+"""Draws from a model's prior, as fully centred particles."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pymc as pm
+import pytensor
+import pytensor.tensor as pt
+from pymc.distributions.custom import CustomDistRV, default_not_implemented
+from pytensor.compile import SharedVariable
+from pytensor.compile.mode import Mode
+from pytensor.graph import Variable, graph_replace
+from pytensor.graph.traversal import graph_inputs
+
+from bayesmodels.records import Floats
+from bayesmodels.smc.batched import DOMAIN_ERRORS, GRAPH_LOCK
+from bayesmodels.smc.layout import Slot, frozen, like, plain
+from bayesmodels.smc.roles import own_operations
+
+
+@dataclass(frozen=True)
+class PriorDraws:
+    """Fills in the variables that can be drawn, given those that can't.
+
+    Attributes
+    ----------
+    drawn
+        Names of the variables that have a proper prior and a random generator.
+    """
+
+    given: Variable
+    particle: Variable
+    drawn: frozenset[str]
+
+    @classmethod
+    def of(
+        cls,
+        model: pm.Model,
+        slots: Mapping[Variable, Slot],
+        flat: Sequence[Variable],
+        values: Mapping[Variable, Variable],
+    ) -> "PriorDraws":
+        """`values` is read only for the pinned variables, which have no slot."""
+        given = pt.dvector("given")
+        known = {variable: model.rvs_to_values[variable] for variable in model.observed_RVs}
+        parts = {}
+        for variable in model.free_RVs:
+            placeholder, slot = model.rvs_to_values[variable], slots.get(variable)
+            transform, inputs = model.rvs_to_transforms[variable], variable.owner.inputs
+            if slot and variable not in flat and _can_draw(model, variable):
+                value = plain(transform.forward(variable, *inputs) if transform else variable)
+                parts[slot] = 2 * pt.arctanh(value / np.pi) if slot.kind == "angle" else value
+            elif placeholder in values:
+                value = like(placeholder, slot.read(given)) if slot else values[placeholder]
+                value = transform.backward(value, *inputs) if transform else value
+                known[variable] = graph_replace(value, known, strict=False)
+        particle = given
+        for slot, part in parts.items():
+            particle = particle[slot.columns].set(part.ravel() - slot.lowest)
+        [particle] = frozen([graph_replace(particle, known, strict=False)])
+        return cls(given, particle, frozenset(slot.name for slot in parts))
+
+    def __call__(self, given: Floats, rng: np.random.Generator) -> Floats:
+        """One draw for each row. A draw that fails, or that no transform reaches, holds NaN."""
+        with GRAPH_LOCK:
+            # Fresh generators leave those of the user's model as they were.
+            generators = [
+                each for each in graph_inputs([self.particle]) if isinstance(each, SharedVariable)
+            ]
+            fresh = {each: pytensor.shared(rng.spawn(1)[0]) for each in generators}
+            particle = graph_replace(self.particle, fresh, strict=False)
+            draw = pm.compile(
+                [self.given], particle, random_seed=False, mode=Mode("py", "fast_compile")
+            )
+        draw.trust_input = True
+        points = np.full_like(given, np.nan)
+        with np.errstate(all="ignore"):
+            for index, row in enumerate(given):
+                try:
+                    points[index] = draw(row)
+                except DOMAIN_ERRORS:
+                    continue
+        return points
+
+
+def _can_draw(model: pm.Model, variable: Variable) -> bool:
+    return not any(
+        isinstance(op, CustomDistRV)
+        and getattr(op._random_fn, "__qualname__", "").startswith(default_not_implemented.__name__)
+        for op in own_operations(model, variable)
+    )

@@ -1,0 +1,192 @@
+"""What each part of a PyMC model means for its evidence, and which models have none."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+
+import pymc as pm
+from pymc.data import MinibatchOp
+from pymc.distributions.custom import CustomDistRV, CustomSymbolicDistRV
+from pymc.distributions.multivariate import _LKJCholeskyCovRV
+from pymc.distributions.simulator import SimulatorRV
+from pymc.distributions.transforms import _default_transform
+from pymc.variational.minibatch_rv import MinibatchRandomVariable
+from pytensor.graph import Op, Variable
+from pytensor.graph.basic import equal_computations
+from pytensor.graph.traversal import ancestors
+
+from bayesmodels.errors import InputError
+
+FLAT = (pm.Flat.rv_type, pm.HalfFlat.rv_type)
+POINT_MASSES = (pm.Censored.rv_type, pm.DiracDelta.rv_type)
+# PyMC states these densities only up to a constant.
+UNNORMALISED = (pm.LKJCorr.rv_type, _LKJCholeskyCovRV)
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The parts of a model, sorted by how they enter the evidence.
+
+    Attributes
+    ----------
+    flat
+        Free variables with an improper prior.
+    likelihood
+        Observed variables, and potentials that are data terms.
+    measure
+        Prior potentials on flat variables alone, such as Jeffreys's 1/σ.
+    constraints
+        The other prior potentials.
+    unnormalised
+        Proper free variables whose density may not integrate to 1.
+    """
+
+    flat: tuple[Variable, ...]
+    likelihood: tuple[Variable, ...]
+    measure: tuple[Variable, ...]
+    constraints: tuple[Variable, ...]
+    unnormalised: tuple[Variable, ...]
+
+
+def check_model(model: object, argument: str = "model") -> None:
+    if not isinstance(model, pm.Model):
+        raise InputError(f"{argument} must be a pm.Model, but it is a {type(model).__name__}.")
+
+
+def parameters_of(model: pm.Model, terms: Iterable[Variable]) -> list[Variable]:
+    """The free variables that the terms are or depend on, in the model's order."""
+    found = set(ancestors(terms))
+    return [variable for variable in model.free_RVs if variable in found]
+
+
+def direct_parameters(model: pm.Model, term: Variable) -> list[Variable]:
+    """The free variables that enter a term other than through another random variable."""
+    inputs = term.owner.inputs if term in model.basic_RVs else [term]
+    found = set(ancestors(inputs, blockers=model.basic_RVs))
+    return [variable for variable in model.free_RVs if variable in found]
+
+
+def own_operations(model: pm.Model, variable: Variable) -> Iterator[Op]:
+    """The operations that define a variable, such as a mixture and its components."""
+    others = {other for other in model.basic_RVs if other is not variable}
+    for part in ancestors([variable], blockers=others):
+        if part.owner and part not in others:
+            yield part.owner.op
+
+
+def flat_variables(model: pm.Model) -> list[Variable]:
+    return [
+        variable
+        for variable in model.free_RVs
+        if any(isinstance(op, FLAT) for op in own_operations(model, variable))
+    ]
+
+
+def sort_potentials(
+    model: pm.Model, potentials: Mapping[str, str] | None
+) -> tuple[list[Variable], list[Variable]]:
+    """The potentials that belong to the prior, and those that belong to the likelihood."""
+    potentials = {} if potentials is None else potentials
+    if not isinstance(potentials, Mapping) or any(
+        role not in ("prior", "likelihood") for role in potentials.values()
+    ):
+        raise InputError(
+            f"potentials must map names to 'prior' or 'likelihood', but it is {potentials!r}."
+        )
+    for potential in model.potentials:
+        if potential.name not in potentials:
+            raise InputError(
+                f"The potential {potential.name!r} could be a constraint on the prior or a data "
+                f"term, and the evidence differs. Pass potentials={{{potential.name!r}: 'prior'}} "
+                f"or potentials={{{potential.name!r}: 'likelihood'}}."
+            )
+    return (
+        [term for term in model.potentials if potentials[term.name] == "prior"],
+        [term for term in model.potentials if potentials[term.name] == "likelihood"],
+    )
+
+
+def check_likelihood_is_exact(model: pm.Model) -> None:
+    observations = [model.rvs_to_values[variable] for variable in model.observed_RVs]
+    for part in ancestors([*model.basic_RVs, *model.potentials, *observations]):
+        op = part.owner and part.owner.op
+        if isinstance(op, MinibatchOp | MinibatchRandomVariable):
+            raise InputError(
+                "The model uses pm.Minibatch or total_size, so its likelihood is only an "
+                "estimate. Observe all the data."
+            )
+        if isinstance(op, SimulatorRV):
+            raise InputError(
+                "The model uses pm.Simulator, which has no likelihood to integrate. "
+                "Use a distribution with a log density."
+            )
+
+
+def assign_roles(
+    model: pm.Model, potentials: Mapping[str, str] | None, shared: Collection[str]
+) -> Roles:
+    """Sort the parts of a model, or raise `InputError` if its evidence is undefined."""
+    check_model(model)
+    check_likelihood_is_exact(model)
+    prior_terms, data_terms = sort_potentials(model, potentials)
+    flat = flat_variables(model)
+    if undeclared := [variable.name for variable in flat if variable.name not in shared]:
+        raise InputError(
+            f"The evidence is undefined, because the prior of {', '.join(map(repr, undeclared))} "
+            "is improper. Use a proper prior or, if every model in the comparison has the same "
+            f"improper one, pass shared={undeclared!r}."
+        )
+    proper = [variable for variable in model.free_RVs if variable not in flat]
+    for variable in proper:
+        _check_has_density(model, variable)
+    measure = [
+        term
+        for term in prior_terms
+        if (parameters := parameters_of(model, [term])) and set(parameters) <= set(flat)
+    ]
+    return Roles(
+        flat=tuple(flat),
+        likelihood=(*model.observed_RVs, *data_terms),
+        measure=tuple(measure),
+        constraints=tuple(term for term in prior_terms if term not in measure),
+        unnormalised=tuple(variable for variable in proper if _may_lack_mass(model, variable)),
+    )
+
+
+def _check_has_density(model: pm.Model, variable: Variable) -> None:
+    operations = list(own_operations(model, variable))
+    if variable.dtype.startswith("float") and any(
+        isinstance(op, POINT_MASSES) for op in operations
+    ):
+        raise InputError(
+            f"The prior of {variable.name!r} mixes point masses with a density. Write it as a "
+            "pm.Bernoulli or pm.Categorical that selects among constants and continuous variables."
+        )
+    if any(isinstance(op, pm.ICAR.rv_type) for op in operations):
+        raise InputError(
+            f"The pm.ICAR prior of {variable.name!r} has no normalising constant. Use a proper "
+            "prior, such as pm.MvNormal."
+        )
+
+
+def _may_lack_mass(model: pm.Model, variable: Variable) -> bool:
+    for op in own_operations(model, variable):
+        if isinstance(op, (CustomDistRV, *UNNORMALISED)):
+            return True
+        if isinstance(op, CustomSymbolicDistRV) and not op.inline_logprob:
+            return True
+    # Any transform but the distribution's own may leave out part of its support.
+    return has_own_transform(model, variable)
+
+
+def has_own_transform(model: pm.Model, variable: Variable) -> bool:
+    """Whether the user gave the variable another transform than its default."""
+    transform = model.rvs_to_transforms[variable]
+    if transform is None:
+        return False
+    default = _default_transform(variable.owner.op, variable)
+    if type(transform) is not type(default):
+        return True
+    value, inputs = model.rvs_to_values[variable], variable.owner.inputs
+    return not equal_computations(
+        [transform.backward(value, *inputs)], [default.backward(value, *inputs)]
+    )

@@ -1,0 +1,92 @@
+"""The stages in order, tried again with more effort when a check fails."""
+
+from collections.abc import Callable
+from concurrent.futures import Executor
+
+import numpy as np
+
+from bayesmodels.errors import EvidenceError
+from bayesmodels.records import Evidence
+from bayesmodels.smc import checks, settings
+from bayesmodels.smc.estimate import Plan, estimate, replicate_points
+from bayesmodels.smc.explore import explore
+from bayesmodels.smc.reference import ReferenceFitter
+from bayesmodels.smc.run import Run
+from bayesmodels.smc.scouts import find_modes
+from bayesmodels.smc.start import Hopeless
+from bayesmodels.smc.target import Target
+
+_ADVICE = (
+    "Try priors that rule out absurd values, an ordered transform for exchangeable components, "
+    "the other of the centred and non-centred forms, or summing latent variables out."
+)
+
+
+def sample(
+    target: Target,
+    error: tuple[float, float],
+    rng: np.random.Generator,
+    executor: Executor | None,
+    report: Callable[[str], None],
+) -> Run:
+    """Integrate a target. `error` is the standard error to aim for, and the most to accept."""
+    if not target.size:
+        return _exact(target)
+    efforts = settings.ATTEMPTS if target.hierarchical.any() else settings.ATTEMPTS[:2]
+    reasons = []
+    for number, effort in enumerate(efforts, start=1):
+        try:
+            run = _attempt(target, effort, error, rng, executor, report)
+        except Hopeless as failure:
+            raise EvidenceError(str(failure)) from None
+        except EvidenceError as failure:
+            reasons.append(str(failure))
+        else:
+            run.diagnostics["attempts"] = float(number)
+            return run
+    raise EvidenceError(
+        f"The evidence can't be trusted after {len(efforts)} attempts: "
+        f"{'; then '.join(dict.fromkeys(reasons))}. {_ADVICE}"
+    )
+
+
+def _exact(target: Target) -> Run:
+    _, [log] = target.density(np.empty((1, 0)), target.hierarchical)
+    if not log < np.inf:
+        raise EvidenceError(f"The model's log density is {log}. Check its parameters and data.")
+    return Run(Evidence(float(log), 0.0, "smc"), {"replicates": 0.0})
+
+
+def _attempt(
+    target: Target,
+    effort: settings.Effort,
+    error: tuple[float, float],
+    rng: np.random.Generator,
+    executor: Executor | None,
+    report: Callable[[str], None],
+) -> Run:
+    exploration = explore(target, effort, rng, report)
+    fitter = ReferenceFitter(exploration, effort, rng, report)
+    fitter.refine()
+    while modes := find_modes(fitter, exploration, rng, report):
+        fitter.add_modes(modes)
+        fitter.refine()
+    path, rehearsal = fitter.path, fitter.rehearsal
+    checks.check_defined(rehearsal)
+    missed = checks.missed_mass(path, rehearsal, exploration.particles)
+    plan = Plan(path, rehearsal.stages, replicate_points(error[0]), int(rng.integers(2**63)))
+    result = estimate(plan, *error, executor, report)
+    diagnostics = {
+        "replicates": result.replicates,
+        "particles": result.replicates * plan.points,
+        "weight_ess": result.weight_ess,
+        "largest_weight": result.largest_weight,
+        "missed_mass": missed,
+        "temperatures": len(plan.stages) + 1,
+        "exploration_temperatures": len(exploration.history),
+        "components": len(fitter.fit.components),
+        "scouted_modes": len(fitter.modes),
+        "non_centred": path.space.non_centred.sum(),
+    }
+    evidence = Evidence(result.log, float(np.hypot(result.se, missed)), "smc")
+    return Run(evidence, {name: float(value) for name, value in diagnostics.items()}, plan)

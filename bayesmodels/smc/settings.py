@@ -1,0 +1,81 @@
+"""Every tuning constant of the sampler. None of them has the units of a parameter."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+# The error to aim for by default, and the most that is accepted once the work limit is reached.
+DEFAULT_TARGET_ERROR = 0.004
+DEFAULT_ERROR_LIMIT = 0.01
+SMALLEST_TARGET_ERROR = 1e-5
+MAX_DIMENSION = 1000
+
+# Evaluation
+CHUNK_ELEMENTS = 2**16  # intermediate arrays of this size stay in the processor's cache
+MAX_CATEGORIES = 128  # integers with a wider range are rounded from continuous values
+HEAVY_TAIL_RATIO = 6.5  # 99.5% quantile in robust SDs; 2.6 for a normal, 5.1 for t with 3 d.f.
+
+# The start
+STAND_IN_TAIL = 1.5  # a flat variable starts as centre + width · sinh(1.5 · standard normal)
+MIN_STARTING_POINTS = 64
+MAX_SEARCH_BATCHES = 500
+
+# Exploration
+EXPLORATION_ESS = 0.5
+MAX_TEMPERATURES = 400
+HAMILTONIAN_DIMENSION = 8  # above it, gradients take over when independent proposals fail
+INDEPENDENT_ACCEPTANCE = 0.25
+LEAPFROG_STEPS = 5
+FUNNEL_DEPTH = 2.0  # a scale whose log falls this far below its median makes a funnel
+
+# Scouts
+SCOUTS_PER_DIMENSION = 128
+MAX_SCOUTS = 1024
+MIXTURE_SCOUT_FACTOR = 16  # a mixture in the model makes hidden modes likely
+SCOUT_STEPS = 80
+SCOUT_WORK = 100_000  # scouts times the size of the data
+SCOUTED_RATIO = 30.0  # posterior density over reference density that makes a summit worth a look
+MAX_FALSE_SUMMITS = 24
+MAX_MODES = 64
+NEGLIGIBLE_MODE = 3e-5
+
+# The reference
+MIXTURE_DIMENSION = 40  # above it, only the hubs get more than one component
+MAX_HUBS = 8
+MIN_GAIN = 0.01  # nats per held-out point that a richer fit must earn
+REHEARSAL_POINTS = 4096
+GOOD_ESS = 0.8
+FIT_SHARE, WIDE_SHARE, EARLY_SHARE = 0.90, 0.06, 0.04
+
+# The estimate
+SINGLE_STEP_ESS = 0.08
+TEMPERING_ESS = 0.6
+MAX_ESTIMATE_TEMPERATURES = 40
+REPLICATES = 32
+REPLICATE_POINTS = 1024
+MAX_REPLICATE_POINTS = 16384
+MAX_REPLICATES = 1024  # with an explicit target error, 8 times as many
+
+# The checks
+UNCOVERED_RATIO = 1000.0  # posterior density over reference density
+MAX_MISSED_MASS = 0.002
+MAX_UNDEFINED_SHARE = 0.02
+
+PROGRESS_DELAY_SECONDS = 3.0
+
+
+@dataclass(frozen=True)
+class Effort:
+    """How hard one attempt works, and how it treats hierarchical variables."""
+
+    particles: int
+    move_rounds: int
+    refits: int
+    components: int
+    centring: Literal["adaptive", "centred", "non-centred"]
+
+
+ATTEMPTS = (
+    Effort(particles=2048, move_rounds=3, refits=4, components=8, centring="adaptive"),
+    Effort(particles=4096, move_rounds=8, refits=6, components=32, centring="non-centred"),
+    Effort(particles=4096, move_rounds=8, refits=6, components=32, centring="centred"),
+)

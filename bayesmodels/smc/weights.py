@@ -1,0 +1,58 @@
+"""Arithmetic on log weights."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bayesmodels.records import Floats
+
+
+def log_sum(log_values: Floats, axis: int = 0) -> Floats:
+    """SciPy's logsumexp, without the overhead that would dominate the inner loops."""
+    peak = log_values.max(axis=axis, keepdims=True)
+    peak = np.where(np.isfinite(peak), peak, 0.0)
+    return np.log(np.exp(log_values - peak).sum(axis=axis)) + peak.squeeze(axis)
+
+
+def log_mean(log_weights: Floats) -> float:
+    return float(log_sum(log_weights) - np.log(len(log_weights)))
+
+
+def normalised(log_weights: Floats) -> Floats:
+    weights = np.exp(log_weights - log_weights.max())
+    return weights / weights.sum()
+
+
+def effective_size(weights: Floats) -> float:
+    return float(weights.sum() ** 2 / (weights @ weights))
+
+
+def relative_ess(log_weights: Floats) -> float:
+    if not np.isfinite(log_weights).any():
+        return 0.0
+    return effective_size(normalised(log_weights)) / len(log_weights)
+
+
+def resample(weights: Floats, count: int, rng: np.random.Generator) -> NDArray[np.intp]:
+    """Systematic resampling, in random order."""
+    cumulative = np.cumsum(weights)
+    positions = (rng.random() + np.arange(count)) * (cumulative[-1] / count)
+    chosen = np.searchsorted(cumulative, positions, side="right")
+    return rng.permutation(np.minimum(chosen, np.flatnonzero(weights)[-1]))
+
+
+def next_temperature(log_ratio: Floats, beta: float, ess: float) -> float:
+    """The highest temperature, up to 1, that keeps this relative ESS among the live particles."""
+    live = log_ratio[np.isfinite(log_ratio)]
+    live = live - live.max()
+    if relative_ess((1 - beta) * live) >= ess:
+        return 1.0
+    low, high = -700.0, np.log(1 - beta)
+    for _ in range(18):
+        middle = (low + high) / 2
+        low, high = (middle, high) if relative_ess(np.exp(middle) * live) >= ess else (low, middle)
+    return float(beta + np.exp(low))
+
+
+def accepted(log_ratio: Floats, rng: np.random.Generator) -> NDArray[np.bool_]:
+    """Metropolis decisions; NaN is a rejection."""
+    return -rng.exponential(size=len(log_ratio)) < log_ratio
