@@ -1,0 +1,109 @@
+"""From `Scores` to the plain records and values that reports are made of."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import asdict
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+
+from bayesmodels.comparison.scores import Scores
+from bayesmodels.declaration import Declaration
+from bayesmodels.errors import InputError
+from bayesmodels.reporting.findings import Contrast, Findings, Row
+
+
+def has_effects(scores: Scores) -> bool:
+    """Whether the hypotheses are a space of models, with terms to test."""
+    if type(scores.test).term_comparisons is Declaration.term_comparisons:
+        return False
+    try:
+        scores.test.term_comparisons("matched")
+    except InputError:
+        return False
+    return True
+
+
+def contrast(scores: Scores, a: str, b: str) -> Contrast:
+    """Hypothesis a over b, by full Bayes and by BIC."""
+    by_bic = scores.bic_log_bayes_factor(a, b)
+    if not scores.has_evidence:
+        return Contrast(a, b, math.nan, math.nan, by_bic)
+    log_bf, se = scores.log_bayes_factor(a, b), scores.log_bayes_factor_error(a, b)
+    return Contrast(a, b, log_bf, se, by_bic)
+
+
+def effect_contrasts(scores: Scores, models: str = "matched") -> tuple[Contrast, ...]:
+    """The rows of `effects`."""
+    table = scores.effects(models)[["comparison", "log_bf", "se", "bic_log_bf"]]
+    return tuple(Contrast(*row) for row in table.itertuples())
+
+
+def findings_of(scores: Scores, best: int) -> Findings:
+    """The reference and the `best` other hypotheses; in their own order if they are few."""
+    names, ranked, test = scores.names, scores.ranked(), scores.test
+    effects = effect_contrasts(scores) if has_effects(scores) else ()
+    order = ranked if effects or len(names) > best + 1 else names
+    shown = [names[0], *[name for name in order[: best + 1] if name != names[0]][:best]]
+    probabilities = scores.prior_probs, scores.posterior_probs, scores.bic_posterior_probs
+    rows = []
+    for name in shown:
+        position = names.index(name)
+        prior, posterior, by_bic = (float(values[position]) for values in probabilities)
+        meaning = test.describe_hypothesis(test.declared[name])
+        impossible = scores.evidences[name].log == -math.inf
+        over_reference = contrast(scores, name, names[0])
+        rows.append(
+            Row(
+                name,
+                meaning,
+                over_reference,
+                prior,
+                posterior,
+                by_bic,
+                scores.bics[name],
+                impossible,
+            )
+        )
+    routes: dict[str, list[str]] = {}
+    for name, evidence in scores.evidences.items() if scores.has_evidence else ():
+        routes.setdefault(evidence.method, []).append(name)
+    leading = contrast(scores, *ranked[:2])
+    return Findings(test.describe(), tuple(rows), len(names), routes, leading, effects)
+
+
+def as_dict(scores: Scores) -> dict[str, Any]:
+    """The whole result in values that strict JSON can hold."""
+    description, columns = scores.test.describe(), scores.columns()
+    rows = zip(*(_strict(list(column)) for column in columns.values()), strict=True)
+    test = scores.test
+    return {
+        "title": description.title,
+        "facts": dict(description.facts),
+        "reference": scores.names[0],
+        "hypotheses": {
+            name: dict(zip(columns, row, strict=True))
+            for name, row in zip(scores.names, rows, strict=True)
+        },
+        "priors": {
+            name: meaning
+            for name, hypothesis in test.declared.items()
+            if (meaning := test.describe_hypothesis(hypothesis))
+        },
+        "effects": _strict(scores.effects().to_dict("index")) if has_effects(scores) else None,
+        "classical": _strict({name: asdict(t) for name, t in test.classical().items()}),
+        "random_seed": scores.random_seed,
+        "version": version("bayesmodels"),
+    }
+
+
+def _strict(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {str(key): _strict(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_strict(item) for item in value]
+    if isinstance(value, np.generic):
+        value = value.item()
+    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -1,0 +1,1 @@
+"""Posterior draws as ArviZ takes them, and checks of those draws."""

@@ -1,0 +1,69 @@
+"""Arrays of draws that are computed when they are read, a block of draws at a time."""
+
+from __future__ import annotations
+
+import math
+import threading
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from xarray.backends import BackendArray
+from xarray.core import indexing
+
+from bayesmodels import limits
+
+# The most values that one read may ask for: 2 GB.
+MOST_VALUES = 250_000_000
+_BLOCK_VALUES = 1_000_000
+# Random functions hold their generators as state, and xarray may read from several threads.
+_LOCK = threading.RLock()
+
+type Compute = Callable[[int, int], np.ndarray]
+
+
+class _OnDemand(BackendArray):
+    def __init__(self, compute: Compute, shape: tuple[int, ...], dtype: Any) -> None:
+        self.compute, self.shape, self.dtype = compute, shape, np.dtype(dtype)
+
+    def __getitem__(self, key: indexing.ExplicitIndexer) -> np.ndarray:
+        support = indexing.IndexingSupport.OUTER
+        return indexing.explicit_indexing_adapter(key, self.shape, support, self._read)
+
+    def _read(self, key: tuple[Any, ...]) -> np.ndarray:
+        picked = [np.arange(length)[part] for length, part in zip(self.shape, key, strict=True)]
+        limits.within(
+            math.prod(part.size for part in picked),
+            MOST_VALUES,
+            "values (draws × observations)",
+            "Read fewer draws, as in tree.isel(draw=slice(50)).",
+        )
+        chains, draws, *others = (np.atleast_1d(part) for part in picked)
+        wanted = (chains[:, None] * self.shape[1] + draws).ravel()
+        values = np.empty((len(wanted), *map(len, others)), self.dtype)
+        # Blocks are fixed, so that a random draw is the same however it is asked for.
+        step = max(1, _BLOCK_VALUES // max(1, math.prod(self.shape[2:])))
+        for block in np.unique(wanted // step):
+            start, inside = int(block) * step, wanted // step == block
+            with _LOCK:
+                computed = self.compute(start, min(start + step, self.shape[0] * self.shape[1]))
+            values[inside] = computed[np.ix_(wanted[inside] - start, *others)]
+        return values.reshape([part.size for part in picked if part.ndim])
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> _OnDemand:
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return indexing.NumpyIndexingAdapter, (self._read((slice(None),) * len(self.shape)),)
+
+
+def on_demand(
+    compute: Compute, dims: Sequence[str], shape: tuple[int, ...], dtype: Any
+) -> xr.Variable:
+    """A variable over (chain, draw, ...) that is computed when read, and kept if read whole.
+
+    ``compute(start, stop)`` gives a stretch of the draws, counted through the chains in turn.
+    """
+    lazy = indexing.LazilyIndexedArray(_OnDemand(compute, shape, dtype))
+    return xr.Variable(dims, indexing.MemoryCachedArray(indexing.CopyOnWriteArray(lazy)))

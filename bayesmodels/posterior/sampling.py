@@ -1,0 +1,86 @@
+"""Posterior draws of one hypothesis: exact, by SMC or by NUTS."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import xarray as xr
+
+from bayesmodels.declaration import Declaration
+from bayesmodels.posterior.tree import SAMPLE_DIMS, TreeBuilder, dims_of
+
+
+def posterior_tree(
+    test: Declaration,
+    name: str,
+    chains: int,
+    draws: int,
+    rng: np.random.Generator,
+    *,
+    nuts: Mapping[str, Any] | None = None,
+    run: Any = None,
+) -> xr.DataTree:
+    """A hypothesis's DataTree. `nuts` holds options for ``pm.sample``; `run` is its SMC run."""
+    model, extra = test.to_pymc(name), {}
+    if nuts is not None and model.free_RVs:
+        sampler = "nuts"
+        posterior, extra["sample_stats"] = _nuts(model, chains, draws, rng, nuts)
+    elif (exact := test.exact_draws(test.declared[name], chains * draws, rng)) is not None:
+        sampler, posterior = "exact", _in_chains(exact, chains, draws)
+    elif not model.free_RVs:
+        sampler, posterior = "exact", xr.Dataset()
+    else:
+        if run is None:
+            from bayesmodels import smc
+
+            seed = int(rng.integers(2**62))
+            run = smc.integrate(
+                model, random_seed=seed, potentials=test.potentials, shared=test.shared
+            )
+        sampler, posterior = "smc", _labelled(model, run.draws(chains, draws, rng))
+        posterior.attrs.update({f"smc_{key}": value for key, value in run.diagnostics.items()})
+    posterior = posterior.assign_coords(chain=np.arange(chains), draw=np.arange(draws))
+    attrs = {"hypothesis": name, "sampler": sampler, "inference_library": "bayesmodels"}
+    groups = TreeBuilder(model, posterior.assign_attrs(attrs), test.potentials, rng).groups()
+    return xr.DataTree.from_dict({"/": xr.Dataset(attrs=attrs), **groups, **extra})
+
+
+def _in_chains(exact: xr.Dataset, chains: int, draws: int) -> xr.Dataset:
+    exact = exact.drop_vars("draw", errors="ignore").transpose("draw", ...)
+    variables = {
+        name: (
+            (*SAMPLE_DIMS, *array.dims[1:]),
+            array.values.reshape(chains, draws, *array.shape[1:]),
+        )
+        for name, array in exact.data_vars.items()
+    }
+    return xr.Dataset(variables, exact.coords)
+
+
+def _labelled(model: pm.Model, draws: Mapping[str, np.ndarray]) -> xr.Dataset:
+    return xr.Dataset(
+        {
+            name: ((*SAMPLE_DIMS, *dims_of(model, name, values.ndim - 2)), values)
+            for name, values in draws.items()
+        }
+    )
+
+
+def _nuts(
+    model: pm.Model, chains: int, draws: int, rng: np.random.Generator, options: Mapping[str, Any]
+) -> tuple[xr.Dataset, xr.Dataset]:
+    free = [rv.name for rv in model.free_RVs]
+    defaults = {"cores": 1, "quiet": True, "compute_convergence_checks": False}
+    fit = pm.sample(
+        draws,
+        chains=chains,
+        model=model,
+        var_names=free,
+        random_seed=int(rng.integers(2**31)),
+        **{**defaults, **options},
+    )
+    posterior = _labelled(model, {name: fit.posterior[name].values for name in free})
+    return posterior, fit.sample_stats.to_dataset().drop_attrs()

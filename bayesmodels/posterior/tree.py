@@ -1,0 +1,172 @@
+"""One hypothesis's draws, with ArviZ's other groups around them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import xarray as xr
+from pymc.pytensorf import extract_obs_data
+
+from bayesmodels.posterior.graph import Draws, LogLikelihood, Quantity, Simulation
+from bayesmodels.posterior.lazy import on_demand
+from bayesmodels.posterior.prior import PriorDraws
+
+SAMPLE_DIMS = ("chain", "draw")
+# Variables that exist for the samplers' sake. Each has a meaningful twin in the model.
+_HELPERS = ("_standardised", "_without_gaps")
+
+
+class TreeBuilder:
+    """Makes the groups of a DataTree from a model and its posterior draws.
+
+    Parameters
+    ----------
+    posterior : xarray.Dataset
+        Over chain and draw. Its variables, free or deterministic, fix the data's distribution.
+    """
+
+    def __init__(
+        self,
+        model: pm.Model,
+        posterior: xr.Dataset,
+        potentials: Mapping[str, str],
+        rng: np.random.Generator,
+    ) -> None:
+        self.model, self.posterior, self.rng = model, posterior, rng
+        self.counts = posterior.sizes["chain"], posterior.sizes["draw"]
+        size = self.counts[0] * self.counts[1]
+        # Copied, so that editing the tree's posterior cannot change the groups still to come.
+        self.draws = {
+            str(name): variable.values.reshape(size, *variable.shape[2:]).copy()
+            for name, variable in posterior.data_vars.items()
+            if name in model.named_vars
+        }
+        self.prior = PriorDraws(model, potentials, size, int(rng.integers(2**62)))
+        self.data_terms = [p for p in model.potentials if potentials.get(p.name) != "prior"]
+        self.coords = {dim: posterior[dim].variable for dim in SAMPLE_DIMS}
+
+    def groups(self) -> dict[str, xr.Dataset]:
+        """Every group that the model has. Only the posterior and the data are computed now."""
+        posterior = self._posterior()
+        observed = {rv.name: self._observed(rv) for rv in self.model.observed_RVs}
+        # A potential cannot be simulated, and predictions that left it out would mislead.
+        predictable = {} if self.data_terms else observed
+        predictable = {n: v for n, v in predictable.items() if _can_simulate(self.model[n])}
+        proper = {n: v for n, v in predictable.items() if n not in self.prior.improper}
+        groups = {
+            "prior": self._prior(posterior),
+            "observed_data": observed,
+            "log_likelihood": self._log_likelihood(observed),
+            "posterior_predictive": self._predictive(predictable, self.draws, lambda: self.draws),
+            "prior_predictive": self._predictive(proper, {}, lambda: self.prior.draws),
+        }
+        datasets = {name: self._dataset(group) for name, group in groups.items() if group}
+        return {"posterior": posterior, **datasets}
+
+    def _dataset(self, variables: Mapping[str, xr.Variable]) -> xr.Dataset:
+        sizes = {dim: n for variable in variables.values() for dim, n in variable.sizes.items()}
+        for dim in sizes.keys() - self.coords.keys():
+            labels = self.model.coords.get(dim)
+            if dim in self.posterior.coords:
+                self.coords[dim] = self.posterior[dim].variable
+            else:
+                values = np.arange(sizes[dim]) if labels is None else as_labels(labels)
+                self.coords[dim] = xr.IndexVariable(dim, values)
+        return xr.Dataset(variables, {dim: self.coords[dim] for dim in sizes})
+
+    def _lazy(
+        self, quantity: Quantity, source: Callable[[], Draws], sizes: Mapping[Any, int], dtype: Any
+    ) -> xr.Variable:
+        seed = int(self.rng.integers(2**62))
+
+        def compute(start: int, stop: int) -> np.ndarray:
+            draws = {name: source()[name][start:stop] for name in quantity.inputs}
+            return quantity(draws, stop - start, np.random.default_rng([seed, start]))
+
+        return on_demand(compute, (*SAMPLE_DIMS, *sizes), (*self.counts, *sizes.values()), dtype)
+
+    def _derived(self, quantity: Quantity) -> xr.Variable:
+        """A function of the posterior draws whose shape one draw reveals."""
+        first = quantity({name: values[:1] for name, values in self.draws.items()}, 1, self.rng)
+        dims = dims_of(self.model, quantity.variable.name, first.ndim - 1)
+        sizes = dict(zip(dims, first.shape[1:], strict=True))
+        return self._lazy(quantity, lambda: self.draws, sizes, first.dtype)
+
+    def _posterior(self) -> xr.Dataset:
+        variables = {str(name): array.variable for name, array in self.posterior.data_vars.items()}
+        for variable in self.model.deterministics:
+            if variable.name not in variables:
+                quantity = Quantity(self.model, variable, self.draws)
+                if self.draws.keys() >= set(quantity.inputs):
+                    variables[variable.name] = self._derived(quantity)
+        shown = {name: v for name, v in variables.items() if not name.endswith(_HELPERS)}
+        dataset = self._dataset(shown or variables).assign_coords(
+            self.posterior[list(SAMPLE_DIMS)].coords
+        )
+        return dataset.assign_attrs(self.posterior.attrs)
+
+    def _prior(self, posterior: xr.Dataset) -> dict[str, xr.Variable]:
+        free = {rv.name for rv in self.model.free_RVs}
+        if not all(_can_simulate(self.model[name]) for name in free - self.prior.held.keys()):
+            return {}
+        variables = {}
+        for name, array in posterior.data_vars.items():
+            if name not in self.model.named_vars or name in self.prior.improper:
+                continue
+            # A free variable is its own input.
+            variable = self.model[name].copy() if name in free else self.model[name]
+            sizes = {dim: array.sizes[dim] for dim in array.dims[2:]}
+            quantity = Quantity(self.model, variable, ())
+            variables[str(name)] = self._lazy(
+                quantity, lambda: self.prior.draws, sizes, array.dtype
+            )
+        return variables
+
+    def _observed(self, rv: Any) -> xr.Variable:
+        values = np.array(extract_obs_data(self.model.rvs_to_values[rv]))
+        return xr.Variable(dims_of(self.model, rv.name, values.ndim), values)
+
+    def _log_likelihood(self, observed: Mapping[str, xr.Variable]) -> dict[str, xr.Variable]:
+        variables = {}
+        for name, data in observed.items():
+            quantity = LogLikelihood(self.model, self.model[name], self.draws)
+            if getattr(self.model[name].owner.op, "ndim_supp", None) == 0:
+                variables[name] = self._lazy(quantity, lambda: self.draws, data.sizes, float)
+            else:
+                variables[name] = self._derived(quantity)
+        for term in self.data_terms:
+            variables[term.name] = self._derived(Quantity(self.model, term, self.draws))
+        return variables
+
+    def _predictive(
+        self, observed: Mapping[str, xr.Variable], known: Draws, source: Callable[[], Draws]
+    ) -> dict[str, xr.Variable]:
+        return {
+            name: self._lazy(
+                Simulation(self.model, self.model[name], known), source, data.sizes, data.dtype
+            )
+            for name, data in observed.items()
+        }
+
+
+def dims_of(model: pm.Model, name: str, ndim: int) -> list[str]:
+    """The names of a variable's first dimensions, made up as ArviZ does where it has none."""
+    named = [*model.named_vars_to_dims.get(name, ()), *[None] * ndim]
+    return [named[axis] or f"{name}_dim_{axis}" for axis in range(ndim)]
+
+
+def as_labels(labels: Any) -> np.ndarray:
+    """A model's coordinate values as an array that netCDF can hold."""
+    values = np.asarray(labels)
+    return (
+        values if values.ndim == 1 and values.dtype != object else np.array(list(map(str, labels)))
+    )
+
+
+def _can_simulate(rv: Any) -> bool:
+    """A ``pm.CustomDist`` may have a density alone."""
+    stand_in = getattr(getattr(rv.owner.op, "_random_fn", None), "func", None)
+    return getattr(stand_in, "__name__", "") != "default_not_implemented"

@@ -1,0 +1,1 @@
+"""Text, prose, HTML and plots, made from plain records and tables."""

@@ -1,0 +1,94 @@
+"""What a comparison found, as plain records that text, prose, pages and plots all read."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from bayesmodels.labels import label_of_log
+from bayesmodels.records import Bic, Description
+
+# A log Bayes factor closer to zero than this is rounding, and has no direction.
+_TIE = 1e-9
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """A log Bayes factor of `name` over `other`, with its error and BIC's approximation."""
+
+    name: str
+    other: str
+    log_bf: float
+    se: float
+    bic_log_bf: float
+
+    @property
+    def is_tie(self) -> bool:
+        """Whether the direction is lost in numerical error."""
+        return abs(self.log_bf) <= max(_TIE, 2 * self.se)
+
+    @property
+    def bic_turns(self) -> bool:
+        """Whether BIC favours the other side."""
+        opposed = self.log_bf * self.bic_log_bf < 0
+        return opposed and not self.is_tie and abs(self.bic_log_bf) > _TIE
+
+    @property
+    def bic_disagrees(self) -> bool:
+        """Whether BIC gives another direction or another grade."""
+        grades = {label_of_log(self.log_bf), label_of_log(self.bic_log_bf)}
+        return self.bic_turns or (len(grades) == 2 and "" not in grades)
+
+
+@dataclass(frozen=True)
+class Row:
+    """One hypothesis. Its `contrast` is with the reference."""
+
+    name: str
+    meaning: str
+    contrast: Contrast
+    prior_prob: float
+    posterior_prob: float
+    bic_posterior_prob: float
+    bic: Bic
+    impossible: bool
+
+
+@dataclass(frozen=True)
+class Findings:
+    """The part of a comparison that a reader is shown.
+
+    Attributes
+    ----------
+    rows : tuple of Row
+        The reference first, then all the other hypotheses or the most probable few.
+    total : int
+        How many hypotheses were compared.
+    routes : mapping
+        The hypotheses that each route served. Empty where there is only BIC.
+    leading : Contrast
+        The most probable hypothesis against the next.
+    effects : tuple of Contrast
+        One for each term; `other` says which models it compares.
+    """
+
+    description: Description
+    rows: tuple[Row, ...]
+    total: int
+    routes: Mapping[str, list[str]]
+    leading: Contrast
+    effects: tuple[Contrast, ...]
+
+    @property
+    def has_evidence(self) -> bool:
+        return bool(self.routes)
+
+    @property
+    def has_bic(self) -> bool:
+        """Whether BIC gives any Bayes factor over the reference."""
+        return any(not math.isnan(row.contrast.bic_log_bf) for row in self.rows[1:])
+
+    @property
+    def reference(self) -> str:
+        return self.rows[0].name

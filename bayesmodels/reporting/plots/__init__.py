@@ -1,0 +1,1 @@
+"""Figures for journals. Importing any module here loads Matplotlib."""

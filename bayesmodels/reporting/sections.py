@@ -1,0 +1,183 @@
+"""The result as headed sections of text, which the terminal and HTML lay out in their own way."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from bayesmodels import checks
+from bayesmodels.labels import SCALES, label_of_log
+from bayesmodels.records import Classical
+from bayesmodels.reporting import formats
+from bayesmodels.reporting.findings import Contrast, Findings, Row
+
+ROUTES = {"analytic": "the analytic route", "smc": "sequential Monte Carlo (SMC)"}
+_FLAG = "*"
+
+
+@dataclass(frozen=True)
+class Column:
+    """One column of a table. Numbers are set to the right, and never wrapped."""
+
+    header: str
+    cells: Sequence[str]
+    numeric: bool = True
+
+
+@dataclass(frozen=True)
+class Section:
+    """A heading over labelled lines, a table and paragraphs, any of which may be empty."""
+
+    heading: str = ""
+    pairs: Sequence[tuple[str, str]] = ()
+    columns: Sequence[Column] = ()
+    paragraphs: Sequence[str] = ()
+
+
+def result_sections(findings: Findings, classical: Mapping[str, Classical]) -> list[Section]:
+    """Everything under the title."""
+    meanings = [(row.name, row.meaning) for row in findings.rows if row.meaning]
+    tests = [(name, formats.classical(test)) for name, test in classical.items()]
+    sections = [
+        Section(pairs=list(findings.description.facts.items())),
+        Section("Hypotheses", meanings),
+        _bayes_factors(findings),
+        _probabilities(findings),
+        _effects(findings),
+        Section("Classical tests", tests),
+        Section("Conclusion", paragraphs=_conclusion(findings)),
+        Section("Notes", paragraphs=_notes(findings)),
+    ]
+    return [s for s in sections if s.pairs or s.columns or s.paragraphs]
+
+
+def _grade(log_bf: float, is_tie: bool = False) -> str:
+    if math.isnan(log_bf):
+        return formats.MISSING
+    if is_tie or abs(log_bf) < 1e-9:
+        return "neither way"
+    side = "for" if log_bf > 0 else "against"
+    return f"{'conclusive' if math.isinf(log_bf) else label_of_log(log_bf)} {side}"
+
+
+def _contrast_columns(findings: Findings, contrasts: Sequence[Contrast]) -> list[Column]:
+    by_bic = [formats.factor(c.bic_log_bf) for c in contrasts]
+    if not findings.has_evidence:
+        grades = [_grade(c.bic_log_bf) for c in contrasts]
+        return [Column("By BIC", by_bic), Column("Evidence", grades, numeric=False)]
+    columns = [
+        Column("Full Bayes", [formats.factor(c.log_bf, c.se) for c in contrasts]),
+        Column("Error", [formats.error(c.se) for c in contrasts]),
+        Column("Evidence", [_grade(c.log_bf, c.is_tie) for c in contrasts], numeric=False),
+    ]
+    if any(cell != formats.MISSING for cell in by_bic):
+        columns.append(Column("By BIC", by_bic))
+    if any(c.bic_disagrees for c in contrasts):
+        columns.append(Column("", [_FLAG * c.bic_disagrees for c in contrasts], numeric=False))
+    return columns
+
+
+def _bayes_factors(findings: Findings) -> Section:
+    rows, reference = findings.rows[1:], findings.reference
+    names = Column("Hypothesis", [row.name for row in rows], numeric=False)
+    columns = _contrast_columns(findings, [row.contrast for row in rows])
+    notes = [f"Above 1 favours the row's hypothesis; below 1 favours {reference}."]
+    if findings.total > len(findings.rows):
+        notes.append(
+            f"These are the {len(rows)} most probable of the {findings.total - 1:,} alternatives "
+            f"to {reference}. summary() lists them all."
+        )
+    return Section(f"Bayes factors over {reference}", (), [names, *columns], notes)
+
+
+def _probabilities(findings: Findings) -> Section:
+    rows = findings.rows
+    possible = [row for row in rows if row.prior_prob and not row.impossible]
+    settled = len(possible) == 1 and findings.total == len(rows)
+
+    def shown(value: float, row: Row) -> str:
+        return formats.probability(value, settled or row not in possible)
+
+    columns = [
+        Column("Hypothesis", [row.name for row in rows], numeric=False),
+        Column("Prior", [formats.probability(row.prior_prob, certain=True) for row in rows]),
+    ]
+    if findings.has_evidence:
+        columns.append(Column("Posterior", [shown(row.posterior_prob, row) for row in rows]))
+    if not math.isnan(rows[0].bic_posterior_prob):
+        columns.append(Column("By BIC", [shown(row.bic_posterior_prob, row) for row in rows]))
+    if findings.has_bic:
+        bics = [row.bic for row in rows]
+        values = [formats.MISSING if math.isnan(b.value) else f"{b.value:,.2f}" for b in bics]
+        columns.append(Column("BIC", [value.replace("inf", "∞") for value in values]))
+        for header, counts in (("k", [b.k for b in bics]), ("n", [b.n for b in bics])):
+            if not all(map(math.isnan, counts)):
+                columns.append(Column(header, [formats.count(count) for count in counts]))
+    return Section("Probabilities of the hypotheses", (), columns)
+
+
+def _effects(findings: Findings) -> Section:
+    if not (effects := findings.effects):
+        return Section()
+    terms = Column("Term", [effect.name for effect in effects], numeric=False)
+    notes = ["Above 1 favours the effect; below 1 favours its absence. The rows compare:"]
+    notes += [f"{effect.name}: {effect.other}" for effect in effects]
+    columns = [terms, *_contrast_columns(findings, effects)]
+    return Section("Bayes factors for each effect", (), columns, notes)
+
+
+def in_words(contrast: Contrast, by_bic: bool = False) -> str:
+    """A Bayes factor as a clause, turned so that it is above 1."""
+    log_bf, se = (contrast.bic_log_bf, 0.0) if by_bic else (contrast.log_bf, contrast.se)
+    better, worse = (contrast.name, contrast.other)[:: 1 if log_bf >= 0 else -1]
+    if math.isinf(log_bf):
+        return f"the data are impossible under {worse}, which rules it out in favour of {better}"
+    if abs(log_bf) < 1e-9 or (contrast.is_tie and not by_bic):
+        return f"the data are as likely under {better} as under {worse}, within numerical error"
+    return (
+        f"the data are {formats.factor(abs(log_bf), se)} times as likely under {better} as under "
+        f"{worse}, which is {label_of_log(log_bf)} evidence for {better}"
+    )
+
+
+def _conclusion(findings: Findings) -> list[str]:
+    leading, lines = findings.leading, []
+    if findings.total > 2:
+        lines.append(f"The most probable hypothesis is {leading.name}, then {leading.other}.")
+    if findings.has_evidence:
+        lines.append(f"By full Bayes, {in_words(leading)}.")
+    if not math.isnan(leading.bic_log_bf):
+        lines.append(f"By BIC, {in_words(leading, by_bic=True)}.")
+    if leading.bic_disagrees:
+        change = "favours the other hypothesis" if leading.bic_turns else "gives another label"
+        lines.append(f"BIC changes the verdict: it {change}. Report the full Bayes factor.")
+    return lines
+
+
+def _notes(findings: Findings) -> list[str]:
+    notes = []
+    if any(c.bic_disagrees for c in (*(row.contrast for row in findings.rows), *findings.effects)):
+        notes.append(f"{_FLAG} BIC gives another direction or label than full Bayes.")
+    if findings.has_evidence:
+        routes = [
+            ROUTES.get(method, method)
+            + (f" for {checks.listed(names, 4)}" if len(findings.routes) > 1 else "")
+            for method, names in findings.routes.items()
+        ]
+        notes.append(
+            f"Full Bayes was computed by {', and by '.join(routes)}. "
+            "Error is the Bayes factor's numerical error."
+        )
+    if findings.has_bic:
+        notes.append(
+            "BIC approximates the Bayes factor under a unit-information prior, from the best fit "
+            "of k parameters to n observations."
+        )
+    withheld: dict[str, list[str]] = {}
+    for row in findings.rows:
+        if row.bic.reason:
+            withheld.setdefault(row.bic.reason, []).append(row.name)
+    notes += [f"BIC does not apply to {', '.join(n)}: {why}." for why, n in withheld.items()]
+    grades = ", ".join(f"{grade} from {bound}" for bound, grade in SCALES["raftery"].items())
+    return [*notes, f"Labels are Raftery's (1995): {grades}."]
