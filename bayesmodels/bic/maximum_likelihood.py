@@ -17,7 +17,8 @@ from bayesmodels.errors import EvidenceError, InputError
 from bayesmodels.records import Bic, Floats, Seed
 from bayesmodels.smc.batched import GRAPH_LOCK
 from bayesmodels.smc.climbing import climb, summit_axes
-from bayesmodels.smc.layout import plain
+from bayesmodels.smc.layout import evaluated, plain
+from bayesmodels.smc.observations import observed_values, trials_of
 from bayesmodels.smc.parallel import numerical_context
 from bayesmodels.smc.roles import (
     check_likelihood_is_exact,
@@ -33,9 +34,6 @@ from bayesmodels.smc.space import Space
 from bayesmodels.smc.start import first_particles
 from bayesmodels.smc.target import Target, build_target
 
-COUNTS_OF_TRIALS = tuple(
-    each.rv_type for each in (pm.Binomial, pm.BetaBinomial, pm.Multinomial, pm.DirichletMultinomial)
-)
 SERIES = tuple(each.rv_type for each in (pm.RandomWalk, pm.AR, pm.GARCH11, pm.EulerMaruyama))
 STARTS = 128
 
@@ -106,27 +104,18 @@ def _sample_size(model: pm.Model, data_terms: Sequence[Variable]) -> int:
         raise _Withheld(f"the potential {data_terms[0].name!r} holds unknown data, so pass n")
     total = 0
     for variable in model.observed_RVs:
-        data = plain(model.rvs_to_values[variable]).eval(mode="FAST_COMPILE")
-        counts = [
-            part.owner.op.dist_params(part.owner)[0]
-            if hasattr(part.owner.op, "dist_params")
-            else part.owner.inputs[2]
-            for part in ancestors([variable], blockers=model.free_RVs)
-            if part.owner
-            and part not in model.free_RVs
-            and isinstance(part.owner.op, COUNTS_OF_TRIALS)
-        ]
+        data, trials = observed_values(model, variable), trials_of(model, variable)
         ndim = 0 if isinstance(variable.owner.op, SERIES) else variable.owner.op.ndim_supp or 0
         rows = data.shape[: data.ndim - ndim]
-        if not counts:
+        if trials is None:
             if ndim and math.prod(rows) == 1:
                 raise _Withheld(f"{variable.name!r} is one multivariate observation, so pass n")
             total += math.prod(rows)
-        elif parameters_of(model, counts[:1]):
+        elif parameters_of(model, [trials]):
             raise _Withheld(f"the number of trials of {variable.name!r} is unknown, so pass n")
         else:
             # Each row has its own number of trials, or one number serves several rows.
-            total += round(float(np.mean(counts[0].eval(mode="FAST_COMPILE"))) * math.prod(rows))
+            total += round(float(evaluated(trials).mean()) * math.prod(rows))
     if not total:
         raise _Withheld("the model has no observations")
     return total
@@ -151,7 +140,7 @@ def _check_countable(
             f"a count of parameters ignores the constraint {constraints[0].name!r}, so pass k"
         )
     for variable in model.observed_RVs:
-        operations = list(own_operations(model, variable))
+        operations = own_operations(model, variable)
         # Inflated zeros are a mixture in form alone: their parameters are regular.
         if any(isinstance(op, MixtureRV) for op in operations) and not any(
             isinstance(op, pm.DiracDelta.rv_type) for op in operations

@@ -1,20 +1,21 @@
 """Integrate one model, or several."""
 
 import zlib
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from concurrent.futures import Executor
-from contextlib import closing, contextmanager
-from numbers import Real
+from contextlib import closing
 
 import numpy as np
 import pymc as pm
 
-from bayesmodels.errors import EvidenceError, InputError
+from bayesmodels import checks
+from bayesmodels.errors import InputError
 from bayesmodels.records import Seed
 from bayesmodels.smc import settings
 from bayesmodels.smc.parallel import map_in_order, numerical_context
 from bayesmodels.smc.problem import Problem
 from bayesmodels.smc.progress import Progress
+from bayesmodels.smc.roles import naming
 from bayesmodels.smc.run import Run
 
 
@@ -55,7 +56,7 @@ def integrate(
     EvidenceError
         If the sampler's checks fail, even with more effort.
     """
-    _check_options(target_error, shared, executor, progress)
+    _check_options(target_error, executor, progress)
     entropy = _entropy(random_seed)
     with Progress(progress) as report, numerical_context():
         return Problem.of(model, potentials, shared, target_error, entropy).solve(executor, report)
@@ -75,36 +76,28 @@ def integrate_all(
 
     An executor runs whole models. Names in `potentials` and `shared` apply where they occur.
     """
-    _check_options(target_error, shared, executor, progress)
+    _check_options(target_error, executor, progress)
     entropy = _entropy(random_seed)
     with Progress(progress) as report, numerical_context():
         # Every model is checked before any is integrated.
         problems = {}
         for name, model in models.items():
             own_entropy = entropy << 32 | zlib.crc32(ascii(name).encode())
-            with _naming(name):
+            with naming(name):
                 problems[name] = Problem.of(model, potentials, shared, target_error, own_entropy)
         runs = {}
         if executor is None or len(problems) == 1:
             for name, problem in problems.items():
                 report.subject = name
-                with _naming(name):
+                with naming(name):
                     runs[name] = problem.solve(executor, report)
             return runs
         with closing(map_in_order(Problem.solve, list(problems.values()), executor)) as results:
             for name in problems:
                 report(f"{len(runs)} of {len(problems)} models done")
-                with _naming(name):
+                with naming(name):
                     runs[name] = next(results)
         return runs
-
-
-@contextmanager
-def _naming(name: str) -> Iterator[None]:
-    try:
-        yield
-    except (InputError, EvidenceError) as error:
-        raise type(error)(f"Model {name!r}: {error}") from None
 
 
 def _entropy(random_seed: Seed) -> int:
@@ -117,25 +110,12 @@ def _entropy(random_seed: Seed) -> int:
         ) from None
 
 
-def _check_options(
-    target_error: object, shared: object, executor: object, progress: object
-) -> None:
-    if target_error is not None and not (
-        isinstance(target_error, Real)
-        and settings.SMALLEST_TARGET_ERROR <= float(target_error) <= 1
-    ):
-        raise InputError(
-            f"target_error must be between {settings.SMALLEST_TARGET_ERROR:g} and 1, "
-            f"but it is {target_error!r}."
-        )
-    if isinstance(shared, str) or not (
-        isinstance(shared, Collection) and all(isinstance(name, str) for name in shared)
-    ):
-        raise InputError(f"shared must be a list of variable names, but it is {shared!r}.")
+def _check_options(target_error: object, executor: object, progress: object) -> None:
+    if target_error is not None:
+        checks.between("target_error", target_error, settings.SMALLEST_TARGET_ERROR, 1)
     if executor is not None and not isinstance(executor, Executor):
         raise InputError(
-            f"executor must be a concurrent.futures.Executor, but it is {executor!r}. "
+            f"executor must be a concurrent.futures.Executor, not {checks.shown(executor)}. "
             "For Dask, pass client.get_executor()."
         )
-    if progress not in (None, True, False):
-        raise InputError(f"progress must be True, False or None, but it is {progress!r}.")
+    checks.choice("progress", progress, (None, True, False))

@@ -4,13 +4,14 @@ A particle is one row of numbers: first the real coordinates, then the categorie
 """
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
+from numpy.typing import NDArray
 from pymc.logprob.transforms import CircularTransform
 from pytensor.compile import SharedVariable
 from pytensor.graph import Variable, graph_replace
@@ -54,6 +55,11 @@ def plain(variable: Variable) -> Variable:
     return pt.as_tensor(variable, allow_xtensor_conversion=True)
 
 
+def evaluated(variable: Variable, given: Mapping[Variable, NDArray] | None = None) -> NDArray:
+    """The value of an expression, found without compiling."""
+    return plain(variable).eval(given or {}, mode="FAST_COMPILE", on_unused_input="ignore")
+
+
 def like(template: Variable, values: Variable) -> Variable:
     """Values that can stand in for the template in a graph."""
     values = values.astype(template.dtype)
@@ -87,7 +93,7 @@ def lay_out(model: pm.Model, variables: Sequence[Variable]) -> dict[Variable, Sl
             slots[variable] = Slot(variable.name, kind, shape, lowest=lowest, categories=count)
     first = 0
     for variable in sorted(variables, key=lambda each: slots[each].kind == "category"):
-        slots[variable] = Slot(**{**vars(slots[variable]), "first": first})
+        slots[variable] = replace(slots[variable], first=first)
         first += slots[variable].size
     return slots
 
@@ -98,9 +104,9 @@ def _categories(model: pm.Model, variable: Variable) -> tuple[int, int]:
     if isinstance(op, pm.Bernoulli.rv_type):
         return 0, 2
     if isinstance(op, pm.Categorical.rv_type):
-        return 0, int(variable.owner.inputs[-1].shape[-1].eval(mode="FAST_COMPILE"))
+        return 0, int(evaluated(variable.owner.inputs[-1].shape[-1]))
     if isinstance(op, pm.DiscreteUniform.rv_type) and not direct_parameters(model, variable):
-        lower, upper = (bound.eval(mode="FAST_COMPILE") for bound in variable.owner.inputs[-2:])
+        lower, upper = map(evaluated, variable.owner.inputs[-2:])
         if (count := int(np.max(upper) - np.min(lower)) + 1) <= settings.MAX_CATEGORIES:
             return int(np.min(lower)), count
     return 0, 0

@@ -1,6 +1,7 @@
 """What each part of a PyMC model means for its evidence, and which models have none."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import pymc as pm
@@ -10,11 +11,12 @@ from pymc.distributions.multivariate import _LKJCholeskyCovRV
 from pymc.distributions.simulator import SimulatorRV
 from pymc.distributions.transforms import _default_transform
 from pymc.variational.minibatch_rv import MinibatchRandomVariable
-from pytensor.graph import Op, Variable
+from pytensor.graph import Apply, Op, Variable
 from pytensor.graph.basic import equal_computations
 from pytensor.graph.traversal import ancestors
 
-from bayesmodels.errors import InputError
+from bayesmodels import checks
+from bayesmodels.errors import EvidenceError, InputError
 
 FLAT = (pm.Flat.rv_type, pm.HalfFlat.rv_type)
 POINT_MASSES = (pm.Censored.rv_type, pm.DiracDelta.rv_type)
@@ -47,9 +49,20 @@ class Roles:
     unnormalised: tuple[Variable, ...]
 
 
-def check_model(model: object, argument: str = "model") -> None:
+@contextmanager
+def naming(name: str | None) -> Iterator[None]:
+    """Errors raised inside say which model they concern."""
+    try:
+        yield
+    except (InputError, EvidenceError) as error:
+        if name is None:
+            raise
+        raise type(error)(f"Model {checks.shown(name)}: {error}") from None
+
+
+def check_model(model: object) -> None:
     if not isinstance(model, pm.Model):
-        raise InputError(f"{argument} must be a pm.Model, but it is a {type(model).__name__}.")
+        raise InputError(f"model must be a pm.Model, not {checks.shown(model)}.")
 
 
 def parameters_of(model: pm.Model, terms: Iterable[Variable]) -> list[Variable]:
@@ -65,12 +78,16 @@ def direct_parameters(model: pm.Model, term: Variable) -> list[Variable]:
     return [variable for variable in model.free_RVs if variable in found]
 
 
-def own_operations(model: pm.Model, variable: Variable) -> Iterator[Op]:
-    """The operations that define a variable, such as a mixture and its components."""
+def own_nodes(model: pm.Model, variable: Variable) -> Iterator[Apply]:
+    """The nodes that define a variable, such as a mixture and its components."""
     others = {other for other in model.basic_RVs if other is not variable}
     for part in ancestors([variable], blockers=others):
         if part.owner and part not in others:
-            yield part.owner.op
+            yield part.owner
+
+
+def own_operations(model: pm.Model, variable: Variable) -> list[Op]:
+    return [node.op for node in own_nodes(model, variable)]
 
 
 def flat_variables(model: pm.Model) -> list[Variable]:
@@ -126,6 +143,8 @@ def assign_roles(
 ) -> Roles:
     """Sort the parts of a model, or raise `InputError` if its evidence is undefined."""
     check_model(model)
+    if isinstance(shared, str) or not isinstance(shared, Collection):
+        raise InputError(f"shared must be a list of variable names, not {checks.shown(shared)}.")
     check_likelihood_is_exact(model)
     prior_terms, data_terms = sort_potentials(model, potentials)
     flat = flat_variables(model)
@@ -152,8 +171,33 @@ def assign_roles(
     )
 
 
+def check_declarations(
+    models: Mapping[str, pm.Model], potentials: Mapping[str, str] | None, shared: Collection[str]
+) -> dict[str, Roles]:
+    """`assign_roles` for each model. Every shared name must be flat in all of them, and every
+    potential must occur in one."""
+    roles = {}
+    for name, model in models.items():
+        with naming(name if len(models) > 1 else None):
+            roles[name] = assign_roles(model, potentials, shared)
+            for each in shared:
+                if each not in [variable.name for variable in roles[name].flat]:
+                    raise InputError(
+                        f"shared names {checks.shown(each)}, which has no improper prior in this "
+                        "model. Name only pm.Flat or pm.HalfFlat variables that all models have."
+                    )
+    known = dict.fromkeys(term.name for model in models.values() for term in model.potentials)
+    for each in potentials or ():
+        if each not in known:
+            raise InputError(
+                f"potentials names {checks.shown(each)}, but the potentials are: "
+                f"{checks.listed(known) or 'none'}."
+            )
+    return roles
+
+
 def _check_has_density(model: pm.Model, variable: Variable) -> None:
-    operations = list(own_operations(model, variable))
+    operations = own_operations(model, variable)
     if variable.dtype.startswith("float") and any(
         isinstance(op, POINT_MASSES) for op in operations
     ):

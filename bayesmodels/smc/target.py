@@ -19,6 +19,7 @@ from bayesmodels.errors import InputError
 from bayesmodels.smc import settings
 from bayesmodels.smc.batched import GRAPH_LOCK, Batched, simplified
 from bayesmodels.smc.layout import Slot, frozen, lay_out, like, plain
+from bayesmodels.smc.observations import observed_values
 from bayesmodels.smc.prior_draws import PriorDraws
 from bayesmodels.smc.roles import direct_parameters
 
@@ -140,8 +141,10 @@ def build_target(
     forms = [
         _joined([builder.forms[variable][index] for variable in by_column]) for index in range(3)
     ]
-    observed = (frozen([plain(model.rvs_to_values[each])])[0] for each in model.observed_RVs)
-    width = max(size, sum(int(data.size.eval(mode="FAST_COMPILE")) for data in observed), 1)
+    observed = sum(
+        observed_values(model, term).size for term in terms if term in model.observed_RVs
+    )
+    width = max(size, observed, 1)
     return Target(
         slots=tuple(slots[variable] for variable in by_column),
         prior=prior,
