@@ -11,8 +11,9 @@ FACTORS = 10
 TERMS = 128
 ANOVA_MODELS = 10_000
 REGRESSION_MODELS = 2**20
-FIXED_COLUMNS = 2_000
-DENSE_COLUMNS = 4_000
+COLUMNS = 2_000
+COLUMNS_A_SUBJECT = 256
+CONTRASTS = 200
 
 
 def within(size: float, limit: int, what: str, way_out: str = "") -> None:

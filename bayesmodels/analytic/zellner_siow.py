@@ -13,7 +13,7 @@ ERROR = 5e-9
 
 
 @lru_cache(maxsize=256)
-def _rule(predictors: int, reach: int) -> tuple[Floats, Floats]:
+def rule(predictors: int, reach: int) -> tuple[Floats, Floats]:
     """Nodes u = 2g/r² and log weights of a trapezoid rule in log u, under g's prior.
 
     Past `reach` the integrand soon falls geometrically, so the last weight sums that tail.
@@ -24,23 +24,7 @@ def _rule(predictors: int, reach: int) -> tuple[Floats, Floats]:
     x = np.arange(first, reach + 23 / (decay + 1) + math.log(decay), step)
     log_weights = -x / 2 - np.exp(-x) + math.log(step / math.sqrt(math.pi))
     log_weights[-1] -= math.log(-math.expm1(-decay * step))
-    return np.exp(x)[:, None], log_weights[:, None]
-
-
-def log_integrand(
-    odds: Floats, df: Floats, predictors: int, precision: Floats
-) -> tuple[Floats, Floats]:
-    """The weighted terms of the integral, (nodes, rows), less a constant; and 1 + N·g at each."""
-    half_df = df / 2
-    reach = math.ceil(math.log(max(1.0, ((1 + half_df * odds) / precision).max())))
-    nodes, log_weights = _rule(predictors, reach)
-    inflation = nodes * precision
-    inflation += 1
-    terms = np.log1p(odds / inflation)
-    terms *= -half_df
-    terms -= predictors / 2 * np.log(inflation)
-    terms += log_weights
-    return terms, inflation
+    return np.exp(x), log_weights
 
 
 def log_bayes_factor(
@@ -63,9 +47,17 @@ def log_bayes_factor(
     log_factor
         A further bounded factor of the integrand, as a function of 1 + N·g.
     """
-    terms, inflation = log_integrand(odds, df, predictors, precision)
+    half_df = df / 2
+    reach = math.ceil(math.log(max(1.0, ((1 + half_df * odds) / precision).max())))
+    nodes, log_weights = rule(predictors, reach)
+    inflation = nodes[:, None] * precision
+    inflation += 1
+    terms = np.log1p(odds / inflation)
+    terms *= -half_df
+    terms -= predictors / 2 * np.log(inflation)
+    terms += log_weights[:, None]
     if log_factor is not None:
         terms += log_factor(inflation)
     peak = terms.max(axis=0)
     terms -= peak
-    return np.log(np.exp(terms, out=terms).sum(axis=0)) + peak + df / 2 * np.log1p(odds)
+    return np.log(np.exp(terms, out=terms).sum(axis=0)) + peak + half_df * np.log1p(odds)

@@ -118,7 +118,9 @@ class PyMCPrior(Prior):
 
         node = self.distribution.owner
         family = type(node.op).__name__.removesuffix("RV").lstrip("_")
-        if not hasattr(pm, family) or not hasattr(node.op, "dist_params"):
+        if isinstance(node.op, pm.distributions.truncated.TruncatedRV):
+            return "a truncated PyMC distribution on ({:g}, {:g})".format(*self.support)
+        if not hasattr(pm, family) or family == "Mixture":
             return f"a PyMC distribution ({family})"
         values = [_evaluated(parameter) for parameter in node.op.dist_params(node)]
         shown = [np.array2string(v, formatter={"float": "{:.6g}".format}) for v in values]
