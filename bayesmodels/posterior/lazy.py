@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import threading
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -17,8 +16,6 @@ from bayesmodels import limits
 # The most values that one read may ask for: 2 GB.
 MOST_VALUES = 250_000_000
 _BLOCK_VALUES = 1_000_000
-# Random functions hold their generators as state, and xarray may read from several threads.
-_LOCK = threading.RLock()
 
 type Compute = Callable[[int, int], np.ndarray]
 
@@ -46,8 +43,7 @@ class _OnDemand(BackendArray):
         step = max(1, _BLOCK_VALUES // max(1, math.prod(self.shape[2:])))
         for block in np.unique(wanted // step):
             start, inside = int(block) * step, wanted // step == block
-            with _LOCK:
-                computed = self.compute(start, min(start + step, self.shape[0] * self.shape[1]))
+            computed = self.compute(start, min(start + step, self.shape[0] * self.shape[1]))
             values[inside] = computed[np.ix_(wanted[inside] - start, *others)]
         return values.reshape([part.size for part in picked if part.ndim])
 

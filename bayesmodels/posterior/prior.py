@@ -8,69 +8,86 @@ from functools import cached_property
 import numpy as np
 import pymc as pm
 
-from bayesmodels.errors import InputError
 from bayesmodels.posterior.graph import Draws, Quantity, Simulation, parents
+from bayesmodels.smc.batched import GRAPH_LOCK
+from bayesmodels.smc.layout import evaluated
+from bayesmodels.smc.parallel import numerical_context
+from bayesmodels.smc.prior_draws import _can_draw as can_draw
+from bayesmodels.smc.roles import flat_variables, has_own_transform, sort_potentials
+from bayesmodels.smc.sampler import sample
+from bayesmodels.smc.target import build_target
 
-# Where an improper variable is held while the others are drawn.
-_PLACEHOLDERS = {pm.Flat: 0.0, pm.HalfFlat: 1.0}
-_BATCH_VALUES = 2_000_000
-_MOST_VALUES = 200_000_000
+# Constraints that keep a smaller share of the prior than this are left to SMC.
+_RAREST = 0.005
+# Only draws are wanted of that run, so its evidence may be rough.
+_SMC_ERRORS = (0.05, 0.2)
 
 
 class PriorDraws:
-    """The free variables' prior, with its potentials. Nothing is drawn until `draws` is read."""
+    """The free variables' prior, with its potentials. Nothing is drawn until `draws` is read.
+
+    Attributes
+    ----------
+    improper : set of str
+        The variables that have an improper prior, or depend on one that has.
+    """
 
     def __init__(
         self, model: pm.Model, potentials: Mapping[str, str], size: int, seed: int
     ) -> None:
         self.model, self.size, self.seed = model, size, seed
-        self.constraints = [p for p in model.potentials if potentials.get(p.name) == "prior"]
-        self.held = {
-            rv.name: value
-            for rv in model.free_RVs
-            for family, value in _PLACEHOLDERS.items()
-            if isinstance(rv.owner.op, family)
-        }
-        self.improper = set(self.held)
-        for variable in (*model.free_RVs, *model.deterministics, *model.observed_RVs):
+        self.flat = flat_variables(model)
+        self.proper = [rv for rv in model.free_RVs if rv not in self.flat]
+        self.improper = {rv.name for rv in self.flat}
+        # A potential on flat variables alone, such as Jeffreys's 1/σ, constrains nothing proper.
+        self.constraints = [
+            term
+            for term in sort_potentials(model, potentials)[0]
+            if not self.improper.issuperset(parents(model, term))
+        ]
+        for variable in (*self.proper, *model.deterministics, *model.observed_RVs):
             if self.improper.intersection(parents(model, variable)):
                 self.improper.add(variable.name)
-
-    @cached_property
-    def _simulations(self) -> dict[str, Simulation]:
-        free = (rv for rv in self.model.free_RVs if rv.name not in self.held)
-        return {rv.name: Simulation(self.model, rv, ()) for rv in free}
-
-    def _unconstrained(self, size: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
-        draws = {
-            name: np.full((size, *self.model[name].shape.eval(mode="FAST_COMPILE")), value)
-            for name, value in self.held.items()
-        }
-        for name, simulation in self._simulations.items():
-            draws[name] = simulation(draws, size, rng)
-        return draws
 
     @cached_property
     def draws(self) -> Draws:
         """Every free variable. Those in `improper` hold stand-ins, and must not be shown."""
         rng = np.random.default_rng(self.seed)
-        draws = self._unconstrained(self.size, rng)
-        if not self.constraints:
-            return draws
-        terms = [Quantity(self.model, potential, ()) for potential in self.constraints]
-        width = max(1, sum(values[0].size for values in draws.values()))
-        batch, kept, log_weights = self.size, [], np.empty(0)
-        for _ in range(_MOST_VALUES // _BATCH_VALUES):
-            logs = sum(term(draws, batch, rng).reshape(batch, -1).sum(1) for term in terms)
-            allowed = np.asarray(logs) > -np.inf
+        direct = all(
+            can_draw(self.model, rv) and not has_own_transform(self.model, rv) for rv in self.proper
+        )
+        draws = self._by_rejection(rng) if direct else None
+        return self._by_smc(rng) if draws is None else draws
+
+    @cached_property
+    def _held(self) -> Draws:
+        """Any value will do: a constraint's probability can't depend on an improper variable."""
+        return {rv.name: np.ones((self.size, *evaluated(rv.shape))) for rv in self.flat}
+
+    def _by_rejection(self, rng: np.random.Generator) -> Draws | None:
+        simulations = {rv.name: Simulation(self.model, rv) for rv in self.proper}
+        terms = [Quantity(self.model, term) for term in self.constraints]
+        kept, found, tried = [], 0, 0
+        while found < self.size:
+            draws = dict(self._held)
+            for name, simulation in simulations.items():
+                draws[name] = simulation(draws, self.size, rng)
+            logs = np.zeros(self.size)
+            for term in terms:
+                logs += term(draws, self.size, rng).reshape(self.size, -1).sum(axis=1)
+            allowed = logs > -np.inf
+            found, tried = found + allowed.sum(), tried + self.size
+            is_soft = allowed.any() and np.ptp(logs[allowed]) > 0
+            if is_soft or found + 3 < _RAREST * tried:
+                return None
             kept.append({name: values[allowed] for name, values in draws.items()})
-            log_weights = np.append(log_weights, np.asarray(logs)[allowed])
-            weights = np.exp(log_weights - log_weights.max(initial=-np.inf))
-            if weights.sum() >= self.size:
-                # Systematic resampling, which repeats no draw while no weight exceeds a step.
-                steps = (rng.random() + np.arange(self.size)) * weights.sum() / self.size
-                chosen = rng.permutation(np.searchsorted(np.cumsum(weights), steps))
-                return {name: np.concatenate([k[name] for k in kept])[chosen] for name in draws}
-            batch = min(10 * batch, max(1, _BATCH_VALUES // width))
-            draws = self._unconstrained(batch, rng)
-        raise InputError("The constraints leave too little of the prior to draw from.")
+        return {name: np.concatenate([k[name] for k in kept])[: self.size] for name in kept[0]}
+
+    def _by_smc(self, rng: np.random.Generator) -> Draws:
+        with GRAPH_LOCK:
+            pinned = dict.fromkeys(self.flat, 0.3)
+            target = build_target(self.model, self.proper, self.constraints, (), pinned)
+        with numerical_context():
+            run = sample(target, _SMC_ERRORS, rng, None, lambda _: None)
+        draws = {name: values[0] for name, values in run.draws(1, self.size, rng).items()}
+        return {**self._held, **draws}

@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 import pymc as pm
 import xarray as xr
-from pymc.pytensorf import extract_obs_data
+from pytensor.graph import Constant
 
 from bayesmodels.posterior.graph import Draws, LogLikelihood, Quantity, Simulation
 from bayesmodels.posterior.lazy import on_demand
-from bayesmodels.posterior.prior import PriorDraws
+from bayesmodels.posterior.prior import PriorDraws, can_draw
+from bayesmodels.smc.layout import evaluated
+from bayesmodels.smc.roles import sort_potentials
 
 SAMPLE_DIMS = ("chain", "draw")
 # Variables that exist for the samplers' sake. Each has a meaningful twin in the model.
@@ -45,7 +47,7 @@ class TreeBuilder:
             if name in model.named_vars
         }
         self.prior = PriorDraws(model, potentials, size, int(rng.integers(2**62)))
-        self.data_terms = [p for p in model.potentials if potentials.get(p.name) != "prior"]
+        self.data_terms = sort_potentials(model, potentials)[1]
         self.coords = {dim: posterior[dim].variable for dim in SAMPLE_DIMS}
 
     def groups(self) -> dict[str, xr.Dataset]:
@@ -54,7 +56,7 @@ class TreeBuilder:
         observed = {rv.name: self._observed(rv) for rv in self.model.observed_RVs}
         # A potential cannot be simulated, and predictions that left it out would mislead.
         predictable = {} if self.data_terms else observed
-        predictable = {n: v for n, v in predictable.items() if _can_simulate(self.model[n])}
+        predictable = {n: v for n, v in predictable.items() if can_draw(self.model, self.model[n])}
         proper = {n: v for n, v in predictable.items() if n not in self.prior.improper}
         groups = {
             "prior": self._prior(posterior),
@@ -110,8 +112,6 @@ class TreeBuilder:
 
     def _prior(self, posterior: xr.Dataset) -> dict[str, xr.Variable]:
         free = {rv.name for rv in self.model.free_RVs}
-        if not all(_can_simulate(self.model[name]) for name in free - self.prior.held.keys()):
-            return {}
         variables = {}
         for name, array in posterior.data_vars.items():
             if name not in self.model.named_vars or name in self.prior.improper:
@@ -119,14 +119,14 @@ class TreeBuilder:
             # A free variable is its own input.
             variable = self.model[name].copy() if name in free else self.model[name]
             sizes = {dim: array.sizes[dim] for dim in array.dims[2:]}
-            quantity = Quantity(self.model, variable, ())
+            quantity = Quantity(self.model, variable)
             variables[str(name)] = self._lazy(
                 quantity, lambda: self.prior.draws, sizes, array.dtype
             )
         return variables
 
     def _observed(self, rv: Any) -> xr.Variable:
-        values = np.array(extract_obs_data(self.model.rvs_to_values[rv]))
+        values = np.array(_data_of(self.model.rvs_to_values[rv]))
         return xr.Variable(dims_of(self.model, rv.name, values.ndim), values)
 
     def _log_likelihood(self, observed: Mapping[str, xr.Variable]) -> dict[str, xr.Variable]:
@@ -166,7 +166,6 @@ def as_labels(labels: Any) -> np.ndarray:
     )
 
 
-def _can_simulate(rv: Any) -> bool:
-    """A ``pm.CustomDist`` may have a density alone."""
-    stand_in = getattr(getattr(rv.owner.op, "_random_fn", None), "func", None)
-    return getattr(stand_in, "__name__", "") != "default_not_implemented"
+def _data_of(observed: Any) -> np.ndarray:
+    """A constant is read without the cost of making a function."""
+    return observed.data if isinstance(observed, Constant) else evaluated(observed)
