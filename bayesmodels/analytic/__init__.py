@@ -4,7 +4,8 @@ The functions broadcast over scalars, NumPy arrays and (dask-backed) xarray obje
 """
 
 from bayesmodels.analytic.binomial import binomial_log_bf
+from bayesmodels.analytic.correlation import correlation_log_bf
 from bayesmodels.analytic.regression import regression_log_bf
 from bayesmodels.analytic.ttest import ttest_log_bf
 
-__all__ = ["binomial_log_bf", "regression_log_bf", "ttest_log_bf"]
+__all__ = ["binomial_log_bf", "correlation_log_bf", "regression_log_bf", "ttest_log_bf"]

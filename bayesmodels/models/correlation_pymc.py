@@ -1,0 +1,55 @@
+"""The PyMC likelihoods of a correlation."""
+
+import math
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+
+from bayesmodels.design.pairs import PairSummary
+from bayesmodels.design.samples import Samples
+
+
+def observe_pairs(rho: Any, samples: Samples, summary: PairSummary) -> None:
+    """Bivariate normal pairs, with flat priors on the means and on the logs of the SDs."""
+    pm.modelcontext(None).add_coords({"observation": np.arange(summary.n), "variable": ["x", "y"]})
+    centre, unit = np.array(summary.means), np.array(summary.sds)
+    mu = centre + unit * pm.Flat("mu_standardised", dims="variable")
+    sigma = unit * pt.exp(pm.Flat("log_sigma_standardised", dims="variable"))
+    pm.CustomDist(
+        "pairs",
+        pm.Deterministic("mu", mu, dims="variable"),
+        pm.Deterministic("sigma", sigma, dims="variable"),
+        pt.as_tensor(rho, dtype="float64"),
+        logp=_log_density,
+        dist=_pairs,
+        signature="(k),(k),()->(k)",
+        observed=np.column_stack([samples.x, np.asarray(samples.y)]),
+        dims=("observation", "variable"),
+    )
+
+
+def _log_density(pairs: Any, mu: Any, sigma: Any, rho: Any) -> Any:
+    """Written out, since `MvNormal` squares the SDs and factorises a matrix at each call."""
+    scores, room = (pairs - mu) / sigma, (1 - rho) * (1 + rho)
+    x, y = scores[..., 0], scores[..., 1]
+    misfit = x**2 + (y - rho * x) ** 2 / room + pt.log(room)
+    log_density = -misfit / 2 - pt.log(sigma).sum(axis=-1) - math.log(2 * math.pi)
+    return pt.where(room > 0, log_density, -np.inf)
+
+
+def _pairs(mu: Any, sigma: Any, rho: Any, size: Any) -> Any:
+    x, noise = pm.Normal.dist(size=size), pm.Normal.dist(size=size)
+    return mu + sigma * pt.stack([x, rho * x + pt.sqrt(1 - rho**2) * noise], axis=-1)
+
+
+def observe_statistic(rho: Any, t: float, n: int) -> None:
+    """The t of r, which is normal given the sample SDs of x and of the residuals over their σ."""
+    pm.modelcontext(None).add_coord("observation", [0])
+    x, residual = (
+        pt.sqrt(pm.Gamma(f"variance_ratio_{name}", np.float64(df / 2), np.float64(df / 2)))
+        for name, df in (("x", n - 1), ("residual", n - 2))
+    )
+    shift = np.sqrt(n - 1.0) * x * rho / pt.sqrt((1 - rho) * (1 + rho))
+    pm.Normal("t", shift / residual, 1 / residual, observed=[t], dims="observation")
