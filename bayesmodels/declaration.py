@@ -129,6 +129,10 @@ class Declaration:
         """The same test with another `prior_scale`."""
         raise InputError(f"{type(self).__name__} has no prior scale to vary.")
 
+    def at_sample_size(self, n: int) -> Self:
+        """The same test and observed effect, with about n observations as BIC counts them."""
+        raise InputError(f"{type(self).__name__} cannot be restated at another sample size.")
+
     def sequence(self) -> tuple[int, str]:
         """How many steps the data came in, and what a step is, such as ``(40, "subjects")``."""
         raise InputError(f"This {type(self).__name__} has no raw data in the order of collection.")

@@ -126,6 +126,11 @@ class BinomialTest(OneParameterTest):
         }
         return Description("Bayesian binomial test", facts, (self.parameter,))
 
+    def at_sample_size(self, n: int) -> Self:
+        n = checks.count("n", n, 1)
+        successes = round(n * self.successes / self.trials)
+        return self._replaced(successes=successes, trials=n, outcomes=None, dropped=0)
+
     def sequence(self) -> tuple[int, str]:
         if self.outcomes is None:
             raise InputError("Totals have no order. Use BinomialTest.from_outcomes([1, 0, ...]).")

@@ -286,6 +286,11 @@ class TTest(OneParameterTest):
             ),
         }
 
+    def at_sample_size(self, n: int) -> Self:
+        if self.marginal_likelihood is None:
+            raise InputError("Another sample size needs equal variances and a normal likelihood.")
+        return self._replaced(samples=None, statistics=self.statistics.resized(n))
+
     def sequence(self) -> tuple[int, str]:
         if self.samples is None:
             return super().sequence()

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from bayesmodels import checks
 from bayesmodels.design.columns import centred, is_noise, magnitude, root_mean_square
 from bayesmodels.design.samples import Samples
 from bayesmodels.errors import InputError
@@ -34,6 +35,14 @@ class TSummary:
     @property
     def effective_size(self) -> float:
         return self.n1 * self.n2 / self.n if self.n2 else self.n1
+
+    def resized(self, n: int) -> TSummary:
+        """With n values in the same proportions, and the same estimate of the effect size."""
+        n = checks.count("n", n, 3 if self.n2 else 2)
+        n1 = min(max(round(n * self.n1 / self.n), 1), n - 1) if self.n2 else n
+        new = TSummary(0.0, n1, n - n1 or None)
+        before, after = (each.effective_size * each.df / each.n for each in (self, new))
+        return replace(new, t=self.t * math.sqrt(after / before))
 
     def log_likelihood(self, delta: float | None) -> float:
         """The normal likelihood's maximum, with the effect size fixed or free."""
