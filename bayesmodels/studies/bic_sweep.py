@@ -1,0 +1,131 @@
+"""BIC's error as the sample grows and the observed effect stays the same."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from bayesmodels import checks, limits
+from bayesmodels.comparison import Comparison
+from bayesmodels.errors import InputError
+from bayesmodels.models.base import HypothesisTest
+from bayesmodels.records import Seed
+
+if TYPE_CHECKING:
+    import xarray as xr
+    from matplotlib.figure import Figure
+
+_MOST_SIZES = 1_000
+_DEFAULT_SIZES = 16
+_COLUMNS = ("log_bf", "bic_log_bf", "log_ratio", "unit_log_bf", "prior_gap", "approximation_gap")
+
+
+def _bic_n(test: HypothesisTest) -> int:
+    """The n of the test's BICs, if two or more hypotheses have one."""
+    bics = test.bics()
+    sizes = [bic.n for bic in bics if not bic.reason]
+    if len(sizes) < 2:
+        reason = next(bic.reason for bic in bics if bic.reason)
+        raise InputError(f"There is no error to sweep. BIC does not apply: {reason}.")
+    return round(sizes[0])
+
+
+def _default_tests(test: HypothesisTest, own: int) -> list[HypothesisTest]:
+    """From a quarter of the test's size to a hundred times it, where the design allows."""
+    tests = [test.at_sample_size(own)]
+    for size in np.geomspace(max(own / 4, 4), min(100 * own, limits.COUNT), _DEFAULT_SIZES):
+        try:
+            tests.append(test.at_sample_size(round(size)))
+        except InputError:
+            continue
+    return tests
+
+
+def bic_sweep(
+    test: HypothesisTest | Comparison,
+    sizes: Sequence[int] | None = None,
+    *,
+    reference: str | None = None,
+    random_seed: Seed = None,
+) -> xr.Dataset:
+    """`bic_check` at many sample sizes, with the observed effect held fixed.
+
+    The estimate (the rate, effect size, r or R²) stays as observed, so the evidence for a
+    non-zero effect grows with n. No data are simulated.
+
+    Parameters
+    ----------
+    test : a built-in test, or its comparison
+    sizes : sequence of int, optional
+        Values of BIC's n, each moved to the nearest that the design allows. By default they
+        run from a quarter of the test's own to a hundred times it.
+    reference : str, optional
+        The hypothesis that the others are set over; by default the first.
+    random_seed : int or Generator, optional
+        For hypotheses that need SMC.
+
+    Returns
+    -------
+    xarray.Dataset
+        By `hypothesis` and `n`: `log_bf` with its `se`, `bic_log_bf`, their difference
+        `log_ratio`, `unit_log_bf`, `prior_gap` and `approximation_gap`.
+    """
+    import xarray as xr
+
+    declared = test.test if isinstance(test, Comparison) else test
+    if not isinstance(declared, HypothesisTest):
+        raise InputError(
+            f"test must be a test with data and priors, not {type(declared).__name__}."
+        )
+    base = next(iter(declared.declared)) if reference is None else declared.resolve(reference)
+    own = _bic_n(declared)
+    if sizes is None:
+        tests = _default_tests(declared, own)
+    elif np.ndim(sizes) != 1 or not len(sizes):
+        raise InputError(f"sizes must be a list of sample sizes, not {checks.shown(sizes)}.")
+    else:
+        limits.within(len(sizes), _MOST_SIZES, "sample sizes")
+        tests = [declared.at_sample_size(checks.count("Each of sizes", n, 1)) for n in sizes]
+    by_size = dict(sorted({_bic_n(each): each for each in tests}.items()))
+    others = [name for name in declared.declared if name != base]
+    tables = []
+    for each in by_size.values():
+        result = each.compare(random_seed=random_seed)
+        errors = [result.log_bayes_factor_error(name, base) for name in others]
+        tables.append(result.bic_check(base)[list(_COLUMNS)].assign(se=errors))
+    variables: dict[str, Any] = {
+        column: (("hypothesis", "n"), np.column_stack([table[column] for table in tables]))
+        for column in tables[0]
+    }
+    return xr.Dataset(
+        variables,
+        coords={"hypothesis": others, "n": list(by_size)},
+        attrs={"reference": base, "observed_n": own, "held_fixed": "the observed effect"},
+    )
+
+
+def plot_bic_sweep(sweep: xr.Dataset, hypothesis: str | None = None) -> Figure:
+    """Both Bayes factors, and BIC's error with its two parts, against the sample size.
+
+    Parameters
+    ----------
+    sweep : xarray.Dataset
+        From `bic_sweep`.
+    hypothesis : str, optional
+        By default the best supported at the observed sample size, of those that have a BIC.
+    """
+    from bayesmodels.reporting.plots.sweep import sweep_figure
+
+    if "log_ratio" not in getattr(sweep, "data_vars", ()):
+        raise InputError(f"sweep must come from bic_sweep, not be {type(sweep).__name__}.")
+    names = sweep["hypothesis"].values.tolist()
+    if hypothesis is None:
+        observed = sweep.sel(n=sweep.attrs["observed_n"], method="nearest")
+        support = observed["log_bf"].where(observed["bic_log_bf"].notnull(), -math.inf)
+        hypothesis = names[int(support.values.argmax())]
+    if hypothesis not in names:
+        raise checks.unknown("hypothesis", hypothesis, names)
+    return sweep_figure(sweep.sel(hypothesis=hypothesis))

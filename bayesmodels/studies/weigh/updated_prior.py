@@ -1,0 +1,147 @@
+"""A prior times some likelihoods, in the form that every other prior has."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from bayesmodels.analytic.marginal import Likelihood
+from bayesmodels.errors import EvidenceError
+from bayesmodels.numerics import quadrature
+from bayesmodels.numerics.links import Link
+from bayesmodels.numerics.special import log_sum_exp
+from bayesmodels.priors.base import Derived
+from bayesmodels.priors.parts import Part, Shape
+from bayesmodels.records import Floats
+
+_FIRST_ROW = np.zeros(1, dtype=int)
+# Knots in asinh(widths from the peak): a cubic between them is right to nine digits.
+_KNOT_STEP, _LAST_KNOT = 0.005, 25.0
+_SHALLOWEST_VALLEY = 0.01
+
+
+@dataclass(frozen=True, eq=False)
+class _Batch:
+    """One data set's log likelihood on the line of its link, in NumPy or PyTensor."""
+
+    likelihood: Likelihood
+
+    @cached_property
+    def anchor(self) -> tuple[float, float]:
+        peak, width = self.likelihood.anchor()
+        return float(peak[0]), float(width[0])
+
+    def log_ratio(self, z: Any, link: Link, xp: Any = np) -> Any:
+        """At points on the line of another link."""
+        own = self.likelihood.link
+        if xp is np:
+            moved = np.reshape(own.from_line_of(link, z), (1, -1))
+            return self.likelihood.log_ratio(moved, _FIRST_ROW).reshape(np.shape(z))
+        if link != own:
+            bounded = math.isfinite(link.lower)
+            value = link.lower + (link.upper - link.lower) * xp.sigmoid(z) if bounded else z
+            z = own.to_line(value, xp)
+        peak, width = np.array(self.anchor)
+        position = xp.clip(xp.arcsinh((z - peak) / width), -_LAST_KNOT, _LAST_KNOT) + _LAST_KNOT
+        knot = xp.clip(xp.floor(position / _KNOT_STEP), 0, self._cubics.shape[1] - 1)
+        offset, index = position - knot * _KNOT_STEP, knot.astype("int64")
+        a, b, c, d = (xp.as_tensor(row)[index] for row in self._cubics)
+        return ((a * offset + b) * offset + c) * offset + d
+
+    @cached_property
+    def _cubics(self) -> Floats:
+        """The likelihoods are written for NumPy, so PyMC gets a spline through their values."""
+        from scipy.interpolate import CubicSpline
+
+        knots = np.linspace(-_LAST_KNOT, _LAST_KNOT, round(2 * _LAST_KNOT / _KNOT_STEP) + 1)
+        z = self.anchor[0] + self.anchor[1] * np.sinh(knots)
+        return CubicSpline(knots, self.log_ratio(z, self.likelihood.link)).c
+
+    def anchor_on(self, link: Link) -> tuple[float, float]:
+        peak, width = self.anchor
+        sides = link.from_line_of(self.likelihood.link, np.array([peak - width, peak + width]))
+        low, high = np.clip(sides, -1e9, 1e9)
+        return (low + high) / 2, float(np.clip(high - low, 1e-15, None)) / 2
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class _Product:
+    """The `Shape` of a prior's shape times the batches' likelihoods."""
+
+    shape: Shape
+    link: Link
+    batches: tuple[_Batch, ...]
+    anchor: tuple[float, float]
+    log_total: float = 0.0
+
+    def log_shape(self, z: Any, xp: Any = np) -> Any:
+        log_likelihood = sum(batch.log_ratio(z, self.link, xp) for batch in self.batches)
+        return self.shape.log_shape(z, xp) + (log_likelihood - self.log_total)
+
+    def __repr__(self) -> str:
+        return f"the posterior from {self.shape}"
+
+
+def _valleys(product: _Product, edges: Floats) -> list[float]:
+    """The low points between the product's peaks."""
+    edges = np.unique(edges)
+    grid = np.append(np.linspace(edges[:-1], edges[1:], 4, endpoint=False, axis=1), edges[-1])
+    heights = np.maximum(product.log_shape(grid), -1e300)
+    rims = np.minimum(np.maximum.accumulate(heights), np.maximum.accumulate(heights[::-1])[::-1])
+    deep = rims - heights > _SHALLOWEST_VALLEY + 1e-9 * abs(heights)
+    basins = np.flatnonzero(np.diff(deep)).reshape(-1, 2) + 1
+    return [float(grid[start + heights[start:end].argmin()]) for start, end in basins]
+
+
+def _updated_parts(part: Part, batches: tuple[_Batch, ...]) -> Iterator[Part]:
+    """Not normalised. A shape has one anchor, so each peak becomes a part of its own."""
+    if part.shape is None:
+        z = np.array(part.lower)
+        yield part.reweighted(float(sum(batch.log_ratio(z, part.link) for batch in batches)))
+        return
+    product = _Product(part.shape, part.link, batches, part.shape.anchor)
+    # The product of many likelihoods peaks near their precision-weighted mean.
+    peaks, widths = np.array([batch.anchor_on(part.link) for batch in batches]).T
+    precision = (widths**-2).sum()
+    anchors = [part.shape.anchor, (peaks @ widths**-2 / precision, precision**-0.5)]
+
+    def log_f(z: Floats, _: np.ndarray) -> Floats:
+        return product.log_shape(z)
+
+    valleys = _valleys(product, quadrature.edges_around(anchors, part.lower, part.upper))
+    for lower, upper in itertools.pairwise([part.lower, *valleys, part.upper]):
+        integral = quadrature.integrate(log_f, quadrature.edges_around(anchors, lower, upper))
+        log_total = float(integral.log[0])
+        if not integral.error[0] < 1e-7 + 1e-14 * abs(log_total):
+            raise EvidenceError(f"The integral of {product} did not converge.")
+        low, middle, high = quadrature.InverseCdf(log_f, integral)(np.array([0.25, 0.5, 0.75]))
+        shape = replace(product, anchor=(middle, (high - low) / 2), log_total=log_total)
+        yield Part(shape, lower, upper, part.link, part.log_weight + log_total)
+
+
+@dataclass(frozen=True, repr=False)
+class Updated(Derived):
+    """A posterior that no named family holds, fit to be the next test's prior."""
+
+    likelihoods: tuple[Likelihood, ...]
+
+    @cached_property
+    def parts(self) -> tuple[Part, ...]:
+        batches = tuple(map(_Batch, self.likelihoods))
+        parts = [new for part in self.prior._known_parts() for new in _updated_parts(part, batches)]
+        log_total = float(log_sum_exp(np.array([part.log_weight for part in parts])))
+        return tuple(part.reweighted(-log_total) for part in parts if part.log_weight > -math.inf)
+
+    @property
+    def bic_obstacle(self) -> str:
+        return self.prior.bic_obstacle
+
+    def __repr__(self) -> str:
+        count = len(self.likelihoods)
+        return f"({self.prior} updated by {count} batch{'es' * (count > 1)})"
