@@ -75,6 +75,14 @@ def counts(name: str, values: np.ndarray, minimum: int = 0) -> None:
     every(name, values, valid, f"a whole number from {minimum} to 1e12")
 
 
+def names(name: str, value: Any) -> list[str]:
+    """None, one name or several, as a list."""
+    values = [] if value is None else [value] if isinstance(value, str) else value
+    if not np.iterable(values) or not all(isinstance(item, str) for item in values):
+        raise InputError(f"{name} must be a name or a list of names, not {shown(value)}.")
+    return list(values)
+
+
 def choice[T](name: str, value: T, options: Collection[T]) -> T:
     """The value, if it is one of the options."""
     if not any(isinstance(value, type(option)) and value == option for option in options):

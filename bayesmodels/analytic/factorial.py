@@ -120,7 +120,7 @@ def _distinct_rows(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.unique(rows, axis=0, return_inverse=True)
 
 
-def numerical_error(terms: int, rows: float, log_bfs: Floats) -> Floats:
+def numerical_error(terms: int, rows: float | Floats, log_bfs: Floats) -> Floats:
     """A bound on the error of `log_evidences`: that of each rule, and rounding."""
     return (terms + 1) * zellner_siow.ERROR + 1e-15 * (rows + np.abs(log_bfs))
 

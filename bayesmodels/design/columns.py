@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numbers
 import unicodedata
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -200,3 +200,22 @@ def _refuse_lookalikes(levels: list[Any], name: str) -> None:
                 "case, spacing or type. Spell them alike or, if they are different groups, make "
                 "the column a pandas Categorical."
             )
+
+
+def cell_codes(factors: Sequence[Factor]) -> tuple[np.ndarray, int]:
+    """Each row's number among the combinations of levels that occur, and how many occur."""
+    import pandas as pd
+
+    codes, count = factors[0].codes, len(factors[0].levels)
+    for factor in factors[1:]:
+        codes, found = pd.factorize(codes * len(factor.levels) + factor.codes)
+        count = len(found)
+    return codes, count
+
+
+def grid_codes(factors: Sequence[Factor], size: int) -> tuple[np.ndarray, int]:
+    """Each row's number among all combinations, the last factor varying fastest, and how many."""
+    codes, count = np.zeros(size, dtype=np.int64), 1
+    for factor in factors:
+        codes, count = codes * len(factor.levels) + factor.codes, count * len(factor.levels)
+    return codes, count

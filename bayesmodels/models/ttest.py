@@ -205,7 +205,8 @@ class TTest(OneParameterTest):
         summary = self.statistics
         ratio = summary.n / summary.effective_size
         estimate = summary.t * math.sqrt(ratio / summary.df)
-        return Normal(estimate, math.sqrt(ratio + estimate**2 / 2))
+        # With two groups, the flat prior on their mean lacks the factor σ₁/σ₀ that BIC assumes.
+        return Normal(estimate, math.sqrt(ratio / (1 + estimate**2 / ratio)) if summary.n2 else 1)
 
     def nuisance_draws(self, values: Floats, rng: np.random.Generator) -> dict[str, Any]:
         assert self.marginal_likelihood

@@ -1,0 +1,149 @@
+"""Refusals of designs that cannot be analysed, each with its cause and the way out."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from bayesmodels import checks, limits
+from bayesmodels.design.columns import Factor, grid_codes, is_noise, magnitude
+from bayesmodels.design.formula import Formula, Term, label
+from bayesmodels.errors import InputError
+from bayesmodels.records import Floats
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_MOST_NUMERIC_LEVELS = 20
+# The share of a column's variance that the earlier columns must leave unexplained.
+_SMALLEST_TOLERANCE = 1e-10
+
+
+def check_roles(formula: Formula, covariates: Sequence[str], random: Sequence[str]) -> None:
+    for name in covariates:
+        if name not in formula.variables:
+            raise InputError(
+                f"The covariate {checks.shown(name)} is not among the formula's predictors: "
+                f"{checks.listed(formula.variables)}. Add it to the formula."
+            )
+    for index, name in enumerate(random):
+        if name in (formula.response, *formula.variables, *random[:index]):
+            raise InputError(
+                f"{name!r} is named twice. A subject or random factor stays out of the formula."
+            )
+    limits.within(len(set(formula.variables) - set(covariates)), limits.FACTORS, "factors")
+    limits.within(len(random), limits.FACTORS, "random factors")
+
+
+def check_varies(name: str, spread: float, values: Floats) -> None:
+    if is_noise(spread, magnitude(values)):
+        raise InputError(f"There is no variation in {name!r}: all its values are the same.")
+
+
+def check_not_continuous(factor: Factor, values: pd.Series) -> None:
+    """Numbers with many levels, or many lone ones, in unequal counts, were not designed."""
+    if values.dtype.kind != "f" and values.dtype.kind not in "iu":
+        return
+    counts = np.bincount(factor.codes[factor.codes >= 0], minlength=1)
+    designed = counts.min() >= max(2, 0.75 * counts.max())
+    scattered = len(counts) > 5 and 3 * (counts == 1).sum() >= len(counts)
+    if scattered or (len(counts) > _MOST_NUMERIC_LEVELS and not designed):
+        raise InputError(
+            f"{factor.name!r} looks continuous: it has {len(counts):,} different numbers in "
+            f"{counts.sum():,} rows, which leaves few or no error degrees of freedom for a factor. "
+            "Name it in covariates or, if it is a factor, make the column a pandas Categorical."
+        )
+
+
+def check_levels(factors: Iterable[Factor]) -> None:
+    for factor in factors:
+        if len(factor.levels) < 2:
+            raise InputError(
+                f"{factor.name!r} has only the level {checks.listed(factor.levels)} in the "
+                "complete rows. A factor needs two or more."
+            )
+
+
+def varying_within(grouping: Factor, factors: Iterable[Factor]) -> tuple[str, ...]:
+    """The factors that vary within the grouping's levels, which must hold for most or for none."""
+    groups = len(grouping.levels)
+    repeated = int((np.bincount(grouping.codes) > 1).sum())
+    within = []
+    for factor in factors:
+        one_level = np.empty(groups, dtype=factor.codes.dtype)
+        one_level[grouping.codes] = factor.codes
+        varies = np.bincount(grouping.codes, factor.codes != one_level[grouping.codes]) > 0
+        if not varies.any():
+            continue
+        # Dropouts have one row, so they count against a factor only when they are most.
+        if 2 * varies.sum() < repeated or 4 * varies.sum() < groups:
+            culprits = [grouping.levels[index] for index in varies.nonzero()[0]]
+            raise InputError(
+                f"{factor.name!r} varies within only {len(culprits):,} of the {groups:,} levels "
+                f"of {grouping.name!r}: {checks.listed(culprits, 5)}. Correct the typo or, if "
+                "groups reuse ids, give each one an id of their own."
+            )
+        within.append(factor.name)
+    return tuple(within)
+
+
+def check_cells(terms: Sequence[Term], factors: Mapping[str, Factor]) -> None:
+    for term in terms:
+        crossed = [factors[name] for name in term if name in factors]
+        if len(crossed) < 2 or any(set(term) < set(other) for other in terms):
+            continue
+        codes, cells = grid_codes(crossed, len(crossed[0].codes))
+        counts = np.bincount(codes, minlength=cells)
+        if not counts.all():
+            empty = np.unravel_index(counts.argmin(), [len(f.levels) for f in crossed])
+            cell = ", ".join(
+                f"{factor.name} = {checks.shown(factor.levels[index])}"
+                for factor, index in zip(crossed, empty, strict=True)
+            )
+            raise InputError(
+                f"The cell {cell} is empty, so {label(term)} cannot be estimated. Drop that "
+                "interaction or, if the factors are confounded, combine them into one."
+            )
+
+
+def check_error_df(rows: int, columns: int) -> None:
+    if rows <= columns:
+        raise InputError(
+            f"There are no error degrees of freedom: {rows} rows for {columns} coefficients. "
+            "Each cell needs more than one row, or the formula fewer terms."
+        )
+
+
+def check_replication(grouping: Factor, between_columns: int) -> None:
+    if len(grouping.levels) <= between_columns:
+        raise InputError(
+            f"{grouping.name!r} is confounded with the groups: it has {len(grouping.levels)} "
+            "levels, and each group needs more than one. Check that it is the id column."
+        )
+
+
+def check_rank(root: Floats, spans: Mapping[Term, np.ndarray]) -> None:
+    """From R of the fixed columns' QR decomposition, name a term that the earlier ones fix."""
+    explained = np.diag(root) ** 2 <= _SMALLEST_TOLERANCE * (root**2).sum(axis=0)
+    for term, span in spans.items():
+        if explained[span].any():
+            first = span[explained[span].argmax()]
+            sizes = np.linalg.norm(root, axis=0)
+            weights = np.abs(np.linalg.solve(root[:first, :first], root[:first, first]))
+            involved = np.append(weights * sizes[:first], np.zeros(len(root))) > 1e-4 * sizes[first]
+            others = [label(t) for t, s in spans.items() if t != term and involved[s].any()]
+            raise InputError(
+                f"{label(term)} is confounded (collinear) with {', '.join(others) or 'the mean'}, "
+                "so their effects cannot be told apart. Drop one of them."
+            )
+
+
+def check_residual(residual_spread: float, resolution: float) -> None:
+    if residual_spread <= resolution:
+        raise InputError(
+            "There is no variation left for the error: the full model is a perfect fit, or has "
+            "no error degrees of freedom. Check for repeated rows, or a predictor that is "
+            "computed from the response."
+        )

@@ -1,0 +1,1 @@
+"""What ANOVA and regression share: g-prior linear models over a space of terms."""

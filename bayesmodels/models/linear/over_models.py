@@ -1,0 +1,95 @@
+"""A test whose hypotheses are the models of a formula."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
+
+from scipy import special
+
+from bayesmodels.design.formula import Term, label
+from bayesmodels.design.space import ModelSpace
+from bayesmodels.errors import InputError
+from bayesmodels.models.base import HypothesisTest
+from bayesmodels.models.linear import scales as scaling
+from bayesmodels.priors import Beta, Point
+from bayesmodels.records import Classical, Floats
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class ModelSpaceTest(HypothesisTest):
+    """`hypotheses` maps each model's name to its position in `space`, or to a constraint."""
+
+    space: ModelSpace
+    inclusion: Beta | Point
+    scales: Mapping[Term, float]
+
+    @property
+    def declared(self) -> Mapping[str, Any]:  # type: ignore[override]
+        return self.hypotheses
+
+    @property
+    def random_names(self) -> list[Term]:
+        return []
+
+    @cached_property
+    def spans_space(self) -> bool:
+        """Whether the hypotheses are all the models, in order, and nothing else."""
+        return list(self.hypotheses.values()) == list(range(len(self.space.names)))
+
+    def resolve(self, name: str) -> str:
+        if isinstance(name, str) and name in self.hypotheses:
+            return name
+        try:
+            found = self.space.find(name)
+        except InputError:
+            if self.hypotheses is self.space.positions:
+                raise
+            found = name
+        return super().resolve(found)
+
+    def default_prior_probs(self) -> Floats:
+        if not self.spans_space:
+            return super().default_prior_probs()
+        return self.space.prior_weights(self.inclusion)
+
+    def term_comparisons(self, models: str) -> pd.DataFrame:
+        if self.hypotheses is not self.space.positions:
+            raise InputError("effects() needs the whole model space, without hypotheses=.")
+        return self.space.term_comparisons(models)
+
+    def describe_hypothesis(self, hypothesis: Any) -> str:
+        return "" if isinstance(hypothesis, int) else str(hypothesis)
+
+    def prior_facts(self) -> dict[str, str]:
+        facts = {"Priors": scaling.describe_scales(self.scales, self.random_names)}
+        if self.hypotheses is self.space.positions:
+            equal = self.inclusion == Point(0.5)
+            weights = "equally likely" if equal else f"with a {self.inclusion} chance for each term"
+            facts["Models"] = f"{len(self.hypotheses):,}, by default {weights}"
+        if self.space.kept.any():
+            facts["In every model"] = ", ".join(map(label, self.space.terms_of(0)))
+        return facts
+
+    @property
+    def prior_scale(self) -> float:
+        return scaling.leading_scale(self.scales, self.random_names)
+
+    def with_prior_scale(self, scale: float) -> Self:
+        return self._replaced(scales=scaling.rescaled(self.scales, scale, self.random_names))
+
+
+def unit_information_log_bfs(log_likelihoods: Floats, coefficients: Floats, rows: int) -> Floats:
+    """Coefficients and mean are N(estimate, n times its covariance); σ has Jeffreys's prior."""
+    return log_likelihoods - coefficients / 2 * math.log1p(rows)
+
+
+def f_test(ss: float, df: float, ss_error: float, df_error: float) -> Classical:
+    f = ss / df / (ss_error / df_error)
+    return Classical(
+        "F", float(f), (float(df), float(df_error)), float(special.fdtrc(df, df_error, f))
+    )

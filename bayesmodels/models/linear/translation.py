@@ -1,0 +1,124 @@
+"""The PyMC model of one linear hypothesis."""
+
+import math
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+from scipy import linalg
+
+from bayesmodels.design.columns import Factor
+from bayesmodels.design.formula import Term
+from bayesmodels.models.linear.member import Member
+from bayesmodels.models.linear.naming import Names, by_level
+from bayesmodels.models.ttest_pymc import shared_mean, shared_sigma
+
+
+def _registered(names: Names, *dimensions: str) -> tuple[str, ...]:
+    model = pm.modelcontext(None)
+    for dimension in dimensions:
+        if dimension not in model.coords:
+            model.add_coord(dimension, names.coords[dimension])
+    return dimensions
+
+
+def _cauchy(size: int, scale: float) -> dict[str, Any]:
+    """With g integrated out, which samplers handle far better than g itself."""
+    return {"nu": 1, "mu": np.zeros(size), "chol": scale * np.eye(size)}
+
+
+def cauchy_vector(names: Names, term: Term, size: int, scale: float) -> Any:
+    """A term's standardised coefficients."""
+    dims = _registered(names, names.basis(term, size))
+    return pm.MvStudentT(names.variable("theta", term), **_cauchy(size, scale), dims=dims)
+
+
+def _constrained_vectors(member: Member, names: Names) -> dict[Term, Any]:
+    """The constrained terms' coefficients, from a free vector that starts with the contrasts."""
+    if (constrained := member.constrained) is None:
+        return {}
+    basis, columns = constrained.basis[:, constrained.columns], constrained.columns
+    forward = np.vstack([basis, linalg.null_space(basis).T])
+    backward, count = np.linalg.inv(forward), len(basis)
+    places = {
+        term: np.searchsorted(columns, member.model.intercept + own)
+        for term, own in member.compiled.columns.items()
+        if member.model.intercept + own[0] in columns
+    }
+    log_constant = np.linalg.slogdet(backward)[1] - member.log_prior_probability[0]
+
+    def logp(value: Any) -> Any:
+        theta, total = value @ backward.T, np.float64(log_constant)
+        for term, place in places.items():
+            prior = pm.MvStudentT.dist(**_cauchy(len(place), member.scales[term]))
+            total = total + pm.logp(prior, theta[..., place])
+        bounded = value[..., :count] @ np.vstack([np.eye(count), constrained.others]).T
+        return pt.switch(pt.all(bounded > 0, axis=-1), total, -np.inf)
+
+    def random(_shape: Any, rng: np.random.Generator, size: Any) -> np.ndarray:
+        shape = () if size is None else tuple(size)
+        return (constrained.draw_prior(math.prod(shape), rng) @ forward.T).reshape(*shape, -1)
+
+    # The posterior mean lies inside the cone, since that is convex.
+    draws = member.draw(64, np.random.default_rng(0))
+    start = forward @ (draws.dense[:, columns] / draws.sigma[:, None]).mean(axis=0)
+    lower = np.where(np.arange(len(columns)) < count, 0, -np.inf)
+    pm.modelcontext(None).add_coord("contrast", range(len(columns)))
+    free = pm.CustomDist(
+        "contrasts",
+        start,
+        logp=lambda value, _start: logp(value),
+        random=random,
+        support_point=lambda variable, _size, start: pt.full_like(variable, start),
+        signature="(n)->(n)",
+        default_transform=pm.distributions.transforms.Interval(bounds_fn=lambda *_: (lower, None)),
+        dims="contrast",
+    )
+    return {
+        term: pm.Deterministic(
+            names.variable("theta", term),
+            backward[place] @ free,
+            dims=_registered(names, names.basis(term, len(place))),
+        )
+        for term, place in places.items()
+    }
+
+
+def _at_rows(names: Names, name: str, effects: Any, factors: list[Factor]) -> Any:
+    dims = _registered(names, *map(names.dimension, factors))
+    variable = pm.Deterministic(name, effects, dims=dims)
+    return variable[tuple(factor.codes for factor in factors)] if factors else variable
+
+
+def build(member: Member) -> None:
+    """Add the variables to the model on the context stack."""
+    design, names = member.design, Names.of(member.design)
+    response = design.response
+    pm.modelcontext(None).add_coord("observation", np.arange(design.size))
+    mean, sigma = shared_mean(response.centre, response.unit), shared_sigma(response.unit)
+    vectors = _constrained_vectors(member, names)
+    for term, columns in member.compiled.columns.items():
+        if term not in vectors:
+            vectors[term] = cauchy_vector(names, term, len(columns), member.scales[term])
+    for term in member.terms:
+        group = () if design.has_covariate(term) else term
+        unwhiten = member.compiled.expansion[
+            np.ix_(design.spans[term], member.compiled.columns[group])
+        ]
+        coefficients = sigma * ((unwhiten * design.slope_unit(term)) @ vectors[group])
+        factors, name = design.factors_in(term), names.effect(design, term)
+        contribution = _at_rows(names, name, by_level(coefficients, factors), factors)
+        for covariate in (design.covariates[n] for n in term if n in design.covariates):
+            contribution = contribution * (covariate.z * covariate.unit)
+        mean = mean + contribution
+    for random in design.random_terms:
+        levels, term = len(random.grouping.levels), random.names
+        g = pm.InverseGamma(names.variable("g", term), 0.5, member.scales[term] ** 2 / 2)
+        pm.Deterministic(names.variable("sd", term), sigma * pt.sqrt(g))
+        dims = _registered(names, names.dimension(random.grouping), names.basis(term, random.width))
+        theta = pm.Normal(names.variable("theta", term), 0, pt.sqrt(g), dims=dims)
+        effects = by_level(sigma * theta, random.within, [levels])
+        factors = [random.grouping, *random.within]
+        mean = mean + _at_rows(names, names.variable("effect", term), effects, factors)
+    pm.Normal("y", mean, sigma, observed=response.values, dims="observation")
