@@ -12,7 +12,7 @@ import numpy as np
 from bayesmodels import checks
 from bayesmodels.errors import InputError
 from bayesmodels.priors import as_prior, is_pymc_distribution
-from bayesmodels.records import Bic, Classical, Densities, Description, Evidence, Floats
+from bayesmodels.records import Bic, Classical, Densities, Description, Evidence, Floats, Predictive
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -98,6 +98,10 @@ class Declaration:
 
     def densities(self, hypothesis: Any) -> Densities | None:
         """The exact prior and posterior, where one continuous parameter is tested."""
+        return None
+
+    def predictive(self, hypothesis: Any) -> Predictive | None:
+        """The exact prior predictive distribution of one statistic; None means simulation."""
         return None
 
     def observation_groups(self) -> np.ndarray | None:

@@ -110,3 +110,17 @@ class Densities:
     log_posterior: Callable[[Floats], Floats]
     quantile: Callable[[Floats], Floats]
     null: float | None
+
+
+@dataclass(frozen=True)
+class Predictive:
+    """What one hypothesis predicted for a statistic of the data, before they were seen.
+
+    `density` holds the probability of each of the `values` if they are `discrete`.
+    """
+
+    statistic: str
+    observed: float
+    values: Floats
+    density: Floats
+    discrete: bool
