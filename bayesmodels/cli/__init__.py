@@ -1,0 +1,5 @@
+"""The ``bayesmodels`` command."""
+
+from bayesmodels.cli.entry import main
+
+__all__ = ["main"]

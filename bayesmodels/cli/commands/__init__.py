@@ -1,0 +1,17 @@
+"""One module a command."""
+
+from bayesmodels.cli.commands import (
+    anova,
+    bic,
+    binomial,
+    contingency,
+    correlation,
+    meta,
+    regression,
+    ttest,
+)
+
+COMMANDS = tuple(
+    module.COMMAND
+    for module in (binomial, ttest, anova, regression, correlation, contingency, meta, bic)
+)

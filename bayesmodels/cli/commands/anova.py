@@ -1,0 +1,150 @@
+"""``bayesmodels anova``."""
+
+from __future__ import annotations
+
+import argparse
+import itertools
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from bayesmodels import limits
+from bayesmodels.cli import files, terminal
+from bayesmodels.cli.command import command_for_test
+from bayesmodels.cli.commands.anova_follow_ups import add_follow_up_options, follow_up_parts
+from bayesmodels.cli.commands.linear import add_space_options
+from bayesmodels.cli.means_syntax import parse_constraint, parse_order
+from bayesmodels.cli.parser import Args, by_name, given, maybe_named_number, number, refuse
+from bayesmodels.design import screening
+from bayesmodels.design.formula import parse
+from bayesmodels.errors import InputError
+from bayesmodels.models.anova import ANOVA
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def _add_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help=files.FILE_HELP)
+    parser.add_argument(
+        "formula",
+        metavar="FORMULA",
+        nargs="?",
+        help="such as 'y ~ a * b', with `backticks` around names that have spaces",
+    )
+    add = parser.add_argument_group("design").add_argument
+    add("--subject", metavar="COLUMN", help="the ids, for repeated measures")
+    add("--random", nargs="+", metavar="COLUMN", help="further random factors, such as items")
+    add("--no-random-slopes", action="store_true", help="random intercepts only")
+    add("--covariates", nargs="+", metavar="COLUMN", help="the predictors that are not factors")
+    add = parser.add_argument_group("wide data, for which the formula is optional").add_argument
+    repeated: dict[str, Any] = {"action": "append", "nargs": "+", "metavar": ("FACTOR", "LEVEL")}
+    add("--within", **repeated, help="a factor and its levels; repeat it for each factor")
+    add(
+        "--columns",
+        nargs="+",
+        metavar="COLUMN",
+        help="one a cell, the last factor varying fastest; by default the levels joined by _",
+    )
+    add("--between", nargs="+", metavar="COLUMN", help="between-subject factors")
+    add = parser.add_argument_group("priors and models").add_argument
+    add(
+        "--scale",
+        nargs="+",
+        type=maybe_named_number,
+        metavar="[NAME=]SCALE",
+        help="for fixed (0.5; the default NAME), random (1), covariates (0.354) or a term",
+    )
+    add_space_options(add, "uniform")
+    add("--bic-n", type=number, metavar="N", help="by default the number of subjects, or of rows")
+    add = parser.add_argument_group("hypotheses, in place of all models; repeat any").add_argument
+    add("--order", **repeated, help="means rise along the levels; A=B ties two")
+    add("--constraint", action="append", metavar="[NAME=]RULE", help="such as '[a=1] > [a=2]'")
+    add("--model", action="append", metavar="NAME=TERMS", help="such as 'additive=a + b'")
+    add_follow_up_options(parser)
+
+
+def _declare(args: Args) -> ANOVA:
+    options = given(args, "subject", "random", "covariates", "keep", "model_prior", "bic_n")
+    options["random_slopes"] = not args.no_random_slopes
+    scales = ((name or "fixed", scale) for name, scale in args.scale or ())
+    options["scales"] = by_name("--scale", scales)
+    if args.within:
+        return _from_wide(args, options)
+    refuse(args, ("columns", "between"), "without --within")
+    if args.formula is None:
+        raise InputError("Give a formula right after the file, such as 'y ~ a * b'.")
+    formula, covariates = parse(args.formula), args.covariates or []
+    screening.check_roles(formula, covariates, _groupings(args))
+    factors = [name for name in formula.variables if name not in covariates]
+    data = _read(args, [formula.response, *covariates], factors)
+    return ANOVA(formula, data, hypotheses=_hypotheses(args, data), **options)
+
+
+def _groupings(args: Args) -> list[str]:
+    return [name for name in (args.subject, *(args.random or ())) if name is not None]
+
+
+def _read(args: Args, numbers: Sequence[str], factors: Sequence[str]) -> pd.DataFrame:
+    data, request = files.read(args, numbers, [*factors, *_groupings(args)]), files.request_of(args)
+    for name in factors:
+        # A categorical vouches that numbers are levels, and would let a continuous column pass.
+        if not request.trusts(name) and not isinstance(data[name].cat.categories[0], str):
+            data[name] = data[name].astype(object)
+    return data
+
+
+def _from_wide(args: Args, options: dict[str, Any]) -> ANOVA:
+    within = by_name("--within", ((words[0], words[1:]) for words in args.within))
+    limits.within(math.prod(map(len, within.values())), limits.COLUMNS, "within-subject cells")
+    cells = list(itertools.product(*within.values()))
+    columns, covariates = args.columns or ["_".join(c) for c in cells], args.covariates or []
+    if min(map(len, within.values())) < 2 or len(columns) != len(cells):
+        raise InputError(
+            "Each --within needs a factor's name and then two or more levels, and --columns one "
+            "name for each combination of levels."
+        )
+    between = args.between or []
+    if args.formula is not None:
+        refuse(args, ["between"], "beside a formula, which names the factors itself")
+        formula = parse(args.formula)
+        if unused := [name for name in within if name not in formula.variables]:
+            raise InputError(f"The factor {unused[0]!r} of --within is not in the formula.")
+        between = [name for name in formula.variables if name not in (*within, *covariates)]
+        options |= {"formula": args.formula, "outcome": formula.response}
+    data = _read(args, [*columns, *covariates], between)
+    if args.columns and len(within) > 1:
+        pairs = (f"{name} is {', '.join(cell)}" for name, cell in zip(columns, cells, strict=True))
+        terminal.tell(f"note: By {', '.join(within)}: {'; '.join(pairs)}.")
+    hypotheses = _hypotheses(args, {**data, **within})
+    return ANOVA.from_wide(data, within, columns, between=between, hypotheses=hypotheses, **options)
+
+
+def _hypotheses(args: Args, levels: Any) -> dict[str, Any] | None:
+    orders = [parse_order(words, levels.get(words[0], ())) for words in args.order or ()]
+    models = [text.partition("=")[::2] for text in args.model or ()]
+    if not all(terms for _, terms in models):
+        raise InputError("--model needs the form NAME=TERMS, such as 'additive=a + b'.")
+    named = [
+        *((str(order), order) for order in orders),
+        *map(parse_constraint, args.constraint or ()),
+        *models,
+    ]
+    return by_name("The list of hypotheses", named) or None
+
+
+COMMAND = command_for_test(
+    name="anova",
+    summary="test main effects and interactions, between or within subjects",
+    examples=[
+        'toothgrowth.csv "len ~ supp * dose" --report out.html',
+        'toothgrowth.csv "len ~ supp * dose" --post-hoc dose --simple-effects supp dose --means',
+        'toothgrowth.csv "len ~ supp * dose" --order dose 0.5 1 2',
+        'toothgrowth.csv "len ~ supp * dose" --contrast "[dose=2] - [dose=0.5]"',
+        'trials.csv "rt ~ group * cue + age" --subject id --covariates age',
+        "wide.sav --within time pre post late --between group",
+    ],
+    add_options=_add_options,
+    declare=_declare,
+    follow_up=follow_up_parts,
+)

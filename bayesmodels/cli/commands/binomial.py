@@ -1,0 +1,68 @@
+"""``bayesmodels binomial``."""
+
+import argparse
+
+import numpy as np
+
+from bayesmodels import checks
+from bayesmodels.cli import files
+from bayesmodels.cli.command import add_prior_options, command_for_test, hypothesis_options
+from bayesmodels.cli.parser import Args, given, number
+from bayesmodels.design.columns import as_factor
+from bayesmodels.errors import InputError
+from bayesmodels.models.binomial import BinomialTest
+
+
+def _add_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("file", metavar="SUCCESSES", help="their number, or a file with one row a trial")
+    add("trials", metavar="TRIALS", nargs="?", type=number, help="their number")
+    add("--y", metavar="COLUMN", help="the file's column of outcomes")
+    add("--success", nargs="+", metavar="LEVEL", help="what counts as one, unless it is 1 of 1/0")
+    add("--null", type=number, metavar="RATE", help="under H0; by default 0.5")
+    add_prior_options(parser, "Beta(1, 1)", "the rate is above --null")
+
+
+def _declare(args: Args) -> BinomialTest:
+    options = hypothesis_options(args) | given(args, "null")
+    if args.trials is not None:
+        files.refuse_file(args, ("y", "success"), "beside two counts")
+        try:
+            successes = number(args.file)
+        except argparse.ArgumentTypeError as error:
+            raise InputError(f"SUCCESSES: {error}.") from error
+        return BinomialTest(successes, args.trials, **options)  # type: ignore[arg-type]
+    if args.y is None:
+        raise InputError("Give the numbers of successes and of trials, or a file and --y COLUMN.")
+    return BinomialTest.from_outcomes(_outcomes(args), **options)
+
+
+def _outcomes(args: Args) -> np.ndarray:
+    factor = as_factor(files.read(args, labels=[args.y])[args.y], args.y)
+    levels = checks.listed(factor.levels)
+    if args.success:
+        successes = [factor.position(level) for level in args.success]
+        if len(factor.levels) - len(set(successes)) > 1:
+            raise InputError(
+                f"Column {args.y!r} has more than one kind of failure among {levels}. Recode them "
+                "as one, or leave some out with --missing."
+            )
+    elif {str(level).casefold() for level in factor.levels} <= {"0", "1", "false", "true"}:
+        successes = [i for i, v in enumerate(factor.levels) if str(v).casefold() in ("1", "true")]
+    else:
+        raise InputError(f"Column {args.y!r} holds {levels}. Name the success with --success.")
+    return np.where(factor.codes < 0, np.nan, np.isin(factor.codes, successes))
+
+
+COMMAND = command_for_test(
+    name="binomial",
+    summary="test a rate of success",
+    examples=[
+        "9 12",
+        "20 30 --null 1/3 --alternative greater",
+        '20 30 --hypothesis "chance=Point(0.5)" --hypothesis "skill=Beta(2, 2).truncate(0.5, 1)"',
+        "trials.csv --y answer --success correct",
+    ],
+    add_options=_add_options,
+    declare=_declare,
+)

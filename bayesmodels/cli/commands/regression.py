@@ -1,0 +1,55 @@
+"""``bayesmodels regression``."""
+
+import argparse
+
+from bayesmodels.cli import files
+from bayesmodels.cli.command import command_for_test
+from bayesmodels.cli.commands.linear import add_estimate_options, add_space_options, estimate_parts
+from bayesmodels.cli.parser import Args, given, number, refuse, require
+from bayesmodels.design.formula import parse
+from bayesmodels.errors import InputError
+from bayesmodels.models.base import HypothesisTest
+from bayesmodels.models.regression import Regression
+
+_PRINTED = ("r_squared", "n", "predictors")
+_SPACE = ("keep", "model_prior")
+
+
+def _add_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", nargs="?", help=files.FILE_HELP)
+    parser.add_argument("formula", metavar="FORMULA", nargs="?", help="such as 'y ~ x1 + x2'")
+    add = parser.add_argument_group("a published result").add_argument
+    add("--r-squared", type=number, metavar="R2", help="not adjusted")
+    add("--n", type=number, help="the number of observations")
+    add("--predictors", type=number, metavar="K", help="their number, without the intercept")
+    add = parser.add_argument_group("priors and models").add_argument
+    add("--scale", type=number, help="of the Zellner-Siow prior; by default sqrt(2)/4")
+    add_space_options(add, "beta-binomial")
+    add_estimate_options(parser.add_argument_group("follow-ups").add_argument)
+
+
+def _declare(args: Args) -> HypothesisTest:
+    if args.file is None:
+        require(args, _PRINTED, "Without a file, regression")
+        estimates = ("effects", "coefficients", "effect_sizes")
+        files.refuse_file(args, (*_SPACE, *estimates), "beside --r-squared")
+        return Regression.from_statistic(**given(args, *_PRINTED, "scale"))
+    refuse(args, _PRINTED, "beside a file")
+    if args.formula is None:
+        raise InputError("Give a formula right after the file, such as 'y ~ x1 + x2'.")
+    formula = parse(args.formula)
+    data = files.read(args, [formula.response, *formula.variables])
+    return Regression(formula, data, **given(args, "scale", *_SPACE))
+
+
+COMMAND = command_for_test(
+    name="regression",
+    summary="compare all subsets of numeric predictors",
+    examples=[
+        'survey.csv "rating ~ complaints + learning + raises" --coefficients',
+        "--r-squared 0.31 --n 60 --predictors 3",
+    ],
+    add_options=_add_options,
+    declare=_declare,
+    follow_up=estimate_parts,
+)

@@ -1,0 +1,160 @@
+"""What a printed ANOVA table says about its design: n, each term's error, and balance."""
+
+from __future__ import annotations
+
+import math
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+from bayesmodels import bic, checks
+from bayesmodels.cli.reading.anova_table import PrintedTable, Source
+from bayesmodels.cli.reading.request import folded
+from bayesmodels.comparison import Comparison
+from bayesmodels.errors import InputError
+
+_ERROR = re.compile(r"(?:error|residuals?|within(?:groups)?)(?:\((?P<stratum>.+)\))?")
+_NOT_TERMS = ("correctedmodel", "model", "intercept", "(intercept)", "total", "correctedtotal")
+# Beyond this share of the error, rounding could hide that the sums do not add up.
+_COARSE = 2e-3
+
+
+def factors_of(source: Source) -> list[str]:
+    """The factors in a name such as "A * B"."""
+    return [name.strip() for name in re.split("[*:✻×]", source.name)]
+
+
+def _add_up(parts: list[Source], whole: Source) -> bool:
+    slack = sum(source.rounding for source in (*parts, whole)) + 1e-9 * whole.ss
+    return abs(math.fsum(source.ss for source in parts) - whole.ss) <= slack
+
+
+@dataclass(frozen=True)
+class PrintedAnova:
+    """A between-subject table with one error row, or a within-subject one with several."""
+
+    table: PrintedTable
+
+    @cached_property
+    def strata(self) -> list[tuple[list[Source], Source]]:
+        """Each error row, with the terms above it that it tests."""
+        strata: list[tuple[list[Source], Source]] = []
+        terms: list[Source] = []
+        names: set[str] = set()
+        for source in self.table.sources:
+            if source.df < 1 or source.df % 1:
+                raise InputError(
+                    f"Row {source.row} has df = {source.df:g}, but BIC needs whole degrees of "
+                    "freedom of 1 or more, without any correction."
+                )
+            if _ERROR.fullmatch(key := folded(source.name)):
+                checks.positive(f"The error's sum of squares in row {source.row}", source.ss)
+                strata.append((terms, source))
+                terms = []
+            elif source.name in names:
+                raise InputError(f"Row {source.row} names {source.name!r} a second time.")
+            elif key not in _NOT_TERMS:
+                terms.append(source)
+                names.add(source.name)
+        if terms or not strata or not all(tested for tested, _ in strata):
+            raise InputError("The table needs one or more terms, with an 'Error' row below them.")
+        return strata
+
+    @cached_property
+    def is_within(self) -> bool:
+        """Whether the table is of within-subject effects, as its error rows show."""
+        named = [")" in error.name for _, error in self.strata]
+        if not all(named) and (len(named) > 1 or "within-subject" in self._caption):
+            raise InputError(
+                "This table has repeated measures, but not SPSS's error rows such as "
+                "'Error(time)', which tell the design. Give each test with --f, --df and "
+                "--subjects."
+            )
+        return all(named)
+
+    @property
+    def _caption(self) -> str:
+        return self.table.caption.casefold().replace(" subject", "-subject")
+
+    def _row(self, *keys: str) -> Source | None:
+        return next((s for s in self.table.sources if folded(s.name) in keys), None)
+
+    @property
+    def _intercept(self) -> Source | None:
+        return self._row("intercept", "(intercept)")
+
+    @property
+    def _corrected_total(self) -> Source | None:
+        """Beside an intercept, SPSS's "Total" is taken around zero."""
+        return self._row("correctedtotal") or (None if self._intercept else self._row("total"))
+
+    @cached_property
+    def n(self) -> int:
+        """BIC's n: observations, or subjects where measures are repeated."""
+        if self.is_within:
+            return self._subjects_and_groups(*self.strata[0])[0]
+        if self._row("model") and not self._row("correctedtotal"):
+            raise InputError("This table is of a model without an intercept. Use --f or --sse.")
+        terms, error = self.strata[0]
+        df = sum(source.df for source in (*terms, error))
+        total = self._corrected_total
+        if total and total.df != df:
+            raise InputError(
+                f"The degrees of freedom do not add up: the terms and the error have {df:g}, but "
+                f"{total.name!r} in row {total.row} has {total.df:g}. Is a row missing?"
+            )
+        return int(df) + 1
+
+    def _subjects_and_groups(self, terms: list[Source], error: Source) -> tuple[int, int]:
+        """A stratum has its first term's df once for each subject, and once for each group."""
+        stratum = _ERROR.fullmatch(folded(error.name))
+        within, df = terms[0].df, sum(term.df for term in terms)
+        if not stratum or stratum["stratum"] != folded(terms[0].name):
+            raise InputError(f"The terms above {error.name!r} in row {error.row} are incomplete.")
+        if df % within or error.df % within:
+            raise InputError(f"The degrees of freedom down to row {error.row} do not add up.")
+        return int((df + error.df) / within), int(df / within)
+
+    def term_tests(self) -> dict[str, Comparison]:
+        """For each term, BIC of the table's model (H1) against the same without it (H0)."""
+        tests = {}
+        for terms, error in self.strata:
+            size = {"n": self.n}
+            if self.is_within:
+                subjects, groups = self._subjects_and_groups(terms, error)
+                if subjects != self.n:
+                    raise InputError(
+                        f"The degrees of freedom do not add up: row {error.row} implies "
+                        f"{subjects} subjects, and the rows above {self.n}."
+                    )
+                size = {"subjects": subjects, "groups": groups}
+            for term in terms:
+                f = (term.ss / term.df) / (error.ss / error.df)
+                tests[term.name] = bic.from_f(f, int(term.df), int(error.df), **size)  # type: ignore[arg-type]
+        return tests
+
+    @property
+    def obstacle(self) -> str:
+        """Why there can be no full Bayes factor from this table, or nothing."""
+        if self.is_within or "transformed variable" in self._caption:
+            return "the design has repeated measures"
+        terms, error = self.strata[0]
+        total, whole = self._corrected_total, self._row("total")
+        cells = math.prod(int(term.df) + 1 for term in terms if len(factors_of(term)) == 1)
+        cause = "so the design is unbalanced or has a covariate"
+        if total and not _add_up([*terms, error], total):
+            return f"the sums of squares do not add up to {total.name!r}, {cause}"
+        if self.n % cells:
+            return f"{self.n:,} observations do not fill {cells:,} cells equally, {cause}"
+        if self._intercept and total and whole and not _add_up([self._intercept, total], whole):
+            return f"the intercept and {total.name!r} do not add up to {whole.name!r}, {cause}"
+        return ""
+
+    @property
+    def shows_balance(self) -> bool:
+        """Only Type III sums fail to add up without balance, and a lone term's never do."""
+        terms, error = self.strata[0]
+        is_testable = len(terms) > 1 or bool(self._intercept and self._row("total"))
+        is_precise = sum(source.rounding for source in self.table.sources) < _COARSE * error.ss
+        is_type_3 = self.table.ss_type in ("III", "3", "IV", "4")
+        return bool(self._corrected_total) and is_type_3 and is_testable and is_precise

@@ -1,0 +1,41 @@
+"""SPSS data files."""
+
+import io
+from collections.abc import Sequence
+
+import numpy as np
+
+from bayesmodels import limits
+from bayesmodels.cli.reading.header import position_of
+from bayesmodels.cli.reading.request import Column, Request
+from bayesmodels.errors import InputError
+
+SIGNATURES = (b"$FL2", b"$FL3")
+
+
+def read_variables(content: bytes, wanted: Sequence[str], request: Request) -> dict[str, Column]:
+    """Variables by name, with user-defined missing values empty. Rows are case numbers."""
+    import pyreadstat
+
+    try:
+        _, about = pyreadstat.read_sav(
+            io.BytesIO(content), metadataonly=True, encoding=request.encoding
+        )
+        limits.within(about.number_rows or 0, limits.ROWS, "rows")
+        names = {name: about.column_names[position_of(name, about.column_names)] for name in wanted}
+        data, _ = pyreadstat.read_sav(
+            io.BytesIO(content), usecols=list(set(names.values())), encoding=request.encoding
+        )
+    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
+        raise InputError(f"{request.path!r} cannot be read as an SPSS file: {error}.") from error
+    rows = np.arange(1, len(data) + 1)
+    kept = np.ones(len(rows), dtype=bool)
+    for skipped in request.skip_rows:
+        kept &= (rows < skipped.start) | (rows >= skipped.stop)
+    if not kept.any():
+        raise InputError(f"{request.path!r} has no cases.")
+    labels = about.variable_value_labels
+    return {
+        name: Column(own, data[own].to_numpy(dtype=object)[kept], rows[kept], labels.get(own, {}))
+        for name, own in names.items()
+    }

@@ -1,0 +1,70 @@
+"""The columns that an analysis needs, out of any supported file."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from bayesmodels.cli.reading import spss, totals
+from bayesmodels.cli.reading.body import read_body
+from bayesmodels.cli.reading.header import find_header, position_of
+from bayesmodels.cli.reading.labels import as_labels
+from bayesmodels.cli.reading.numbers import NumberColumn, refuse_missing_codes
+from bayesmodels.cli.reading.request import Column, Request
+from bayesmodels.cli.reading.sources import grids_of, read_bytes
+from bayesmodels.errors import InputError
+
+
+def read_table(
+    request: Request,
+    numbers: Sequence[str] = (),
+    labels: Sequence[str] = (),
+    levels: Mapping[str, Sequence[str]] | None = None,
+) -> pd.DataFrame:
+    """Columns under the names asked for, indexed by the file's own row numbers.
+
+    Parameters
+    ----------
+    numbers, labels : sequence of str
+        The columns to read as floats, and as categoricals.
+    levels : mapping, optional
+        For a column of labels, the only levels that will be used.
+    """
+    wanted = [*numbers, *labels]
+    content = read_bytes(request.path)
+    if content.startswith(spss.SIGNATURES):
+        columns, separator = spss.read_variables(content, wanted, request), ","
+    else:
+        columns, separator = _from_grid(content, numbers, labels, request)
+    own_names = [columns[name].name for name in wanted]
+    if repeated := [name for name in own_names if own_names.count(name) > 1]:
+        raise InputError(f"Column {repeated[0]!r} is named twice, but can play only one part.")
+    numeric = {name: NumberColumn(columns[name], request) for name in numbers}
+    marks = {mark for column in numeric.values() if (mark := column.evident_mark)}
+    data: dict[str, Any] = {}
+    for name, column in numeric.items():
+        data[name] = column.values(marks, separator)
+        if not request.trusts(name):
+            refuse_missing_codes(columns[name], data[name])
+            totals.refuse_unnamed_summaries(columns[name], data[name])
+    for name in labels:
+        data[name] = as_labels(columns[name], request, (levels or {}).get(name, ()))
+    return pd.DataFrame(data, index=columns[wanted[0]].rows)
+
+
+def _from_grid(
+    content: bytes, numbers: Sequence[str], labels: Sequence[str], request: Request
+) -> tuple[dict[str, Column], str]:
+    wanted = [*numbers, *labels]
+    header = find_header(grids_of(content, request), wanted, request)
+    positions = {name: position_of(name, header.names) for name in wanted}
+    # The first column is where subtotals are named, whether or not the analysis uses it.
+    naming = {0, *(positions[name] for name in labels)} - {positions[name] for name in numbers}
+    body = read_body(header, sorted({*positions.values(), *naming}), request)
+    for position in sorted(naming):
+        totals.refuse_named_summaries(body.columns[position], request)
+    totals.refuse_closing_summaries(body.tail, header.grid.head, header.names, request)
+    columns = {name: body.columns[position] for name, position in positions.items()}
+    return columns, header.grid.separator
