@@ -175,14 +175,14 @@ def _maximum(target: Target, rng: np.random.Generator, identified: bool) -> floa
     # A linear map keeps the maximum, since its Jacobian is constant.
     space = replace(space, heavy=np.zeros_like(space.heavy))
     starts = space.from_raw(raw[: max(8, 2_000_000 // target.width // 8)])
-    points, heights = climb(space, starts, 150, rng, lambda _, h: np.zeros(len(h), dtype=bool))
+    points, heights = climb(space, starts, 150, rng)
     _, distinct = np.unique(-heights.round(2), return_index=True)
     summits = []
     for index in distinct[:20]:
         point, height = _polish(space, points[index], heights[index], rng)
         if np.isfinite(height) and not _is_spike(space, point, height):
             summits.append((height, point))
-        elif not target.has_mixture:
+        elif not target.branches:
             # A mixture always has spikes, and its estimate is the best of its other summits.
             raise _Withheld("the likelihood grows without limit")
         if len(summits) == 3:
@@ -207,9 +207,7 @@ def _polish(
         previous = height
         if not target.smooth or len(target.categories):
             crowd = np.tile(point, (64, 1))
-            points, heights = climb(
-                space, crowd, 60, rng, lambda _, h: np.zeros(len(h), dtype=bool)
-            )
+            points, heights = climb(space, crowd, 60, rng)
             point, height = points[np.argmax(heights)], heights.max()
         if target.dimension:
             point, height = _ascend(space, point, height)

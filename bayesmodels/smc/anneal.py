@@ -64,8 +64,10 @@ class Path:
         self, count: int, rng: np.random.Generator, stages: tuple[Stage, ...] | None = None
     ) -> Population:
         """Follow the given stages or, without them, rehearse."""
-        sobol = qmc.Sobol(self.space.target.size + 2, rng=rng)
-        points = self.reference.from_uniforms(sobol.random(count) + 2.0**-31)
+        # Each component gets its exact share, as one stretch of a scrambled Sobol sequence.
+        choices = (np.arange(count) + 1 - rng.random()) / count
+        sobol = qmc.Sobol(self.space.target.size + 1, rng=rng).random(count) + 2.0**-31
+        points = rng.permutation(self.reference.from_uniforms(np.column_stack([choices, sobol])))
         heights = self.space.unchecked_log_density(points)
         log_ratio = defined(heights - self.reference.log_density(points))
         if not np.isfinite(log_ratio).any():

@@ -7,55 +7,21 @@ from typing import Any
 
 import numpy as np
 import pytensor
-import pytensor.scalar as ps
 import pytensor.tensor as pt
-from pytensor.compile.mode import Mode
-from pytensor.graph import Apply, FunctionGraph, Variable, rewrite_graph, vectorize_graph
-from pytensor.graph.rewriting.basic import dfs_rewriter, node_rewriter
+from pytensor.gradient import NullTypeGradError
+from pytensor.graph import Variable, vectorize_graph
 from pytensor.graph.traversal import ancestors
-from pytensor.tensor.elemwise import Elemwise
+from pytensor.scan.op import Scan
 
 from bayesmodels.records import Floats
 from bayesmodels.smc import settings
+from bayesmodels.smc.rewrites import NUMPY_MODE, without_composites
 
 # PyTensor's rewrites and PyMC's model context change global state.
 GRAPH_LOCK = threading.RLock()
 
 # What an operation raises when one point is outside its domain, such as a singular matrix.
 DOMAIN_ERRORS = (ValueError, ArithmeticError, AssertionError)
-
-
-@node_rewriter([Elemwise])
-def _avoid_python_loops(fgraph: FunctionGraph, node: Apply) -> list[Variable] | None:
-    """Spell out the common operations for which PyTensor knows no NumPy function."""
-    x, *others = node.inputs
-    match node.op.scalar_op:
-        case ps.Softplus():
-            result = pt.maximum(x, 0) + pt.log1p(pt.exp(-abs(x)))
-        case ps.Log1mexp():
-            result = pt.switch(x < -math.log(2), pt.log1p(-pt.exp(x)), pt.log(-pt.expm1(x)))
-        case ps.Clip():
-            result = pt.minimum(pt.maximum(x, others[0]), others[1])
-        case ps.Second():
-            result = pt.switch(pt.eq(x, x), others[0], others[0])
-        case _:
-            return None
-    return [result.astype(node.outputs[0].dtype)]
-
-
-# Machine code would take longer to compile than most models take to integrate.
-NUMPY_MODE = (
-    Mode("py", "fast_run")
-    .excluding("fusion", "inplace", "BlasOpt")
-    .register((dfs_rewriter(_avoid_python_loops), 100))
-)
-
-
-def simplified(outputs: Sequence[Variable]) -> list[Variable]:
-    """Stable forms of log densities, in which invalid parameters give -inf and don't raise."""
-    passes = ("local_check_parameter_to_ninf_switch", "canonicalize", "stabilize")
-    lowered = rewrite_graph(list(outputs), include=("lower_xtensor",), clone=False)
-    return rewrite_graph(lowered, include=passes, clone=False)
 
 
 class Batched:
@@ -70,14 +36,15 @@ class Batched:
         outputs: Sequence[Variable],
         fixed: Sequence[Variable] = (),
         width: int = 1,
+        differentiate: bool = False,
     ) -> None:
         self._graph = point, list(outputs), list(fixed)
-        self._width = width
+        self._width, self._differentiate = width, differentiate
         self._function: Any = None
         self._lock = threading.Lock()
 
     def __reduce__(self) -> tuple[type, tuple]:
-        return Batched, (*self._graph, self._width)
+        return Batched, (*self._graph, self._width, self._differentiate)
 
     def __call__(self, points: Floats, *fixed: Any) -> list[Floats]:
         """One array for each output, with a row for each point; NaN where it's undefined."""
@@ -90,21 +57,38 @@ class Batched:
             ]
         return [np.concatenate(parts) for parts in zip(*chunks, strict=True)]
 
+    def with_blended_gradient(self) -> "Batched | None":
+        """For two outputs a and b: also the gradient of (1 − β)·a + β·b, with β a last argument.
+
+        None if some operation has no gradient.
+        """
+        point, (first, second), fixed = self._graph
+        beta = pt.dscalar("beta")
+        outputs = [first, second, (1 - beta) * first + beta * second]
+        result = Batched(point, outputs, [*fixed, beta], self._width, differentiate=True)
+        try:
+            result._compile()
+        except (NotImplementedError, NullTypeGradError):
+            return None
+        return result
+
     def _compile(self) -> None:
         point, outputs, fixed = self._graph
         with GRAPH_LOCK:
             points = pt.tensor("points", shape=(None, *point.type.shape), dtype="float64")
-            # A copy is rewritten, so that the graph is the same wherever it is compiled.
-            copy = FunctionGraph([point, *fixed], outputs, clone=True, copy_inputs=False)
-            # Composite operations must be opened first, or they would loop over the points.
-            opened = rewrite_graph(
-                copy.outputs, include=("canonicalize", "inline_ofg", "inline_symbolic_for_fusion")
-            )
+            opened = without_composites([point, *fixed], outputs)
             batched = vectorize_graph(opened, {point: points})
+            if self._differentiate:
+                batched[-1] = pytensor.grad(batched[-1].sum(), points, disconnected_inputs="ignore")
+            loops = any(
+                each.owner and isinstance(each.owner.op, Scan) for each in ancestors(opened)
+            )
+            mode = "NUMBA" if loops or self._width >= settings.COMPILED_WIDTH else NUMPY_MODE
             self._function = pytensor.function(
-                [points, *fixed], batched, mode=NUMPY_MODE, on_unused_input="ignore"
+                [points, *fixed], batched, mode=mode, on_unused_input="ignore"
             )
         self._ndims = [output.ndim for output in outputs]
+        self._ndims[-1] += self._differentiate
         sizes = (
             math.prod(length or 1 for length in getattr(variable.type, "shape", ()))
             for variable in ancestors(batched)

@@ -5,7 +5,10 @@ import numpy as np
 from bayesmodels.errors import EvidenceError
 from bayesmodels.records import Floats
 from bayesmodels.smc import settings
-from bayesmodels.smc.anneal import Path, Population
+from bayesmodels.smc.anneal import Population
+from bayesmodels.smc.reference import Trial
+from bayesmodels.smc.start import Hopeless
+from bayesmodels.smc.weights import resample
 
 
 def uncovered_level(rehearsal: Population) -> float:
@@ -15,15 +18,48 @@ def uncovered_level(rehearsal: Population) -> float:
     return max(level, rehearsal.log_ratio.max() + 1) if rehearsal.stages else level
 
 
-def missed_mass(path: Path, rehearsal: Population, explorers: Floats) -> float:
-    """The share of the first stage's particles that lie where the reference doesn't reach."""
-    missed = float(np.mean(path.log_ratio(explorers) > uncovered_level(rehearsal)))
+def missed_mass(trial: Trial) -> float:
+    """The share of the witnesses that lie where the reference doesn't reach."""
+    level = uncovered_level(trial.rehearsal) - trial.rehearsal.log_evidence
+    missed = float(np.mean(np.log(trial.witness_weights) > level, axis=1).max())
     if missed > settings.MAX_MISSED_MASS:
         raise EvidenceError(
             f"the fitted density misses {missed:.1%} of the posterior, as happens with funnels, "
             "thin curved ridges and many modes"
         )
     return missed
+
+
+def rare_weights(trial: Trial) -> Floats:
+    """Each witness's importance weight if that's large, else 0.
+
+    The replicates may not draw such a weight, and then their spread says nothing of it.
+    """
+    weights = max(trial.witness_weights, key=lambda row: row[row > settings.THIN_COVER].sum())
+    if trial.rehearsal.stages:
+        level = uncovered_level(trial.rehearsal) - trial.rehearsal.log_evidence
+        return np.where(np.log(weights) > level, np.inf, 0.0)
+    return np.where(weights > settings.THIN_COVER, weights, 0.0)
+
+
+def check_representable(trial: Trial, rng: np.random.Generator) -> None:
+    """Refuse a posterior that ends only where the exponential of a coordinate overflows."""
+    space, rehearsal = trial.path.space, trial.rehearsal
+    raw = space.to_raw(rehearsal.points[resample(rehearsal.weights, 2048, rng)])
+    for slot in space.target.slots:
+        if not slot.transformed and slot.name in space.target.prior.drawn:
+            continue
+        for column in range(slot.first, slot.first + slot.size):
+            outermost = raw[np.argsort(abs(raw[:, column]))[-5:]]
+            values = outermost[:, column]
+            if abs(values).min() < 30 or (abs(values).min() > 800 and not slot.transformed):
+                continue
+            values += np.sign(values) * max(1, np.ptp(raw[:, column]) / 4)
+            if not np.isfinite(space.log_density(space.from_raw(outermost))).any():
+                raise Hopeless(
+                    f"The posterior of {slot.name!r} runs on beyond what floating-point numbers "
+                    "can hold, and the evidence may be infinite. Give it a prior that falls off."
+                )
 
 
 def check_defined(rehearsal: Population) -> None:

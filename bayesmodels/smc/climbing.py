@@ -15,8 +15,12 @@ _MEMORY = 5
 _DISTANCES = np.geomspace(1e-9, 1e4, 27)
 
 
+def _never(points: Floats, heights: Floats) -> NDArray[np.bool_]:
+    return np.zeros(len(points), dtype=bool)
+
+
 def climb(
-    space: Space, starts: Floats, steps: int, rng: np.random.Generator, arrived: Arrived
+    space: Space, starts: Floats, steps: int, rng: np.random.Generator, arrived: Arrived = _never
 ) -> tuple[Floats, Floats]:
     """Where the climbers end, and how high. They stop once `arrived(points, heights)`."""
     target, points = space.target, starts.copy()
@@ -143,15 +147,18 @@ def summit_axes(space: Space, point: Floats, height: float) -> Floats:
         return points
 
     def measured(axes: Floats) -> Floats:
+        groups = np.array_split(axes, 1 + dimension // 32, axis=1)
+        return np.hstack([group * lengths(group) for group in groups])
+
+    def lengths(axes: Floats) -> Floats:
         offsets = np.multiply.outer(np.outer([1, -1], _DISTANCES), axes.T)
         heights = space.log_density(shifted(offsets.reshape(-1, dimension)))
-        falls = (height - heights).reshape(2, len(_DISTANCES), dimension)
+        falls = (height - heights).reshape(2, len(_DISTANCES), -1)
         beyond = np.where(
             (falls > 0.5).any(axis=1), (falls > 0.5).argmax(axis=1), len(falls[0]) - 1
         )
         fall = np.take_along_axis(falls, beyond[:, None], axis=1)[:, 0]
-        lengths = _DISTANCES[beyond] * np.sqrt(0.5 / np.clip(fall, 0.5, 5))
-        return axes * lengths.mean(axis=0)
+        return (_DISTANCES[beyond] * np.sqrt(0.5 / np.clip(fall, 0.5, 5))).mean(axis=0)
 
     axes = measured(axes)
     if dimension > 1 and space.target.smooth:

@@ -59,7 +59,7 @@ def integrate(
     _check_options(target_error, executor, progress)
     entropy = _entropy(random_seed)
     with Progress(progress) as report, numerical_context():
-        return Problem.of(model, potentials, shared, target_error, entropy).solve(executor, report)
+        return Problem.of(model, potentials, shared, target_error, entropy).solve(report, executor)
 
 
 def integrate_all(
@@ -90,9 +90,11 @@ def integrate_all(
             for name, problem in problems.items():
                 report.subject = name
                 with naming(name):
-                    runs[name] = problem.solve(executor, report)
+                    runs[name] = problem.solve(report, executor)
             return runs
-        with closing(map_in_order(Problem.solve, list(problems.values()), executor)) as results:
+        with closing(
+            map_in_order(Problem.solve, list(problems.values()), executor, report)
+        ) as results:
             for name in problems:
                 report(f"{len(runs)} of {len(problems)} models done")
                 with naming(name):

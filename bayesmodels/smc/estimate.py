@@ -1,7 +1,7 @@
 """Stages 5 and 6: independent replicates of a frozen sampler, and the error of their mean."""
 
-from collections.abc import Callable
 from concurrent.futures import Executor
+from contextlib import closing
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +10,7 @@ from bayesmodels.errors import EvidenceError
 from bayesmodels.records import Floats
 from bayesmodels.smc import settings
 from bayesmodels.smc.anneal import Path, Population, Stage
-from bayesmodels.smc.parallel import map_in_order
+from bayesmodels.smc.parallel import Report, map_in_order
 from bayesmodels.smc.weights import effective_size, log_mean
 
 
@@ -27,12 +27,14 @@ class Plan:
         rng = np.random.default_rng([self.entropy, index])
         return self.path.run(self.points, rng, self.stages)
 
-    def summaries(self, indices: range) -> Floats:
+    def summaries(self, indices: range, report: Report) -> Floats:
         """A row for each replicate: its log estimate, effective size and largest weight."""
-        populations = (self.replicate(index) for index in indices)
-        return np.array(
-            [(p.log_evidence, effective_size(p.weights), p.weights.max()) for p in populations]
-        )
+        rows = []
+        for index in indices:
+            report(f"replicate {index + 1}")
+            each = self.replicate(index)
+            rows.append((each.log_evidence, effective_size(each.weights), each.weights.max()))
+        return np.array(rows)
 
 
 @dataclass(frozen=True)
@@ -44,28 +46,37 @@ class Estimate:
     largest_weight: float
 
     @classmethod
-    def of(cls, summaries: Floats) -> "Estimate":
+    def of(cls, summaries: Floats, points: int, rare_weights: Floats) -> "Estimate":
         logs, sizes, largest = summaries.T
         log, count = log_mean(logs), len(logs)
         shares = np.exp(logs - log) / count
+        # A share p of the posterior at weight w adds p·w/n to the variance of n draws. If it's
+        # out of their reach, it adds its square.
+        total, rare_share = count * points, np.mean(rare_weights > 0)
+        rare = np.minimum(rare_weights / total, rare_share).mean()
         return cls(
             log=log,
-            se=float(shares.std(ddof=1) * np.sqrt(count)),
+            se=float(np.sqrt(count * shares.var(ddof=1) + rare)),
             replicates=count,
             weight_ess=float(1 / (shares**2 / sizes).sum()),
             largest_weight=float((shares * largest).max()),
         )
 
 
-def replicate_points(target_error: float | None) -> int:
+def replicate_points(aim: float) -> int:
     """Quasi-random points gain more from longer replicates than from more of them."""
-    ratio = settings.DEFAULT_TARGET_ERROR / (target_error or settings.DEFAULT_TARGET_ERROR)
+    ratio = settings.DEFAULT_TARGET_ERROR / aim
     doublings = max(0, int(np.log2(ratio)) - 1)
     return min(settings.REPLICATE_POINTS << doublings, settings.MAX_REPLICATE_POINTS)
 
 
 def estimate(
-    plan: Plan, aim: float, limit: float, executor: Executor | None, report: Callable[[str], None]
+    plan: Plan,
+    rare_weights: Floats,
+    aim: float,
+    limit: float,
+    executor: Executor | None,
+    report: Report,
 ) -> Estimate:
     """Add replicates until the error is at most `aim`; past the work limit, `limit` will do."""
     evaluations = 1 + sum(stage.moves for stage in plan.stages)
@@ -73,11 +84,13 @@ def estimate(
     most = max(most, 4 * settings.REPLICATES)
     summaries, wanted = np.empty((0, 3)), settings.REPLICATES
     while True:
-        batches = [range(i, min(i + 8, wanted)) for i in range(len(summaries), wanted, 8)]
-        for rows in map_in_order(plan.summaries, batches, executor):
-            summaries = np.concatenate([summaries, rows])
-            report(f"replicate {len(summaries)} of {wanted}")
-        result = Estimate.of(summaries)
+        size = max(8, (wanted - len(summaries)) // 32)
+        batches = [range(i, min(i + size, wanted)) for i in range(len(summaries), wanted, size)]
+        with closing(map_in_order(plan.summaries, batches, executor, report)) as results:
+            for rows in results:
+                summaries = np.concatenate([summaries, rows])
+                report(f"replicate {len(summaries)}")
+        result = Estimate.of(summaries, plan.points, rare_weights)
         if result.se <= aim or (wanted >= most and result.se <= limit):
             return result
         if wanted >= most or not wanted * (result.se / limit) ** 2 <= 4 * most:

@@ -3,7 +3,6 @@
 The kernels adapt to the particles that they move, so this stage gives no estimate.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -13,6 +12,7 @@ from bayesmodels.records import Floats
 from bayesmodels.smc import settings
 from bayesmodels.smc.covariance import cholesky, covariance
 from bayesmodels.smc.moves import Mover
+from bayesmodels.smc.parallel import Report
 from bayesmodels.smc.space import Flags, Space, defined
 from bayesmodels.smc.start import StandIn, first_particles
 from bayesmodels.smc.target import Target
@@ -61,14 +61,15 @@ class Tempered:
 
 
 def explore(
-    target: Target, effort: settings.Effort, rng: np.random.Generator, report: Callable[[str], None]
+    target: Target, effort: settings.Effort, rng: np.random.Generator, report: Report
 ) -> Exploration:
-    stand_in, raw = first_particles(target, effort.particles, rng)
+    count = effort.particles // target.thrift
+    stand_in, raw = first_particles(target, count, rng)
     space = Space.around(target, target.hierarchical, raw)
     points = space.from_raw(raw)
     mover = Mover(target, effort.move_rounds, rng)
-    if len(points) < effort.particles:
-        points = points[resample(np.ones(len(points)), effort.particles, rng)]
+    if len(points) < count:
+        points = points[resample(np.ones(len(points)), count, rng)]
         for _ in range(3):
             points = mover.move(Tempered(space, stand_in, 0.0), points)
     starts = space.forms(points)[:2]
@@ -122,13 +123,17 @@ def _non_centring(
         log_jacobian = trial.log_jacobian(points) + log_scale[:, flags].sum(axis=1)
         return float(np.log(np.diag(factor)).sum() + log_jacobian.mean())
 
-    funnel = np.median(log_scale, axis=0) - log_scale.min(axis=0) > settings.FUNNEL_DEPTH
-    flags = space.non_centred | funnel
-    slots = [s for s in target.slots if (target.hierarchical & ~funnel)[s.columns].any()]
+    depth = np.median(log_scale, axis=0) - log_scale.min(axis=0)
+    flags, slots = space.non_centred.copy(), []
+    for slot in target.slots:
+        if not (depth[slot.columns] <= settings.FUNNEL_DEPTH).all():
+            flags[slot.columns] = True
+        elif target.hierarchical[slot.columns].any():
+            slots.append(slot)
     entropy = normal_entropy(flags) if slots else 0.0
     for slot in slots:
         other = flags.copy()
-        other[slot.columns] = funnel[slot.columns] | ~flags[slot.columns].all()
+        other[slot.columns] = ~flags[slot.columns]
         if (other_entropy := normal_entropy(other)) < entropy:
             flags, entropy = other, other_entropy
     return flags

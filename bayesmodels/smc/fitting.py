@@ -1,5 +1,6 @@
 """Fit a mixture to weighted particles by EM, growing it while held-out particles approve."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -161,7 +162,7 @@ def fit_mixture(
     return best
 
 
-def with_best_tails(mixture: Mixture, test: Sample) -> Mixture:
+def with_best_tails(mixture: Mixture, score: Callable[[Mixture], float]) -> Mixture:
     """The same components, with the degrees of freedom that fit best, and never very light."""
 
     def with_df(df: float) -> Mixture:
@@ -171,5 +172,6 @@ def with_best_tails(mixture: Mixture, test: Sample) -> Mixture:
             tuple(replace(each, df=df, factor=each.factor * shrink) for each in mixture.components)
         )
 
-    lightest = 10.0 * (test.dimension + 1)
-    return max((with_df(df) for df in np.geomspace(4, lightest, 5)), key=test.score)
+    first = mixture.components[0]
+    lightest = 10.0 * (len(first.mean) + (len(first.flow.rest) if first.flow else 0) + 1)
+    return max((with_df(df) for df in np.geomspace(4, lightest, 4)), key=score)

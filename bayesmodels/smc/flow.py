@@ -6,66 +6,119 @@ are the hubs. The others are regressed on them, in location and in log scale, an
 
 import itertools
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bayesmodels.records import Floats
+from bayesmodels.smc import settings
 from bayesmodels.smc.covariance import balanced_covariance, cholesky, covariance
 from bayesmodels.smc.weights import effective_size
 
 
 @dataclass(frozen=True)
+class Features:
+    """Functions of the hubs and categories to regress on, simplest first.
+
+    A hub with a rate is taken for the log of a scale, which may multiply or divide the others.
+    Everything else levels off where the particles end.
+    """
+
+    rates: Floats
+    categories: NDArray[np.int64]
+
+    def __call__(self, hubs: Floats, categories: NDArray[np.intp]) -> tuple[Floats, Floats]:
+        """Features for the location, and for the log scale."""
+        linear = [np.ones(len(hubs)), *hubs.T]
+        scaled = [
+            np.exp(np.clip(sign * rate * hubs[:, index], -30, 30)) * term
+            for index, rate in enumerate(self.rates)
+            for sign in ((-1, 1) if rate else ())
+            for position, term in enumerate(linear)
+            if position != index + 1
+        ]
+        bounded = [*self._indicators(categories), *_monomials(np.tanh(hubs.T / 4))]
+        for_scale = [*(linear if self.rates.any() else linear[:1]), *bounded]
+        return np.array([*linear, *scaled, *bounded]).T, np.array(for_scale).T
+
+    def _indicators(self, categories: NDArray[np.intp]) -> list[Floats]:
+        columns: list[Floats] = []
+        for values, count in zip(categories.T, self.categories, strict=True):
+            if count <= 8:
+                columns += [(values == value).astype(float) for value in range(1, count)]
+            else:
+                columns += _monomials(2 * values[None] / count - 1)
+        return columns if len(columns) <= settings.MAX_CATEGORY_FEATURES else []
+
+
+def _monomials(values: Floats) -> list[Floats]:
+    count = len(values)
+    columns: dict[tuple[int, ...], Floats] = {(): np.ones(values.shape[1])}
+    for degree in range(1, 5):
+        for powers in itertools.combinations_with_replacement(range(count), degree):
+            if degree <= (4 if count <= 2 else 3 if count <= 4 else 2) or len(set(powers)) == 1:
+                columns[powers] = columns[powers[:-1]] * values[powers[-1]]
+    return list(columns.values())[1:]
+
+
+@dataclass(frozen=True)
 class Flow:
+    """`axes`, of determinant ±1, turn the other coordinates before anything else."""
+
     hubs: NDArray[np.intp]
     rest: NDArray[np.intp]
+    axes: Floats | None
+    features: Features
     location: Floats
     log_scale: Floats
     factor: Floats
     inverse: Floats
 
-    def forward(self, real: Floats) -> tuple[Floats, Floats]:
+    def forward(self, real: Floats, categories: NDArray[np.intp]) -> tuple[Floats, Floats]:
         """The hubs followed by standard residuals, and the log Jacobian of that map."""
         hubs = real[:, self.hubs]
-        location, log_scale = self._given(hubs)
-        residuals = ((real[:, self.rest] - location) * np.exp(-log_scale)) @ self.inverse.T
+        location, log_scale = self._given(hubs, categories)
+        values = real[:, self.rest] if self.axes is None else real[:, self.rest] @ self.axes
+        residuals = ((values - location) * np.exp(-log_scale)) @ self.inverse.T
         log_jacobian = -log_scale.sum(axis=1) - np.log(np.diag(self.factor)).sum()
         return np.hstack([hubs, residuals]), log_jacobian
 
-    def backward(self, hubs: Floats, residuals: Floats) -> Floats:
-        location, log_scale = self._given(hubs)
+    def backward(self, hubs: Floats, residuals: Floats, categories: NDArray[np.intp]) -> Floats:
+        location, log_scale = self._given(hubs, categories)
         real = np.empty((len(hubs), len(self.hubs) + len(self.rest)))
         real[:, self.hubs] = hubs
-        real[:, self.rest] = location + np.exp(log_scale) * (residuals @ self.factor.T)
+        values = location + np.exp(log_scale) * (residuals @ self.factor.T)
+        real[:, self.rest] = values if self.axes is None else values @ self._axes_inverse
         return real
 
-    def _given(self, hubs: Floats) -> tuple[Floats, Floats]:
-        bounded = _bounded_features(hubs)
-        log_scale = np.clip(bounded @ self.log_scale, -30, 30)
-        return np.hstack([hubs, bounded]) @ self.location, log_scale
+    @cached_property
+    def _axes_inverse(self) -> Floats:
+        assert self.axes is not None
+        return np.linalg.inv(self.axes)
+
+    def _given(self, hubs: Floats, categories: NDArray[np.intp]) -> tuple[Floats, Floats]:
+        for_location, for_scale = self.features(hubs, categories)
+        return for_location @ self.location, _limited(for_scale @ self.log_scale)
 
 
-def _bounded_features(hubs: Floats) -> Floats:
-    """Monomials, lowest degree first, that level off where the particles end."""
-    count = hubs.shape[1]
-    squashed = np.tanh(hubs.T / 4)
-    columns: dict[tuple[int, ...], Floats] = {(): np.ones(len(hubs))}
-    for degree in range(1, 5):
-        for powers in itertools.combinations_with_replacement(range(count), degree):
-            if degree <= (4 if count <= 2 else 3 if count <= 4 else 2) or len(set(powers)) == 1:
-                columns[powers] = columns[powers[:-1]] * squashed[powers[-1]]
-    return np.array(list(columns.values())).T
+def _limited(log_scale: Floats) -> Floats:
+    """Residuals narrower than this would be lost to rounding, and the map would have no inverse."""
+    return np.clip(log_scale, -18, 18)
 
 
 class _Regression:
     """Weighted least squares that shrinks each feature's coefficients by James and Stein's rule."""
 
-    def __init__(self, features: Floats, weights: Floats, order: NDArray[np.intp]) -> None:
-        self.features, self.weights = features, weights
-        gram = (features.T * weights) @ features
-        # Orthonormal features, taken in this order, have independent coefficients.
-        self.basis = np.zeros_like(gram)
-        self.basis[order] = np.linalg.inv(cholesky(gram[np.ix_(order, order)])).T
+    def __init__(self, features: Floats, weights: Floats) -> None:
+        self.features = features
+        weighted = features * np.sqrt(weights)[:, None]
+        norms = np.linalg.norm(weighted, axis=0) + 1e-300
+        # Orthonormal features have independent coefficients. Those that add nothing are dropped.
+        kept = abs(np.diag(np.linalg.qr(weighted / norms, mode="r"))) > 1e-5
+        self.basis = np.zeros((len(norms), kept.sum()))
+        kept = np.flatnonzero(kept)
+        self.basis[kept] = np.linalg.inv(np.linalg.qr(weighted[:, kept], mode="r"))
         self.projector = (features @ self.basis).T * weights
         self.leverage = self.projector**2
 
@@ -82,38 +135,61 @@ class _Regression:
         return self.basis @ (common[:, None] + kept * apart)
 
 
-def fit_flow(
-    real: Floats, weights: Floats, hubs: NDArray[np.intp], gradients: Floats | None
-) -> Flow:
-    """Fit to weighted particles. Gradients of the log density remove most of the noise."""
+def fit_flows(
+    real: Floats,
+    categories: NDArray[np.intp],
+    weights: Floats,
+    hubs: NDArray[np.intp],
+    features: Features,
+    gradients: Floats | None,
+    units: Floats | None,
+) -> list[Flow]:
+    """Fit to weighted particles: without gradients of the log density, then with any given.
+
+    Gradients remove most of the noise, but mislead where the density has walls. With the
+    coordinates' `units`, principal components are scaled in their place: that suits random walks
+    and Gaussian processes, where a hub shrinks each component by its own amount.
+    """
     rest = np.setdiff1d(np.arange(real.shape[1]), hubs)
-    values, weights = real[:, rest], weights / weights.sum()
-    bounded = _bounded_features(real[:, hubs])
-    features = np.hstack([real[:, hubs], bounded])
-    count = len(hubs)
-    order = np.r_[count, :count, count + 1 : features.shape[1]]
-    regress_location = _Regression(features, weights, order)
-    regress_scale = _Regression(bounded, weights, np.arange(bounded.shape[1]))
-
+    values = real[:, rest]
+    for_location, for_scale = features(real[:, hubs], categories)
+    regress_location = _Regression(for_location, weights)
+    regress_scale = _Regression(for_scale, weights)
+    axes, slopes = None, None if gradients is None else gradients[:, rest]
+    if units is not None:
+        stretch = np.exp(np.clip(np.log(units[rest]) - np.median(np.log(units[rest])), -5, 5))
+        stretch /= np.exp(np.log(stretch).mean())
+        spread = covariance(values - for_location @ regress_location(values), weights)
+        if slopes is not None:
+            spread = balanced_covariance(spread, covariance(slopes, weights))
+        _, vectors = np.linalg.eigh(spread * np.outer(stretch, stretch))
+        axes = stretch[:, None] * vectors
+        values, slopes = values @ axes, None if slopes is None else slopes / stretch @ vectors
     location = regress_location(values)
-    residuals = values - features @ location
-    log_scale = np.zeros((bounded.shape[1], len(rest)))
-    log_scale[0] = np.log(weights @ residuals**2 + 1e-300) / 2
-    for _ in range(4):
-        squares = (residuals * np.exp(-bounded @ log_scale)) ** 2
-        log_scale += regress_scale(np.minimum(squares, 25) - 1) / 2
-    scale = np.exp(np.clip(bounded @ log_scale, -30, 30))
+    log_scale = np.zeros((for_scale.shape[1], len(rest)))
+    log_scale[0] = np.log(weights @ (values - for_location @ location) ** 2 + 1e-300) / 2
+    for step in range(5):
+        scores = (values - for_location @ location) * np.exp(-_limited(for_scale @ log_scale))
+        log_scale += regress_scale(np.minimum(scores**2, 25) - 1) / 2
+        if step == 2:
+            # Where the residuals are narrow, the location matters most.
+            precision = weights * np.exp(-2 * _limited(for_scale @ log_scale.mean(axis=1)))
+            regress_location = _Regression(for_location, precision / precision.sum())
+            location = regress_location(values)
+    scale = np.exp(_limited(for_scale @ log_scale))
 
-    spread = covariance(residuals / scale, weights)
-    if gradients is None:
-        spread = _shrunk(spread, effective_size(weights))
-    else:
-        slopes = gradients[:, rest] * scale
+    def flow(location: Floats, spread: Floats) -> Flow:
+        factor = cholesky(spread)
+        return Flow(hubs, rest, axes, features, location, log_scale, factor, np.linalg.inv(factor))
+
+    spread = covariance((values - for_location @ location) / scale, weights)
+    flows = [flow(location, _shrunk(spread, effective_size(weights)))]
+    if slopes is not None:
+        slopes = slopes * scale
         spread = balanced_covariance(spread, covariance(slopes, weights))
         # A Newton step from each particle lands on its conditional mean.
-        location = regress_location(values + scale * (slopes @ spread))
-    factor = cholesky(spread)
-    return Flow(hubs, rest, location, log_scale, factor, np.linalg.inv(factor))
+        flows.append(flow(regress_location(values + scale * (slopes @ spread)), spread))
+    return flows
 
 
 def _shrunk(spread: Floats, count: float) -> Floats:

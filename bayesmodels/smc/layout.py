@@ -25,7 +25,11 @@ from bayesmodels.smc.roles import direct_parameters
 
 @dataclass(frozen=True)
 class Slot:
-    """The columns of one variable, on the scale of PyMC's transform."""
+    """The columns of one variable, on the scale of PyMC's transform.
+
+    A long multivariate Student-t also gets a slot for the scale that it mixes over, given which
+    it is normal and far easier to fit.
+    """
 
     name: str
     kind: Literal["real", "angle", "integer", "category"]
@@ -33,6 +37,8 @@ class Slot:
     first: int = 0
     lowest: int = 0
     categories: int = 0
+    transformed: bool = False
+    mixing_scale: "Slot | None" = None
 
     @property
     def size(self) -> int:
@@ -78,24 +84,43 @@ def frozen(outputs: Sequence[Variable]) -> list[Variable]:
     return graph_replace(list(outputs), constants, strict=False) if constants else list(outputs)
 
 
-def lay_out(model: pm.Model, variables: Sequence[Variable]) -> dict[Variable, Slot]:
+def lay_out(
+    model: pm.Model, variables: Sequence[Variable], mixing_scales: bool = False
+) -> dict[Variable, Slot]:
     """A slot for each variable, in the order given."""
     shapes = model.eval_rv_shapes()
     slots = {}
     for variable in variables:
         shape = tuple(map(int, shapes[model.rvs_to_values[variable].name]))
         if variable.dtype.startswith("float"):
-            circular = isinstance(model.rvs_to_transforms[variable], CircularTransform)
-            slots[variable] = Slot(variable.name, "angle" if circular else "real", shape)
+            transform = model.rvs_to_transforms[variable]
+            slots[variable] = Slot(
+                variable.name,
+                "angle" if isinstance(transform, CircularTransform) else "real",
+                shape,
+                transformed=transform is not None,
+            )
         else:
             lowest, count = _categories(model, variable)
             kind: Literal["category", "integer"] = "category" if count else "integer"
             slots[variable] = Slot(variable.name, kind, shape, lowest=lowest, categories=count)
     first = 0
     for variable in sorted(variables, key=lambda each: slots[each].kind == "category"):
-        slots[variable] = replace(slots[variable], first=first)
-        first += slots[variable].size
+        slot, scale = slots[variable], None
+        if mixing_scales and _is_long_student_t(model, variable, slot):
+            scale, first = Slot(slot.name, "real", (), first), first + 1
+        slots[variable] = replace(slot, first=first, mixing_scale=scale)
+        first += slot.size
     return slots
+
+
+def _is_long_student_t(model: pm.Model, variable: Variable, slot: Slot) -> bool:
+    return (
+        isinstance(variable.owner.op, pm.MvStudentT.rv_type)
+        and model.rvs_to_transforms[variable] is None
+        and len(slot.shape) == 1
+        and slot.size >= settings.LONG_VECTOR
+    )
 
 
 def _categories(model: pm.Model, variable: Variable) -> tuple[int, int]:

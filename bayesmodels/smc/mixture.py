@@ -37,11 +37,13 @@ class Component:
         scores = (real[:, :hubs] - self.mean) @ self.inverse.T
         return scores if self.flow is None else np.concatenate([scores, real[:, hubs:]], axis=1)
 
-    def colour(self, scores: Floats) -> Floats:
-        """The real coordinates that have these standard scores."""
+    def colour(self, scores: Floats, categories: NDArray[np.intp]) -> Floats:
+        """The particles that have these standard scores and categories."""
         hubs = len(self.mean)
         real = self.mean + scores[:, :hubs] @ self.factor.T
-        return real if self.flow is None else self.flow.backward(real, scores[:, hubs:])
+        if self.flow:
+            real = self.flow.backward(real, scores[:, hubs:], categories)
+        return np.hstack([real, categories])
 
     def log_density(self, real: Floats, categories: NDArray[np.intp]) -> Floats:
         scores, df, dimension = self.whiten(real), self.df, real.shape[1]
@@ -58,8 +60,8 @@ class Component:
             log_density += np.log(self.tables)[np.arange(len(self.tables)), categories].sum(axis=1)
         return log_density
 
-    def categories(self, uniforms: Floats) -> Floats:
-        chosen = np.empty_like(uniforms)
+    def categories(self, uniforms: Floats) -> NDArray[np.intp]:
+        chosen = np.empty(uniforms.shape, dtype=np.intp)
         for index, table in enumerate(self.tables):
             chosen[:, index] = _choose(table, uniforms[:, index])
         return chosen
@@ -96,7 +98,10 @@ class Mixture:
         """Each component's weighted log density, a row for each component."""
         real, categories = self._split(points)
         flows = {id(each.flow): each.flow for each in self.components}
-        views = {key: flow.forward(real) if flow else (real, 0.0) for key, flow in flows.items()}
+        views = {
+            key: flow.forward(real, categories) if flow else (real, 0.0)
+            for key, flow in flows.items()
+        }
         terms = np.empty((len(self.components), len(points)))
         for row, component in zip(terms, self.components, strict=True):
             view, log_jacobian = views[id(component.flow)]
@@ -115,10 +120,9 @@ class Mixture:
             rows = uniforms[chosen == index]
             shape = component.df / 2
             stretch = np.sqrt(shape / special.gammaincinv(shape, rows[:, 1:2]))
-            real = component.colour(stretch * special.ndtri(rows[:, 2 : 2 + dimension]))
-            points[chosen == index] = np.hstack(
-                [real, component.categories(rows[:, 2 + dimension :])]
-            )
+            scores = stretch * special.ndtri(rows[:, 2 : 2 + dimension])
+            categories = component.categories(rows[:, 2 + dimension :])
+            points[chosen == index] = component.colour(scores, categories)
         return points
 
     def draw(self, count: int, size: int, rng: np.random.Generator) -> Floats:
@@ -136,15 +140,14 @@ class Mixture:
         for index, component in enumerate(self.components):
             rows = chosen == index
             (real, categories), step = self._split(points[rows]), steps[rows, None]
-            scores = component.whiten(component.flow.forward(real)[0] if component.flow else real)
+            flow = component.flow
+            scores = component.whiten(flow.forward(real, categories)[0] if flow else real)
             rate = (component.df + (scores**2).sum(axis=1, keepdims=True)) / 2
             precision = rng.gamma((component.df + real.shape[1]) / 2, size=rate.shape) / rate
             noise = rng.standard_normal(scores.shape) / np.sqrt(precision)
             fresh = component.categories(1 - rng.random(categories.shape))
-            proposals[rows] = np.hstack(
-                [
-                    component.colour(np.sqrt(1 - step**2) * scores + step * noise),
-                    np.where(rng.random(categories.shape) < step**2, fresh, categories),
-                ]
+            proposals[rows] = component.colour(
+                np.sqrt(1 - step**2) * scores + step * noise,
+                np.where(rng.random(categories.shape) < step**2, fresh, categories),
             )
         return proposals

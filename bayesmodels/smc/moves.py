@@ -66,7 +66,7 @@ class Mover:
             return None
         train, test = Sample.of(self.points[:1536], self.target.categories).held_out()
         limit = 1 if self.acceptance > 0.6 else 4 if self.rounds < 5 else 16
-        return with_best_tails(fit_mixture(train, test, limit, iterations=5), test)
+        return with_best_tails(fit_mixture(train, test, limit, iterations=5), test.score)
 
     def _needs_gradients(self, proposal: Mixture | None) -> bool:
         return proposal is None or (

@@ -1,15 +1,20 @@
 """Run tasks here or on an executor, with the same results either way."""
 
+import pickle
+import threading
+import uuid
 from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import Executor
+from concurrent.futures import CancelledError, Executor, Future
 from contextlib import contextmanager
-from typing import Any
+from weakref import WeakValueDictionary
 
-import cloudpickle
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from bayesmodels.smc.batched import GRAPH_LOCK
+type Report = Callable[[str], None]
+
+# Ctrl-C reaches worker processes by itself, but threads have to be told.
+_ABANDONED: WeakValueDictionary[str, threading.Event] = WeakValueDictionary()
 
 
 @contextmanager
@@ -22,31 +27,37 @@ def numerical_context() -> Iterator[None]:
         yield
 
 
-def _run_packed(packed_function: bytes, packed_argument: bytes) -> bytes:
-    with GRAPH_LOCK:
-        function, argument = map(cloudpickle.loads, (packed_function, packed_argument))
+def _run_task(job: str, function: bytes, argument: bytes) -> object:
+    abandoned = _ABANDONED.get(job)
+
+    def report(activity: str) -> None:
+        if abandoned is not None and abandoned.is_set():
+            raise CancelledError
+
     with numerical_context():
-        return cloudpickle.dumps(function(argument))
+        return pickle.loads(function)(pickle.loads(argument), report)
 
 
 def map_in_order[T, R](
-    function: Callable[[T], R], arguments: Sequence[T], executor: Executor | None
+    function: Callable[[T, Report], R],
+    arguments: Sequence[T],
+    executor: Executor | None,
+    report: Report,
 ) -> Generator[R]:
-    """Like `map`. An error or Ctrl-C cancels the tasks that haven't started."""
+    """Like `map`, and an error or Ctrl-C stops the remaining tasks."""
     if executor is None:
-        yield from map(function, arguments)
+        yield from (function(argument, report) for argument in arguments)
         return
-    # Graphs may hold closures, which plain pickle refuses. Each thread also gets its own copy.
-    packed = cloudpickle.dumps(function)
-    futures: list[Any] = []
+    job = uuid.uuid4().hex
+    _ABANDONED[job] = abandoned = threading.Event()
+    # As bytes, so that each thread has a copy of its own, and no executor looks inside.
+    pickled = pickle.dumps(function)
+    futures: list[Future] = []
     try:
         for argument in arguments:
-            futures.append(executor.submit(_run_packed, packed, cloudpickle.dumps(argument)))
-        for future in futures:
-            result = future.result()
-            with GRAPH_LOCK:
-                result = cloudpickle.loads(result)
-            yield result
+            futures.append(executor.submit(_run_task, job, pickled, pickle.dumps(argument)))
+        yield from (future.result() for future in futures)
     finally:
+        abandoned.set()
         for future in futures:
             future.cancel()

@@ -8,14 +8,16 @@ import pymc as pm
 import pytensor
 import pytensor.tensor as pt
 from pymc.distributions.custom import CustomDistRV, default_not_implemented
+from pymc.pytensorf import toposort_replace
 from pytensor.compile import SharedVariable
-from pytensor.compile.mode import Mode
-from pytensor.graph import Variable, graph_replace
+from pytensor.graph import FunctionGraph, Variable, graph_replace
 from pytensor.graph.traversal import graph_inputs
 
 from bayesmodels.records import Floats
 from bayesmodels.smc.batched import DOMAIN_ERRORS, GRAPH_LOCK
+from bayesmodels.smc.hierarchy import mixing_precision, scale_mixture
 from bayesmodels.smc.layout import Slot, frozen, like, plain
+from bayesmodels.smc.rewrites import NUMPY_MODE
 from bayesmodels.smc.roles import own_operations
 
 
@@ -48,21 +50,33 @@ class PriorDraws:
         for variable in model.free_RVs:
             placeholder, slot = model.rvs_to_values[variable], slots.get(variable)
             transform, inputs = model.rvs_to_transforms[variable], variable.owner.inputs
-            if slot and variable not in flat and _can_draw(model, variable):
+            if slot and slot.mixing_scale:
+                parts[slot.mixing_scale] = log_scale = -pt.log(mixing_precision(variable)).sum() / 2
+                normal = pm.MvNormal.dist(pt.zeros(slot.shape), inputs[-1])
+                parts[slot] = known[variable] = scale_mixture(variable, log_scale).value(normal)
+            elif slot and variable not in flat and _can_draw(model, variable):
                 value = plain(transform.forward(variable, *inputs) if transform else variable)
                 parts[slot] = 2 * pt.arctanh(value / np.pi) if slot.kind == "angle" else value
             elif placeholder in values:
                 value = like(placeholder, slot.read(given)) if slot else values[placeholder]
-                value = transform.backward(value, *inputs) if transform else value
-                known[variable] = graph_replace(value, known, strict=False)
+                known[variable] = transform.backward(value, *inputs) if transform else value
         particle = given
         for slot, part in parts.items():
             particle = particle[slot.columns].set(part.ravel() - slot.lowest)
-        [particle] = frozen([graph_replace(particle, known, strict=False)])
-        return cls(given, particle, frozenset(slot.name for slot in parts))
+        # In place and in order, since what stands in for a variable may mention its parents.
+        graph = FunctionGraph(
+            outputs=[particle, *known, *known.values()], clone=True, copy_inputs=False
+        )
+        copies = graph.outputs[1:]
+        pairs = list(zip(copies[: len(known)], copies[len(known) :], strict=True))
+        toposort_replace(graph, pairs, reverse=True)
+        return cls(given, frozen(graph.outputs[:1])[0], frozenset(slot.name for slot in parts))
 
-    def __call__(self, given: Floats, rng: np.random.Generator) -> Floats:
-        """One draw for each row. A draw that fails, or that no transform reaches, holds NaN."""
+    def __call__(self, given: Floats, rng: np.random.Generator) -> tuple[Floats, float]:
+        """One draw for each row, and the share that failed.
+
+        Those hold NaN, as do values outside the range of a transform.
+        """
         with GRAPH_LOCK:
             # Fresh generators leave those of the user's model as they were.
             generators = [
@@ -70,18 +84,16 @@ class PriorDraws:
             ]
             fresh = {each: pytensor.shared(rng.spawn(1)[0]) for each in generators}
             particle = graph_replace(self.particle, fresh, strict=False)
-            draw = pm.compile(
-                [self.given], particle, random_seed=False, mode=Mode("py", "fast_compile")
-            )
+            draw = pm.compile([self.given], particle, random_seed=False, mode=NUMPY_MODE)
         draw.trust_input = True
-        points = np.full_like(given, np.nan)
+        points, failures = np.full_like(given, np.nan), 0
         with np.errstate(all="ignore"):
             for index, row in enumerate(given):
                 try:
                     points[index] = draw(row)
                 except DOMAIN_ERRORS:
-                    continue
-        return points
+                    failures += 1
+        return points, failures / len(given)
 
 
 def _can_draw(model: pm.Model, variable: Variable) -> bool:

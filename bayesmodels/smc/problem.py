@@ -1,7 +1,7 @@
 """A model's evidence as a ratio: the integral with the data over the integral without."""
 
 import math
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 
@@ -12,6 +12,7 @@ from bayesmodels.errors import EvidenceError, InputError
 from bayesmodels.records import Evidence
 from bayesmodels.smc import settings
 from bayesmodels.smc.batched import GRAPH_LOCK
+from bayesmodels.smc.parallel import Report
 from bayesmodels.smc.roles import assign_roles, parameters_of
 from bayesmodels.smc.run import Run
 from bayesmodels.smc.sampler import sample
@@ -54,9 +55,7 @@ class Problem:
                     masses.append(build_target(model, proper, roles.constraints, (), pinned))
         return cls(joint, tuple(masses), target_error, entropy)
 
-    def solve(
-        self, executor: Executor | None = None, report: Callable[[str], None] = lambda _: None
-    ) -> Run:
+    def solve(self, report: Report, executor: Executor | None = None) -> Run:
         rng = np.random.default_rng(self.entropy)
         # Two independent errors add in squares.
         share = math.sqrt(0.5) if self.masses else 1.0

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import pymc as pm
 from pymc.data import MinibatchOp
 from pymc.distributions.custom import CustomDistRV, CustomSymbolicDistRV
-from pymc.distributions.multivariate import _LKJCholeskyCovRV
 from pymc.distributions.simulator import SimulatorRV
 from pymc.distributions.transforms import _default_transform
 from pymc.variational.minibatch_rv import MinibatchRandomVariable
@@ -20,8 +19,6 @@ from bayesmodels.errors import EvidenceError, InputError
 
 FLAT = (pm.Flat.rv_type, pm.HalfFlat.rv_type)
 POINT_MASSES = (pm.Censored.rv_type, pm.DiracDelta.rv_type)
-# PyMC states these densities only up to a constant.
-UNNORMALISED = (pm.LKJCorr.rv_type, _LKJCholeskyCovRV)
 
 
 @dataclass(frozen=True)
@@ -214,7 +211,7 @@ def _check_has_density(model: pm.Model, variable: Variable) -> None:
 
 def _may_lack_mass(model: pm.Model, variable: Variable) -> bool:
     for op in own_operations(model, variable):
-        if isinstance(op, (CustomDistRV, *UNNORMALISED)):
+        if isinstance(op, CustomDistRV):
             return True
         if isinstance(op, CustomSymbolicDistRV) and not op.inline_logprob:
             return True

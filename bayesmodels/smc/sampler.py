@@ -1,6 +1,5 @@
 """The stages in order, tried again with more effort when a check fails."""
 
-from collections.abc import Callable
 from concurrent.futures import Executor
 
 import numpy as np
@@ -10,6 +9,7 @@ from bayesmodels.records import Evidence
 from bayesmodels.smc import checks, settings
 from bayesmodels.smc.estimate import Plan, estimate, replicate_points
 from bayesmodels.smc.explore import explore
+from bayesmodels.smc.parallel import Report
 from bayesmodels.smc.reference import ReferenceFitter
 from bayesmodels.smc.run import Run
 from bayesmodels.smc.scouts import find_modes
@@ -27,7 +27,7 @@ def sample(
     error: tuple[float, float],
     rng: np.random.Generator,
     executor: Executor | None,
-    report: Callable[[str], None],
+    report: Report,
 ) -> Run:
     """Integrate a target. `error` is the standard error to aim for, and the most to accept."""
     if not target.size:
@@ -63,19 +63,27 @@ def _attempt(
     error: tuple[float, float],
     rng: np.random.Generator,
     executor: Executor | None,
-    report: Callable[[str], None],
+    report: Report,
 ) -> Run:
     exploration = explore(target, effort, rng, report)
     fitter = ReferenceFitter(exploration, effort, rng, report)
     fitter.refine()
     while modes := find_modes(fitter, exploration, rng, report):
         fitter.add_modes(modes)
+    if fitter.modes:
         fitter.refine()
-    path, rehearsal = fitter.path, fitter.rehearsal
+    fitter.probe()
+    path, rehearsal = fitter.best.path, fitter.best.rehearsal
+    checks.check_representable(fitter.best, rng)
     checks.check_defined(rehearsal)
-    missed = checks.missed_mass(path, rehearsal, exploration.particles)
-    plan = Plan(path, rehearsal.stages, replicate_points(error[0]), int(rng.integers(2**63)))
-    result = estimate(plan, *error, executor, report)
+    missed = checks.missed_mass(fitter.best)
+    plan = Plan(
+        path,
+        rehearsal.stages,
+        replicate_points(error[0]) // target.thrift,
+        int(rng.integers(2**63)),
+    )
+    result = estimate(plan, checks.rare_weights(fitter.best), *error, executor, report)
     diagnostics = {
         "replicates": result.replicates,
         "particles": result.replicates * plan.points,
@@ -84,9 +92,9 @@ def _attempt(
         "missed_mass": missed,
         "temperatures": len(plan.stages) + 1,
         "exploration_temperatures": len(exploration.history),
-        "components": len(fitter.fit.components),
+        "components": len(fitter.best.fit.components),
         "scouted_modes": len(fitter.modes),
         "non_centred": path.space.non_centred.sum(),
     }
-    evidence = Evidence(result.log, float(np.hypot(result.se, missed)), "smc")
+    evidence = Evidence(result.log, result.se, "smc")
     return Run(evidence, {name: float(value) for name, value in diagnostics.items()}, plan)

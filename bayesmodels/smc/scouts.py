@@ -1,21 +1,23 @@
 """Stage 2: look for modes that tempering lost, with climbers that are never resampled."""
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bayesmodels.errors import EvidenceError
 from bayesmodels.records import Floats
 from bayesmodels.smc import settings
+from bayesmodels.smc.checks import uncovered_level
 from bayesmodels.smc.climbing import climb, summit_axes
 from bayesmodels.smc.covariance import cholesky
 from bayesmodels.smc.explore import Exploration
 from bayesmodels.smc.mixture import Component, Mixture
+from bayesmodels.smc.parallel import Report
 from bayesmodels.smc.reference import ReferenceFitter
 from bayesmodels.smc.space import Space, defined
+from bayesmodels.smc.start import Hopeless
 from bayesmodels.smc.target import Target
 from bayesmodels.smc.weights import log_mean, normalised, resample
 
@@ -24,12 +26,12 @@ def find_modes(
     fitter: ReferenceFitter,
     exploration: Exploration,
     rng: np.random.Generator,
-    report: Callable[[str], None],
+    report: Report,
 ) -> list[Component]:
     """A component for each summit that the reference misses, weighted by its relative mass."""
     report("scouting for modes")
-    space, reference, rehearsal = fitter.space, fitter.path.reference, fitter.rehearsal
-    level = rehearsal.log_evidence + np.log(settings.SCOUTED_RATIO)
+    space, reference, rehearsal = fitter.space, fitter.best.path.reference, fitter.best.rehearsal
+    level = uncovered_level(rehearsal) - np.log(settings.THIN_COVER)
     typical = rehearsal.points[resample(rehearsal.weights, 256, rng)]
     home = np.quantile(reference.log_density(typical), 0.25)
 
@@ -40,10 +42,12 @@ def find_modes(
     explorers = exploration.particles
     known = [typical[:2], *(_peak(mode)[None] for mode in fitter.modes)]
     starts = [
-        _from_prior(space.target, exploration, rng),
-        explorers[fitter.path.log_ratio(explorers) > level][:32],
+        _from_prior(space.target, exploration, rng, repeat=bool(fitter.modes)),
+        explorers[np.log(fitter.best.witness_weights[0]) + rehearsal.log_evidence > level][:32],
         _mirror_images(space, np.concatenate(known), rng),
     ]
+    if not fitter.modes:
+        starts += _branch_summits(space, exploration.starts[:16], rng)
     points, heights = climb(space, np.concatenate(starts), settings.SCOUT_STEPS, rng, arrived)
     waiting = defined(heights - reference.log_density(points)) > level
     for mode in fitter.modes:
@@ -57,30 +61,41 @@ def find_modes(
         waiting &= ~_is_on(mode, points)
         waiting[index] = False
         covered = Mixture.blend((1.0, reference.components), (1.0, modes))
-        log_mass = _uncovered_mass(space, mode, covered, level, rng) - rehearsal.log_evidence
-        if log_mass > np.log(settings.NEGLIGIBLE_MODE):
-            modes.append(replace(mode, weight=np.exp(min(log_mass, 30))))
+        log_masses = _masses_beyond(space, mode, covered, level, rng) - rehearsal.log_evidence
+        thinly_covered, uncovered = np.exp(np.minimum(log_masses, 30))
+        if thinly_covered > settings.MAX_MISSED_MASS or uncovered > settings.NEGLIGIBLE_MODE:
+            modes.append(replace(mode, weight=thinly_covered))
         else:
             failures += 1
         if len(modes) + len(fitter.modes) > settings.MAX_MODES:
-            raise EvidenceError(
-                f"the posterior has more than {settings.MAX_MODES} modes, or is improper"
+            raise Hopeless(
+                f"The posterior has more than {settings.MAX_MODES} modes, or is improper. Give "
+                "exchangeable components an ordered transform, or narrow the priors."
             )
     return modes
 
 
-def _from_prior(target: Target, exploration: Exploration, rng: np.random.Generator) -> Floats:
+def _from_prior(
+    target: Target, exploration: Exploration, rng: np.random.Generator, repeat: bool
+) -> Floats:
     """More with every dimension, fewer where evaluations are costly."""
     count = min(
         settings.SCOUTS_PER_DIMENSION * target.size,
         settings.MAX_SCOUTS,
         max(settings.SCOUTS_PER_DIMENSION, settings.SCOUT_WORK // target.width),
     )
-    if target.has_mixture:
-        count *= min(settings.MIXTURE_SCOUT_FACTOR, 2 * target.size, 1 + 1000 // target.width)
+    if target.branches and not repeat:
+        count *= min(settings.MIXTURE_SCOUT_FACTOR, 1 + 100 // target.width)
     starts = exploration.starts
     shuffled = (rng.permuted(starts, axis=0) for _ in range(count // len(starts)))
-    return np.concatenate([starts, *shuffled])[:count]
+    return np.concatenate([rng.permutation(starts), *shuffled])[:count]
+
+
+def _branch_summits(space: Space, starts: Floats, rng: np.random.Generator) -> Iterator[Floats]:
+    """Where each component of a mixture peaks. A narrow one may have no basin to speak of."""
+    for density in space.target.branches:
+        branch = replace(space, target=replace(space.target, density=density))
+        yield climb(branch, starts, settings.SCOUT_STEPS, rng)[0]
 
 
 def _mirror_images(space: Space, points: Floats, rng: np.random.Generator) -> Floats:
@@ -139,12 +154,14 @@ def _local_fit(space: Space, point: Floats, height: float) -> Component:
     return Component(1.0, point[:dimension], cholesky(axes @ axes.T), 4.0 + 2 * dimension, tables)
 
 
-def _uncovered_mass(
+def _masses_beyond(
     space: Space, mode: Component, covered: Mixture, level: float, rng: np.random.Generator
-) -> float:
-    """Log of the integral, near this mode, over the places that are out of reach so far."""
+) -> Floats:
+    """Logs of the integral near this mode, where the cover is thin and where there is none."""
     local = Mixture((mode,))
     points = local.draw(256, space.target.size, rng)
     heights = space.log_density(points)
-    uncovered = heights - covered.log_density(points) > level
-    return log_mean(defined(np.where(uncovered, heights - local.log_density(points), -np.inf)))
+    excess = heights - covered.log_density(points) - level
+    log_weights = defined(heights - local.log_density(points))
+    margins = (0, np.log(settings.THIN_COVER))
+    return np.array([log_mean(np.where(excess > m, log_weights, -np.inf)) for m in margins])

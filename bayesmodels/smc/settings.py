@@ -11,12 +11,16 @@ MAX_DIMENSION = 1000
 
 # Evaluation
 CHUNK_ELEMENTS = 2**16  # intermediate arrays of this size stay in the processor's cache
+COSTLY_WIDTH = 400  # observations for each dimension
+COMPILED_WIDTH = 50_000  # from this many observations on, compiling with Numba pays
 MAX_CATEGORIES = 128  # integers with a wider range are rounded from continuous values
+LONG_VECTOR = 8
 HEAVY_TAIL_RATIO = 6.5  # 99.5% quantile in robust SDs; 2.6 for a normal, 5.1 for t with 3 d.f.
 
 # The start
 STAND_IN_TAIL = 1.5  # a flat variable starts as centre + width · sinh(1.5 · standard normal)
 MIN_STARTING_POINTS = 64
+MAX_FAILED_DRAWS = 0.002
 MAX_SEARCH_BATCHES = 500
 
 # Exploration
@@ -30,10 +34,11 @@ FUNNEL_DEPTH = 2.0  # a scale whose log falls this far below its median makes a 
 # Scouts
 SCOUTS_PER_DIMENSION = 128
 MAX_SCOUTS = 1024
-MIXTURE_SCOUT_FACTOR = 16  # a mixture in the model makes hidden modes likely
+MIXTURE_SCOUT_FACTOR = 4  # a mixture in the model makes hidden modes likely
+MAX_BRANCHES = 8
 SCOUT_STEPS = 80
 SCOUT_WORK = 100_000  # scouts times the size of the data
-SCOUTED_RATIO = 30.0  # posterior density over reference density that makes a summit worth a look
+THIN_COVER = 30.0  # a summit is worth a look this far below the ratio that counts as uncovered
 MAX_FALSE_SUMMITS = 24
 MAX_MODES = 64
 NEGLIGIBLE_MODE = 3e-5
@@ -41,8 +46,12 @@ NEGLIGIBLE_MODE = 3e-5
 # The reference
 MIXTURE_DIMENSION = 40  # above it, only the hubs get more than one component
 MAX_HUBS = 8
+MAX_CATEGORY_FEATURES = 40
 MIN_GAIN = 0.01  # nats per held-out point that a richer fit must earn
+CLOSE_FIT = 0.05  # variance of the log weights
 REHEARSAL_POINTS = 4096
+PROBE_POINTS = 65536
+PROBED_DIMENSION = 12
 GOOD_ESS = 0.8
 FIT_SHARE, WIDE_SHARE, EARLY_SHARE = 0.90, 0.06, 0.04
 
@@ -75,7 +84,7 @@ class Effort:
 
 
 ATTEMPTS = (
-    Effort(particles=2048, move_rounds=3, refits=4, components=8, centring="adaptive"),
+    Effort(particles=2048, move_rounds=3, refits=4, components=16, centring="adaptive"),
     Effort(particles=4096, move_rounds=8, refits=6, components=32, centring="non-centred"),
     Effort(particles=4096, move_rounds=8, refits=6, components=32, centring="centred"),
 )

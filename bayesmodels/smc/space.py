@@ -89,4 +89,4 @@ class Space:
 
     def natural(self, points: Floats) -> dict[str, NDArray]:
         values = self.target.natural(self.to_raw(points), self.non_centred)
-        return {slot.name: value for slot, value in zip(self.target.slots, values, strict=True)}
+        return dict(zip(self.target.names, values, strict=True))

@@ -60,7 +60,12 @@ def first_particles(target: Target, count: int, rng: np.random.Generator) -> tup
 
 
 def _draw(target: Target, stand_in: StandIn, count: int, rng: np.random.Generator) -> Floats:
-    points = target.prior(stand_in.draw(count, target.size, rng), rng)
+    points, failed = target.prior(stand_in.draw(count, target.size, rng), rng)
+    if failed > settings.MAX_FAILED_DRAWS and not len(stand_in.columns):
+        raise Hopeless(
+            f"In {failed:.0%} of the draws from the prior, a distribution gets an invalid "
+            "parameter, such as a negative scale. Give that parameter a prior on its valid range."
+        )
     for slot in target.slots:
         if slot.kind == "integer":
             points[:, slot.columns] += rng.uniform(-0.5, 0.5, (count, slot.size))

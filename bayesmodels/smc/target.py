@@ -1,27 +1,28 @@
 """A PyMC model as a density over particles. Nothing after this module knows of PyMC."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields
 from functools import cached_property
 
+import cloudpickle
 import numpy as np
 import pymc as pm
-import pytensor
 import pytensor.tensor as pt
 from numpy.typing import NDArray
 from pymc.distributions.distribution import support_point
-from pytensor.gradient import NullTypeGradError
-from pytensor.graph import FunctionGraph, Variable, graph_replace
+from pymc.distributions.mixture import MixtureRV
+from pytensor.graph import Variable, graph_replace
 from pytensor.graph.traversal import ancestors
 from pytensor.tensor.special import LogAddExp, LogSumExp
 
 from bayesmodels.errors import InputError
 from bayesmodels.smc import settings
-from bayesmodels.smc.batched import GRAPH_LOCK, Batched, simplified
+from bayesmodels.smc.batched import GRAPH_LOCK, Batched
+from bayesmodels.smc.hierarchy import Hierarchy, hierarchy_of, mixing_precision, scale_mixture
 from bayesmodels.smc.layout import Slot, frozen, lay_out, like, plain
 from bayesmodels.smc.observations import observed_values
 from bayesmodels.smc.prior_draws import PriorDraws
-from bayesmodels.smc.roles import direct_parameters
+from bayesmodels.smc.rewrites import simplified
 
 
 @dataclass(frozen=True)
@@ -35,25 +36,32 @@ class Target:
     forms
         A particle fully centred, fully non-centred, and the log scale between the two.
     natural
-        Each variable's value as the user declared it.
+        The value of each variable in `names`, as the user declared it.
     watched
         Other expressions of the model that the caller asked for, joined into one vector.
     hierarchical
         Which coordinates can be non-centred.
+    branches
+        `density` with every mixture in the model cut down to its first component, its second...
     width
         Roughly how many numbers one evaluation touches.
     """
 
     slots: tuple[Slot, ...]
+    names: tuple[str, ...]
     prior: PriorDraws
     density: Batched
     forms: Batched
     natural: Batched
     watched: Batched
     hierarchical: NDArray[np.bool_]
-    has_mixture: bool
+    branches: tuple[Batched, ...]
     width: int
-    graph: tuple[Variable, Variable, Variable, Variable]
+
+    def __reduce__(self) -> tuple:
+        # Graphs may hold a user's closures, which plain pickle refuses.
+        values = [getattr(self, each.name) for each in fields(self)]
+        return _unpickle, (cloudpickle.dumps(values),)
 
     @property
     def size(self) -> int:
@@ -71,6 +79,11 @@ class Target:
         return np.array([count for group in counts for count in group], dtype=np.int64)
 
     @property
+    def thrift(self) -> int:
+        """How many times fewer particles to use: much data make a costly but simple posterior."""
+        return 4 if self.width >= settings.COSTLY_WIDTH * self.size else 1
+
+    @property
     def smooth(self) -> bool:
         """Whether every real coordinate has a gradient."""
         return all(slot.kind != "integer" for slot in self.slots) and self.gradient is not None
@@ -78,16 +91,12 @@ class Target:
     @cached_property
     def gradient(self) -> Batched | None:
         """`density` and the gradient of its blend at a temperature; None if there is none."""
-        point, flags, start, total = self.graph
-        with GRAPH_LOCK:
-            beta = pt.dscalar("beta")
-            try:
-                slope = pytensor.grad(
-                    (1 - beta) * start + beta * total, point, disconnected_inputs="ignore"
-                )
-            except (NotImplementedError, NullTypeGradError):
-                return None
-        return Batched(point, [start, total, slope], [flags, beta], self.width)
+        return self.density.with_blended_gradient()
+
+
+def _unpickle(pickled: bytes) -> Target:
+    with GRAPH_LOCK:
+        return Target(*cloudpickle.loads(pickled))
 
 
 def build_target(
@@ -105,8 +114,12 @@ def build_target(
     support.
     """
     pinned = pinned or {}
-    slots = lay_out(model, variables)
-    size = sum(slot.size for slot in slots.values())
+    slots = lay_out(model, variables, mixing_scales=maximand is None)
+    ordered = sorted(
+        (each for slot in slots.values() for each in (slot, slot.mixing_scale) if each),
+        key=lambda slot: slot.first,
+    )
+    size = sum(slot.size for slot in ordered)
     if size > settings.MAX_DIMENSION:
         raise InputError(
             f"The model has {size:,} free dimensions, and the limit is "
@@ -116,61 +129,66 @@ def build_target(
     for variable, slot in lay_out(model, list(pinned)).items() if pinned else ():
         offsets = np.sin(np.arange(slot.size)).reshape(slot.shape)
         builder.assign(variable, pt.as_tensor(pinned[variable] * (1 + offsets)))
-    logps = model.logp([*variables, *terms], sum=False)
-    priors = {
-        variable: builder.add(variable, slots[variable], plain(logp))
-        for variable, logp in zip(variables, logps, strict=False)
+    parts = [*variables, *terms]
+    logps = {
+        part: plain(logp).sum()
+        for part, logp in zip(parts, model.logp(parts, sum=False) if parts else [], strict=True)
     }
-    others = builder.in_particle([plain(logp).sum() for logp in logps[len(variables) :]])
-    natural = builder.in_particle(model.replace_rvs_by_values(list(variables))) if size else []
-    extras = builder.in_particle(model.replace_rvs_by_values(list(watched)) if watched else [])
+    for variable in variables:
+        logps[variable] = builder.add(variable, slots[variable], logps[variable])
+    logps.update(zip(terms, builder.in_particle([logps[term] for term in terms]), strict=True))
     prior = PriorDraws.of(model, slots, flat, builder.values)
 
-    zero = pt.constant(0.0, dtype="float64")
-    start = sum((term for each, term in priors.items() if each.name in prior.drawn), zero)
-    total = sum([*priors.values(), *others], zero)
+    def product(factors: Iterable[Variable]) -> Variable:
+        return sum((logps[factor] for factor in factors), pt.constant(0.0, dtype="float64"))
+
+    start = product(variable for variable in variables if variable.name in prior.drawn)
+    total = product(parts)
     if maximand is not None:
-        own = sum(
-            (logp for term, logp in zip(terms, others, strict=True) if term in maximand), zero
-        )
-        limits = [logp for term, logp in zip(terms, others, strict=True) if term not in maximand]
-        total = pt.switch(pt.isneginf(sum([*priors.values(), *limits], zero)), -np.inf, own)
-    point, flags = builder.point, builder.flags
-    start, total = simplified(_copied([point, flags], frozen([start, total])))
-    by_column = sorted(variables, key=lambda variable: slots[variable].first)
-    forms = [
-        _joined([builder.forms[variable][index] for variable in by_column]) for index in range(3)
-    ]
-    observed = sum(
-        observed_values(model, term).size for term in terms if term in model.observed_RVs
-    )
-    width = max(size, observed, 1)
+        limits = product(part for part in parts if part not in maximand)
+        total = pt.switch(pt.isneginf(limits), -np.inf, product(maximand))
+    mixtures = [logps[p] for p in parts if p in terms or isinstance(p.owner.op, MixtureRV)]
+    observed = [term for term in terms if term in model.observed_RVs]
+    width = max(size, sum(observed_values(model, term).size for term in observed), 1)
+
+    def stable(*outputs: Variable) -> list[Variable]:
+        return simplified([builder.point, builder.flags], frozen(outputs))
+
+    def batched(outputs: Sequence[Variable], width: int = 1) -> Batched:
+        return Batched(builder.point, frozen(outputs), [builder.flags], width)
+
     return Target(
-        slots=tuple(slots[variable] for variable in by_column),
+        slots=tuple(ordered),
+        names=tuple(variable.name for variable in variables),
         prior=prior,
-        density=Batched(point, [start, total], [flags], width),
-        forms=Batched(point, frozen(forms), [flags]),
-        natural=Batched(
-            point, frozen([plain(natural[variables.index(v)]) for v in by_column]), [flags]
-        ),
-        watched=Batched(point, frozen([_joined(extras)]), [flags]),
+        density=batched(stable(start, total), width),
+        forms=batched([_joined([builder.forms[slot][i] for slot in ordered]) for i in range(3)]),
+        natural=batched([plain(value) for value in builder.from_variables(list(variables))]),
+        watched=batched([_joined(builder.from_variables(list(watched)))]),
         hierarchical=builder.hierarchical,
-        has_mixture=any(
-            part.owner and isinstance(part.owner.op, LogSumExp | LogAddExp)
-            for part in ancestors(logps[len(variables) :])
+        branches=tuple(
+            batched(stable(start, branch), width) for branch in _branches(total, mixtures)
         ),
         width=width,
-        graph=(point, flags, start, total),
     )
+
+
+def _branches(total: Variable, terms: Sequence[Variable]) -> Iterator[Variable]:
+    stacks = {}
+    for part in ancestors(terms):
+        node = part.owner
+        if node and isinstance(node.op, LogAddExp):
+            stacks[part] = pt.stack(pt.broadcast_arrays(*node.inputs))
+        elif node and isinstance(node.op, LogSumExp) and len(node.op.axis) == 1:
+            stacks[part] = pt.moveaxis(node.inputs[0], node.op.axis[0], 0)
+    count = max((stack.type.shape[0] or 3 for stack in stacks.values()), default=0)
+    for index in range(min(count, settings.MAX_BRANCHES)):
+        chosen = {part: stack[index % stack.shape[0]] for part, stack in stacks.items()}
+        yield graph_replace(total, chosen, strict=False)
 
 
 def _joined(parts: Sequence[Variable]) -> Variable:
     return pt.concatenate([pt.zeros(0), *(part.ravel() for part in parts)])
-
-
-def _copied(inputs: list[Variable], outputs: list[Variable]) -> list[Variable]:
-    """Rewrites work in place, and must not reach the user's model."""
-    return FunctionGraph(inputs, outputs, clone=True, copy_inputs=False).outputs
 
 
 class _Builder:
@@ -181,7 +199,7 @@ class _Builder:
         self.point = pt.tensor("point", shape=(size,), dtype="float64")
         self.flags = pt.tensor("flags", shape=(size,), dtype="bool")
         self.values: dict[Variable, Variable] = {}
-        self.forms: dict[Variable, tuple[Variable, Variable, Variable]] = {}
+        self.forms: dict[Slot, tuple[Variable, Variable, Variable]] = {}
         self.hierarchical = np.zeros(size, dtype=bool)
 
     def assign(self, variable: Variable, values: Variable) -> None:
@@ -191,12 +209,18 @@ class _Builder:
     def in_particle(self, graphs: list[Variable]) -> list[Variable]:
         return graph_replace(graphs, self.values, strict=False) if graphs else []
 
+    def from_variables(self, graphs: list[Variable]) -> list[Variable]:
+        """`in_particle` for expressions of random variables, and not of their values."""
+        return self.in_particle(self.model.replace_rvs_by_values(graphs)) if graphs else []
+
     def add(self, variable: Variable, slot: Slot, logp: Variable) -> Variable:
         """Place the variable, and return its log prior density over its coordinates."""
         raw = slot.read(self.point)
-        self.forms[variable] = raw, raw, pt.zeros(slot.shape)
-        if family := self._location_scale(variable):
-            return self._add_hierarchical(variable, slot, *family)
+        self.forms[slot] = raw, raw, pt.zeros(slot.shape)
+        if slot.mixing_scale:
+            return self._add_scale_mixture(variable, slot, slot.mixing_scale)
+        if slot.size and (hierarchy := hierarchy_of(self.model, variable, slot.shape)):
+            return self._add_hierarchical(variable, slot, hierarchy)
         log_jacobian = 0.0
         if slot.kind == "angle":
             # PyMC's circular transform repeats the density for ever: cover one period.
@@ -207,48 +231,28 @@ class _Builder:
         else:
             whole = pt.floor(pt.clip(raw, -(2.0**62), 2.0**62) + 0.5) + slot.lowest
             self.assign(variable, whole)
-        [term] = self.in_particle([logp.sum()])
+        [term] = self.in_particle([logp])
         if slot.kind == "integer":
             # A value outside the support has no density, and must not be used as an index.
-            [safe] = self.in_particle(self.model.replace_rvs_by_values([support_point(variable)]))
+            [safe] = self.from_variables([support_point(variable)])
             self.assign(variable, pt.switch(term > -np.inf, whole, plain(safe)))
         return term + log_jacobian
 
-    def _location_scale(self, variable: Variable) -> tuple[Variable, Variable, Variable] | None:
-        """Location, scale and standard form of a prior that depends on other parameters."""
-        if not direct_parameters(self.model, variable):
-            return None
-        op, inputs = variable.owner.op, variable.owner.inputs
-        transform = getattr(self.model.rvs_to_transforms[variable], "name", None)
-        symmetric = {pm.Normal, pm.Cauchy, pm.Laplace, pm.Logistic}
-        family = next((each for each in symmetric if isinstance(op, each.rv_type)), None)
-        if family and transform is None:
-            parts = [*inputs[-2:], family.dist(0, 1)]
-        elif isinstance(op, pm.LogNormal.rv_type) and transform == "log":
-            parts = [*inputs[-2:], pm.Normal.dist()]
-        elif isinstance(op, pm.StudentT.rv_type) and transform is None:
-            parts = [*inputs[-2:], pm.StudentT.dist(inputs[-3], mu=0, sigma=1)]
-        elif isinstance(op, pm.ZeroSumNormal.rv_type) and transform == "zerosum":
-            parts = [pt.constant(0.0), inputs[-2], pm.Normal.dist()]
-        else:
-            return None
-        return parts[0], parts[1], parts[2]
+    def _add_scale_mixture(self, variable: Variable, slot: Slot, scale_slot: Slot) -> Variable:
+        log_scale = scale_slot.read(self.point)
+        self.forms[scale_slot] = log_scale, log_scale, pt.zeros(())
+        logp = pm.logp(mixing_precision(variable), pt.exp(-2 * log_scale), warn_rvs=False)
+        [term] = self.from_variables([logp.sum() + np.log(2) - 2 * log_scale])
+        return term + self._add_hierarchical(variable, slot, scale_mixture(variable, log_scale))
 
-    def _add_hierarchical(
-        self, variable: Variable, slot: Slot, loc: Variable, scale: Variable, standard: Variable
-    ) -> Variable:
-        placeholder = pt.tensor(shape=slot.shape, dtype="float64")
-        loc, scale, logp = self.in_particle(
-            self.model.replace_rvs_by_values(
-                [loc, scale, pm.logp(standard, placeholder, warn_rvs=False)]
-            )
-        )
-        raw, non_centred = slot.read(self.point), slot.read(self.flags)
-        value = pt.switch(non_centred, loc + scale * raw, raw)
-        score = pt.switch(non_centred, raw, (raw - loc) / scale)
-        log_scale = pt.broadcast_to(pt.log(scale), slot.shape)
-        self.assign(variable, value)
-        self.forms[variable] = value, score, log_scale
+    def _add_hierarchical(self, variable: Variable, slot: Slot, hierarchy: Hierarchy) -> Variable:
+        raw, non_centred = slot.read(self.point), self.flags[slot.first]
+        value = pt.switch(non_centred, hierarchy.value(raw), raw)
+        score = pt.switch(non_centred, raw, hierarchy.score(raw))
+        log_scale = pt.broadcast_to(hierarchy.log_scale, slot.shape)
+        term = hierarchy.logp(score) - pt.switch(non_centred, 0, log_scale.sum())
+        value, score, log_scale, term = self.from_variables([value, score, log_scale, term])
+        self.assign(variable, pt.specify_shape(value, slot.shape))
+        self.forms[slot] = value, score, log_scale
         self.hierarchical[slot.columns] = True
-        logp = graph_replace(logp, {placeholder: score}) - pt.switch(non_centred, 0, log_scale)
-        return pt.switch(pt.all(scale >= 0), logp.sum(), -np.inf)
+        return term
