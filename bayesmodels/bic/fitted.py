@@ -14,6 +14,7 @@ from bayesmodels.bic.printed import PrintedOutput, by_model
 from bayesmodels.comparison import Comparison
 from bayesmodels.comparison.scores import PriorProbs
 from bayesmodels.errors import InputError
+from bayesmodels.numerics.special import binomial_log_pmf
 from bayesmodels.records import Bic
 
 
@@ -31,16 +32,28 @@ def _ancestry(value: Any) -> set[str]:
     return {kind.__name__ for kind in type(value).__mro__}
 
 
+def _binomial(name: str, result: Any, k: int) -> _Fit:
+    """`llf` is not used: it goes wrong when one family object has served two models."""
+    model = result.model
+    trials = model.n_trials * model.var_weights
+    successes = model.endog * trials
+    if not np.allclose(successes, np.rint(successes), rtol=1e-9):
+        raise InputError(
+            f"{name!r} is a quasi-likelihood fit to proportions, which has no BIC. Give the "
+            "numbers of successes and failures as its outcome."
+        )
+    log_likelihood = model.freq_weights @ binomial_log_pmf(np.rint(successes), trials, result.mu)
+    return _Fit(log_likelihood, k, float(model.freq_weights @ trials), discrete=True)
+
+
 def _glm(name: str, result: Any) -> _Fit:
     from scipy import optimize
 
     model, family = result.model, type(result.family).__name__
-    k, trials = int(np.linalg.matrix_rank(model.exog)), model.n_trials
-    if family == "Binomial" and np.any(model.endog % 1):
-        # Proportions carry their numbers of trials as weights.
-        trials = trials * model.var_weights
-    n = float(np.sum(model.freq_weights * trials))
-    if family in ("Binomial", "Poisson", "NegativeBinomial") and result.scale == 1:
+    k, n = int(np.linalg.matrix_rank(model.exog)), float(model.freq_weights.sum())
+    if family == "Binomial" and result.scale == 1:
+        return _binomial(name, result, k)
+    if family in ("Poisson", "NegativeBinomial") and result.scale == 1:
         return _Fit(result.llf, k, n, discrete=True)
     if family not in ("Gaussian", "Gamma", "InverseGaussian"):
         raise InputError(
@@ -59,16 +72,17 @@ def _glm(name: str, result: Any) -> _Fit:
 
 
 def _read(name: str, result: Any) -> _Fit:
-    model = getattr(result, "model", None)
-    kind, results_kind = type(model).__name__, _ancestry(getattr(result, "_results", result))
-    if results_kind & {"RegularizedResults", "L1BinaryResults", "L1CountResults"} or hasattr(
-        result, "constraints"
-    ):
+    model: Any = getattr(result, "model", None)
+    kind, ancestry = type(model).__name__, _ancestry(getattr(result, "_results", result))
+    penalised = any(ancestor.startswith(("Regularized", "L1")) for ancestor in ancestry)
+    if penalised or hasattr(result, "regularized") or hasattr(result, "constraints"):
         raise InputError(f"{name!r} is a penalised or constrained fit. BIC needs a plain maximum.")
     outcome = getattr(result, "mle_retvals", None) or {}
     if not (getattr(result, "converged", True) and outcome.get("converged", True)):
         raise InputError(f"The fit of {name!r} did not converge, so its BIC would be wrong.")
     if kind in ("OLS", "WLS", "GLS"):
+        if result.ssr <= 1e-28 * result.uncentered_tss:
+            raise InputError(f"{name!r} fits exactly, up to rounding, so it has no finite BIC.")
         return _Fit(result.llf, int(model.rank) + 1, result.nobs, discrete=False)
     if kind == "GLM":
         return _glm(name, result)

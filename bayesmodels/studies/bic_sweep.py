@@ -23,20 +23,23 @@ _DEFAULT_SIZES = 16
 _COLUMNS = ("log_bf", "bic_log_bf", "log_ratio", "unit_log_bf", "prior_gap", "approximation_gap")
 
 
-def _bic_n(test: HypothesisTest) -> int:
-    """The n of the test's BICs, if two or more hypotheses have one."""
-    bics = test.bics()
-    sizes = [bic.n for bic in bics if not bic.reason]
-    if len(sizes) < 2:
-        reason = next(bic.reason for bic in bics if bic.reason)
-        raise InputError(f"There is no error to sweep. BIC does not apply: {reason}.")
-    return round(sizes[0])
+def _bic_n(test: HypothesisTest, reference: str) -> int:
+    """The n of the reference's BIC, if another hypothesis has a BIC to set against it."""
+    bics = dict(zip(test.declared, test.bics(), strict=True))
+    base = bics.pop(reference)
+    reasons = [bic.reason for bic in bics.values()]
+    if base.reason or all(reasons):
+        raise InputError(
+            f"There is no error to sweep. BIC does not apply: {base.reason or reasons[0]}."
+        )
+    return round(base.n)
 
 
 def _default_tests(test: HypothesisTest, own: int) -> list[HypothesisTest]:
-    """From a quarter of the test's size to a hundred times it, where the design allows."""
+    """At the default sizes that the design allows."""
     tests = [test.at_sample_size(own)]
-    for size in np.geomspace(max(own / 4, 4), min(100 * own, limits.COUNT), _DEFAULT_SIZES):
+    largest = min(100 * own, max(4 * own, 100_000), limits.COUNT)
+    for size in np.geomspace(max(own / 4, 4), largest, _DEFAULT_SIZES):
         try:
             tests.append(test.at_sample_size(round(size)))
         except InputError:
@@ -61,7 +64,7 @@ def bic_sweep(
     test : a built-in test, or its comparison
     sizes : sequence of int, optional
         Values of BIC's n, each moved to the nearest that the design allows. By default they
-        run from a quarter of the test's own to a hundred times it.
+        run from a quarter of the test's own to a hundred times it, or less if it is large.
     reference : str, optional
         The hypothesis that the others are set over; by default the first.
     random_seed : int or Generator, optional
@@ -80,8 +83,10 @@ def bic_sweep(
         raise InputError(
             f"test must be a test with data and priors, not {type(declared).__name__}."
         )
+    if declared.bic_n is not None or declared.bic_k is not None:
+        raise InputError("The sweep counts BIC's n and k itself. Leave out bic_n and bic_k.")
     base = next(iter(declared.declared)) if reference is None else declared.resolve(reference)
-    own = _bic_n(declared)
+    own = _bic_n(declared, base)
     if sizes is None:
         tests = _default_tests(declared, own)
     elif np.ndim(sizes) != 1 or not len(sizes):
@@ -89,7 +94,7 @@ def bic_sweep(
     else:
         limits.within(len(sizes), _MOST_SIZES, "sample sizes")
         tests = [declared.at_sample_size(checks.count("Each of sizes", n, 1)) for n in sizes]
-    by_size = dict(sorted({_bic_n(each): each for each in tests}.items()))
+    by_size = dict(sorted({_bic_n(each, base): each for each in tests}.items()))
     others = [name for name in declared.declared if name != base]
     tables = []
     for each in by_size.values():

@@ -30,7 +30,7 @@ class RestrictedDesign:
     rate : float
         The rate of preference to detect, above 0.5.
     alpha : float
-        The two-sided level.
+        The two-sided level that the boundaries aim at. `rejection_rate` gives the exact one.
     power : float
         The chance of crossing the upper boundary at that rate.
     """

@@ -49,7 +49,7 @@ def p_postulate(
     -------
     xarray.Dataset
         `log_bf` of H1 over H0 and `null_prob`, H0's posterior probability from even odds, by
-        `method` and `n`, with the coordinate `successes`.
+        `approach` and `n`, with the coordinate `successes`.
     """
     import xarray as xr
 
@@ -67,8 +67,8 @@ def p_postulate(
         )
     curves = {name: binomial_log_bf(successes, n, null, prior) for name, prior in priors.items()}
     curves |= fitted
-    log_bf, dimensions = np.array(list(curves.values())), ("method", "n")
+    log_bf, dimensions = np.array(list(curves.values())), ("approach", "n")
     return xr.Dataset(
         {"log_bf": (dimensions, log_bf), "null_prob": (dimensions, special.expit(-log_bf))},
-        coords={"method": list(curves), "n": n, "successes": ("n", successes)},
+        coords={"approach": list(curves), "n": n, "successes": ("n", successes)},
     )

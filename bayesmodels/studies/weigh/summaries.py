@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -101,7 +102,8 @@ def _mode(prior: Prior, parts: Sequence[Part]) -> float:
         return _heaviest_point(points)
     levels = np.linspace(0, 1, 401)[1:-1]
     ends = [end for part in parts for end in part.support if math.isfinite(end)]
-    grid = np.unique(np.concatenate([ends, *(part.quantile(levels) for part in parts)]))
+    points_between = [sum(pair) / 2 for pair in itertools.pairwise(sorted(ends))]
+    grid = np.unique(np.hstack([ends, points_between, *(part.quantile(levels) for part in parts)]))
     heights = prior.logpdf(grid)
     best = np.flatnonzero(heights > heights.max() - 1e-9)
     is_flat, has_gap = len(best) > len(levels) / 2, best[-1] - best[0] >= len(best)

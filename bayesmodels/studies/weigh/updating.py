@@ -102,8 +102,9 @@ def update(result: Comparison, batch: Any, **options: Any) -> Comparison:
     earlier = one_parameter_test(result)
     if type(batch) is not type(earlier):
         raise InputError(f"batch must be a {type(earlier).__name__}, not {checks.shown(batch)}.")
-    if (mu := getattr(earlier, "mu", None)) != getattr(batch, "mu", None):
-        raise InputError(f"batch must have mu={mu:g}, as before, not {batch.mu:g}.")
+    before, now = (getattr(test, "mu", 0.0) for test in (earlier, batch))
+    if before != now:
+        raise InputError(f"batch must have mu={before:g}, as before, not {now:g}.")
     # A hypothesis that is ruled out keeps its prior, and its probability of zero.
     hypotheses = {
         name: earlier.concrete(prior)
@@ -114,6 +115,6 @@ def update(result: Comparison, batch: Any, **options: Any) -> Comparison:
     log_odds = result._log_support + result._log_priors
     # Probabilities underflow, so the odds also go across in logs.
     weights = np.where(log_odds > -math.inf, np.maximum(normalised(log_odds), 1e-300), 0)
-    updated = batch._replaced(hypotheses=hypotheses).compare(prior_probs=weights, **options)
+    updated = batch._replaced(hypotheses=hypotheses).compare(prior_probs=list(weights), **options)
     updated._log_priors = log_odds - log_odds.max()
     return updated
