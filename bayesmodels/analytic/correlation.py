@@ -51,7 +51,8 @@ def _slow_factor(x: Floats, n: Floats) -> Floats:
 def _positive_series(b: float, c: Floats, x: Floats, room: Floats) -> Floats:
     """``2F1(b, b; c; x)`` for c > b and room = 1 - x; NaN where it converges too slowly."""
     result = np.full(len(x), np.nan)
-    rows, term, total = np.arange(len(x)), np.ones(len(x)), np.ones(len(x))
+    rows: np.ndarray = np.arange(len(x))
+    term, total = np.ones((2, len(x)))
     for start in range(0, _MOST_TERMS, _TERMS_AT_ONCE):
         for k in range(start, start + _TERMS_AT_ONCE):
             ratio = (b + k) ** 2 / (k + 1) * x / (c + k)
@@ -61,7 +62,8 @@ def _positive_series(b: float, c: Floats, x: Floats, room: Floats) -> Floats:
         done = term < _SERIES_ERROR * total * np.minimum(room, 1 - ratio)
         result[rows[done]] = total[done]
         going = ~done & (total < 1e200)
-        rows, term, total, c, x, room = (v[going] for v in (rows, term, total, c, x, room))
+        rows = rows[going]
+        term, total, c, x, room = (values[going] for values in (term, total, c, x, room))
         if not rows.size:
             break
     return result

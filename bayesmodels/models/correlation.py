@@ -139,7 +139,9 @@ class Correlation(OneParameterTest):
         return Bic.from_fit(summary.n * each, 4 + (value is None), summary.n)
 
     def unit_information_prior(self) -> Prior:
-        return FisherNormal(self.statistics.fisher_z, 1.0)
+        # Jeffreys's priors on the SDs lack the factor 1 - r² that BIC assumes of their priors.
+        fisher_z = self.statistics.fisher_z
+        return FisherNormal(fisher_z, math.cosh(fisher_z) ** -2)
 
     def nuisance_draws(self, values: Floats, rng: np.random.Generator) -> dict[str, Any]:
         summary, room = self.statistics, (1 - values) * (1 + values)

@@ -139,7 +139,11 @@ class MetaTTest(OneParameterTest):
         information = -np.diff(heights, 2)[0] / step**2
         if not information > 0:
             raise InputError("These studies are too large for UnitInformation() to be computed.")
-        return Normal(self._estimate, math.sqrt(self._observations / information))
+        # The shared priors on each study's mean and σ lack a factor that BIC assumes.
+        ends = np.array([0, self._estimate])
+        lacking = np.diff(self.marginal_likelihood.log_ratio_at(ends) - self._profile(ends))[0]
+        scale = math.sqrt(self._observations / information) * math.exp(lacking)
+        return Normal(self._estimate, scale)
 
     def nuisance_draws(self, values: Floats, rng: np.random.Generator) -> dict[str, Any]:
         studies = self.marginal_likelihood.studies

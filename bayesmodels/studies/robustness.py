@@ -1,0 +1,175 @@
+"""How a Bayes factor depends on the width of the prior."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from bayesmodels import checks, limits
+from bayesmodels.comparison import Comparison
+from bayesmodels.design.columns import as_numbers
+from bayesmodels.errors import InputError
+from bayesmodels.labels import label_of_log
+from bayesmodels.models.base import HypothesisTest
+from bayesmodels.records import Floats
+from bayesmodels.reporting import formats
+from bayesmodels.studies.contrast import Reading, log_bounds, start, verdicts
+
+if TYPE_CHECKING:
+    import xarray as xr
+    from matplotlib.figure import Figure
+
+MOST_SCALES = 10_000
+_WIDEST_FACTOR = 16.0
+
+
+def _grid(own: float, scales: Sequence[float] | None, by_smc: bool) -> Floats:
+    if scales is None:
+        return own * _WIDEST_FACTOR ** np.linspace(-1, 1, 9 if by_smc else 33)
+    given = as_numbers(scales, "scales")
+    limits.within(len(given), MOST_SCALES, "scales")
+    checks.every("Each of scales", given, given > 0, "above 0")
+    grid = np.unique(np.append(given[~np.isclose(given, own, rtol=1e-12, atol=0)], own))
+    if len(grid) < 2:
+        raise InputError(f"scales must hold a value other than the test's own, {own:g}.")
+    return grid
+
+
+def _maximum(
+    grid: Floats, readings: list[Reading], read: Callable[[float], Reading] | None
+) -> tuple[float, Reading, bool]:
+    """Its scale and reading, and whether it lies at an end of the scales."""
+    log_bfs = np.array([math.nan, *(reading.log_bf for reading in readings), math.nan])
+    best = int(np.nanargmax(log_bfs)) - 1
+    at_end = bool(np.isnan(log_bfs[[best, best + 2]]).any())
+    if at_end or read is None or not np.isfinite(log_bfs[best : best + 3]).all():
+        return grid[best], readings[best], at_end
+    from scipy.optimize import minimize_scalar
+
+    around = np.log(grid[[best - 1, best + 1]])
+    found = minimize_scalar(lambda x: -read(math.exp(x)).log_bf, bounds=around, method="bounded")
+    if not -found.fun > readings[best].log_bf:
+        return grid[best], readings[best], False
+    return math.exp(found.x), read(math.exp(found.x)), False
+
+
+def _end_of_verdict(
+    grid: Floats,
+    log_bfs: Floats,
+    bounds: tuple[float, float],
+    read: Callable[[float], Reading] | None,
+) -> tuple[float, bool]:
+    """How far along the grid its first verdict holds, and whether it is seen to change there."""
+    verdict = verdicts(log_bfs, bounds)
+    stops = (np.isnan(log_bfs) | (verdict != verdict[0])).nonzero()[0]
+    if not stops.size or np.isnan(log_bfs[stops[0]]):
+        return grid[stops[0] - 1 if stops.size else -1], False
+    pair = slice(stops[0] - 1, stops[0] + 1)
+    bound = bounds[int((verdict[0] or verdict[stops[0]]) > 0)]
+    ends, gaps = np.log(grid[pair]), log_bfs[pair] - bound
+    if read is None or gaps[0] * gaps[1] >= 0:
+        return math.exp(ends[0] + (ends[1] - ends[0]) * gaps[0] / (gaps[0] - gaps[1])), True
+    from scipy.optimize import brentq
+
+    return math.exp(brentq(lambda x: read(math.exp(x)).log_bf - bound, *ends, xtol=1e-8)), True
+
+
+def _summary(study: xr.Dataset, maximum: Reading) -> str:
+    own = study.sel(scale=study.attrs["own_scale"])
+    verdict, (low, high) = own["verdict"].item(), study["verdict_range"].values
+    ends = [
+        f"{value:.3g}" + ("" if changes else " (as far as was examined)")
+        for value, changes in zip((low, high), study["verdict_changes"].values, strict=True)
+    ]
+    return (
+        f"At the chosen scale, {own['scale'].item():.3g}, the Bayes factor for {study.attrs['a']} "
+        f"over {study.attrs['b']} is {formats.factor(own['log_bf'].item(), own['se'].item())}, "
+        f"which {'is' if verdict == 'inconclusive' else 'favours'} {verdict}. That holds for "
+        f"scales from {ends[0]} to {ends[1]}. The largest Bayes factor is "
+        f"{formats.factor(maximum.log_bf, maximum.se)}, at {study['max_scale'].item():.3g}"
+        + (", an end of the scales examined." if study["max_at_end"] else ".")
+    )
+
+
+def robustness(
+    test: HypothesisTest | Comparison,
+    a: str | None = None,
+    b: str | None = None,
+    *,
+    term: str | None = None,
+    models: str = "matched",
+    scales: Sequence[float] | None = None,
+    bounds: float | tuple[float, float] = 3,
+    **options: Any,
+) -> xr.Dataset:
+    """A Bayes factor across prior scales, with its maximum and the range of its verdict.
+
+    Parameters
+    ----------
+    test : HypothesisTest, or its comparison
+        It needs the hooks `prior_scale` and `with_prior_scale`.
+    a, b : str, optional
+        The Bayes factor is a's over b's; by default the last hypothesis's over the first's.
+    term, models : str, optional
+        In place of a and b, the inclusion Bayes factor of a term, as `effects` gives it.
+    scales : sequence of float, optional
+        By default from a 16th of the test's own scale to 16 times it. Its own is always added.
+    bounds : float or pair
+        The Bayes factors between which the verdict is "inconclusive"; k stands for (1/k, k).
+    **options
+        For `compare`, such as `method`, `random_seed` or `executor`.
+
+    Returns
+    -------
+    xarray.Dataset
+        By `scale`: `log_bf`, `se`, `label`, `verdict`, and a `note` where the test is undefined.
+        Also `max_log_bf`, `max_scale`, `max_at_end`, `verdict_range` with `verdict_changes`,
+        `bic_log_bf`, and the attribute `summary`.
+    """
+    import xarray as xr
+
+    log_limits = log_bounds(bounds)
+    test, contrast, result = start(test, a, b, term, models, options)
+    own, by_smc = test.prior_scale, bool(result.runs)
+    grid, at_own = _grid(own, scales, by_smc), contrast.read(result, with_bic=True)
+    if math.isnan(at_own.log_bf):
+        raise InputError("This Bayes factor is undefined for these data, at any prior scale.")
+    test.with_prior_scale(own)  # A missing hook is an error, not a note at every scale.
+
+    def read(scale: float) -> Reading:
+        return at_own if scale == own else contrast.attempt(test.with_prior_scale, scale)
+
+    readings, place = [read(scale) for scale in grid.tolist()], int(np.searchsorted(grid, own))
+    log_bfs, errors, _, notes = map(np.array, zip(*readings, strict=True))
+    # Searching between the scales would chase SMC's noise.
+    refine = None if by_smc else read
+    max_scale, maximum, at_end = _maximum(grid, readings, refine)
+    sides = slice(place, None, -1), slice(place, None)
+    ends = [_end_of_verdict(grid[side], log_bfs[side], log_limits, refine) for side in sides]
+    attrs: dict[str, Any] = {**contrast.attrs, "own_scale": own, "bounds": np.exp(log_limits)}
+    words = np.array(["inconclusive", attrs["a"], attrs["b"]])[verdicts(log_bfs, log_limits)]
+    variables = {
+        "log_bf": ("scale", log_bfs),
+        "se": ("scale", errors),
+        "label": ("scale", [label_of_log(log_bf) for log_bf in log_bfs]),
+        "verdict": ("scale", np.where(np.isnan(log_bfs), "undefined", words)),
+        "note": ("scale", notes),
+        "bic_log_bf": at_own.bic_log_bf,
+        "max_log_bf": maximum.log_bf,
+        "max_scale": max_scale,
+        "max_at_end": at_end,
+        "verdict_range": ("end", [scale for scale, _ in ends]),
+        "verdict_changes": ("end", [changes for _, changes in ends]),
+    }
+    study = xr.Dataset(variables, {"scale": grid, "end": ["lower", "upper"]}, attrs)
+    return study.assign_attrs(summary=_summary(study, maximum))
+
+
+def plot_robustness(study: xr.Dataset) -> Figure:
+    """The Bayes factor against the prior scale, from the result of `robustness`."""
+    from bayesmodels.reporting.plots.studies import robustness_figure
+
+    return robustness_figure(study)
