@@ -2,29 +2,28 @@
 
 from __future__ import annotations
 
-import math
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from bayesmodels import checks, limits
+from bayesmodels import checks
 from bayesmodels.comparison import reading
-from bayesmodels.comparison.scores import Scores
-from bayesmodels.errors import InputError
-from bayesmodels.records import Seed
-from bayesmodels.reporting.sections import result_sections
+from bayesmodels.comparison.figures import Figures
+from bayesmodels.reporting.findings import Estimate
+from bayesmodels.reporting.sections import Section, result_sections
 from bayesmodels.reporting.text import WIDTH, as_text
 
 if TYPE_CHECKING:
-    import xarray as xr
+    from matplotlib.figure import Figure
 
-MOST_DRAWS = 10_000_000
+_LISTED = 8
+_MOST_ESTIMATES = 6
+_ON_A_PAGE = 20
 
 
-class Comparison(Scores):
+class Comparison(Figures):
     """The answer to a test: full Bayes beside BIC. Print it to read it."""
 
-    def to_text(self, classical: bool = False, *, best: int = 8, width: int = WIDTH) -> str:
+    def to_text(self, classical: bool = False, *, best: int = _LISTED, width: int = WIDTH) -> str:
         """The printed result.
 
         Parameters
@@ -36,12 +35,18 @@ class Comparison(Scores):
         width : int
             In characters.
         """
-        findings = reading.findings_of(self, checks.count("best", best, 1))
+        findings = reading.findings_of(self, best)
         sections = result_sections(findings, self.test.classical() if classical else {})
         return as_text(findings.description.title, sections, checks.count("width", width, 40))
 
     def __repr__(self) -> str:
         return self.to_text()
+
+    def _repr_html_(self) -> str:
+        from bayesmodels.reporting.page import as_fragment
+
+        findings = reading.findings_of(self, _LISTED)
+        return as_fragment(findings.description.title, result_sections(findings, {}))
 
     def to_dict(self) -> dict[str, Any]:
         """The result as strict JSON can hold it: NaN and infinities become None.
@@ -50,43 +55,53 @@ class Comparison(Scores):
         """
         return reading.as_dict(self)
 
-    def posterior(
-        self,
-        name: str,
-        *,
-        draws: int = 1000,
-        chains: int = 4,
-        sampler: str = "auto",
-        random_seed: Seed = None,
-        **nuts_options: Any,
-    ) -> xr.DataTree:
-        """One hypothesis's posterior, as ArviZ takes it.
+    def report(self) -> str:
+        """A paragraph in APA style: the priors, the Bayes factor, its error and the estimate."""
+        from bayesmodels.reporting.prose import paragraph
 
-        The prior, log likelihood and predictive draws are computed when they are first read.
+        name = self._estimable()
+        estimates = self._estimates(name) if self.has_evidence else []
+        return paragraph(reading.findings_of(self, 4), name, estimates)
+
+    def _estimates(self, name: str) -> list[Estimate]:
+        """Medians with 95% intervals: exact where the densities are, or else from draws."""
+        if exact := self.test.densities(self.test.declared[name]):
+            return [Estimate.from_quantiles(exact.symbol, exact.quantile)]
+
+        from bayesmodels.posterior.summary import scalars
+
+        posterior = self._tree(name, draws=5000)["posterior"].to_dataset()
+        main = self.test.describe().parameters or list(map(str, posterior))
+        found = scalars(posterior, main, _MOST_ESTIMATES)
+        return [Estimate.from_draws(label, draws) for label, draws in found.items()]
+
+    def to_html(
+        self,
+        command: str | None = None,
+        *,
+        sections: Sequence[Section] = (),
+        figures: Mapping[str, Figure] | None = None,
+    ) -> str:
+        """One self-contained page with tables, plots, diagnostics and versions.
 
         Parameters
         ----------
-        draws, chains : int
-            `draws` is for each chain.
-        sampler : {"auto", "nuts"}
-            "auto" gives exact, independent draws where the test has them, and SMC's otherwise.
-        random_seed : int or Generator, optional
-            By default, the seed given to `compare`.
-        **nuts_options
-            For ``pm.sample``, such as `tune` or `target_accept`.
+        command : str, optional
+            The command that repeats the analysis, to be shown on the page.
+        sections, figures : optional
+            Further tables, and further Matplotlib figures by caption.
         """
-        from bayesmodels.posterior.sampling import posterior_tree
+        from bayesmodels.reporting.page import as_page
+        from bayesmodels.reporting.verdicts import estimate_section
 
-        name = self.test.resolve(name)
-        draws, chains = checks.count("draws", draws, 1), checks.count("chains", chains, 1)
-        limits.within(draws * chains, MOST_DRAWS, "draws")
-        use_nuts = checks.choice("sampler", sampler, ("auto", "nuts")) == "nuts"
-        if nuts_options and not use_nuts:
-            raise InputError(f"Only sampler='nuts' takes {checks.listed(nuts_options)}.")
-        if not self.has_evidence:
-            raise InputError("This comparison holds BIC alone, and so has no posterior.")
-        if self.evidences[name].log == -math.inf:
-            raise InputError(f"The data are impossible under {name!r}, so it has no posterior.")
-        rng = np.random.default_rng(self.random_seed if random_seed is None else random_seed)
-        nuts, run = nuts_options if use_nuts else None, self.runs.get(name)
-        return posterior_tree(self.test, name, chains, draws, rng, nuts=nuts, run=run)
+        findings = reading.findings_of(self, _ON_A_PAGE)
+        parts = [*result_sections(findings, self.test.classical()), *sections]
+        parts.append(Section("For a paper", paragraphs=[self.report()]))
+        if self.has_evidence:
+            name = self._estimable()
+            parts.append(estimate_section(name, self.posterior_summary(name).loc[name]))
+            parts += self.diagnostics(self._chosen(None)[:3]).sections()
+        title = findings.description.title
+        return as_page(
+            title, parts, self._figures() | dict(figures or {}), command, self.random_seed
+        )

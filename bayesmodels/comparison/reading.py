@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import math
 from dataclasses import asdict
-from importlib.metadata import version
 from typing import Any
 
 import numpy as np
 
+import bayesmodels
+from bayesmodels import checks
 from bayesmodels.comparison.scores import Scores
 from bayesmodels.declaration import Declaration
 from bayesmodels.errors import InputError
@@ -43,6 +44,7 @@ def effect_contrasts(scores: Scores, models: str = "matched") -> tuple[Contrast,
 
 def findings_of(scores: Scores, best: int) -> Findings:
     """The reference and the `best` other hypotheses; in their own order if they are few."""
+    best = checks.count("best", best, 1)
     names, ranked, test = scores.names, scores.ranked(), scores.test
     effects = effect_contrasts(scores) if has_effects(scores) else ()
     order = ranked if effects or len(names) > best + 1 else names
@@ -74,36 +76,40 @@ def findings_of(scores: Scores, best: int) -> Findings:
     return Findings(test.describe(), tuple(rows), len(names), routes, leading, effects)
 
 
-def as_dict(scores: Scores) -> dict[str, Any]:
-    """The whole result in values that strict JSON can hold."""
-    description, columns = scores.test.describe(), scores.columns()
-    rows = zip(*(_strict(list(column)) for column in columns.values()), strict=True)
-    test = scores.test
+def about(scores: Scores) -> dict[str, Any]:
+    """What was tested, and by what."""
+    test, description = scores.test, scores.test.describe()
+    meanings = {name: test.describe_hypothesis(each) for name, each in test.declared.items()}
     return {
         "title": description.title,
         "facts": dict(description.facts),
         "reference": scores.names[0],
+        "priors": {name: meaning for name, meaning in meanings.items() if meaning},
+        "classical": strict({name: asdict(each) for name, each in test.classical().items()}),
+        "random_seed": scores.random_seed,
+        "version": bayesmodels.__version__,
+    }
+
+
+def as_dict(scores: Scores) -> dict[str, Any]:
+    """The whole result in values that strict JSON can hold."""
+    columns = scores.columns()
+    rows = zip(*(strict(list(column)) for column in columns.values()), strict=True)
+    return about(scores) | {
         "hypotheses": {
             name: dict(zip(columns, row, strict=True))
             for name, row in zip(scores.names, rows, strict=True)
         },
-        "priors": {
-            name: meaning
-            for name, hypothesis in test.declared.items()
-            if (meaning := test.describe_hypothesis(hypothesis))
-        },
-        "effects": _strict(scores.effects().to_dict("index")) if has_effects(scores) else None,
-        "classical": _strict({name: asdict(t) for name, t in test.classical().items()}),
-        "random_seed": scores.random_seed,
-        "version": version("bayesmodels"),
+        "effects": strict(scores.effects().to_dict("index")) if has_effects(scores) else None,
     }
 
 
-def _strict(value: Any) -> Any:
+def strict(value: Any) -> Any:
+    """Nested values as strict JSON can hold them."""
     if isinstance(value, dict):
-        return {str(key): _strict(item) for key, item in value.items()}
+        return {str(key): strict(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_strict(item) for item in value]
+        return [strict(item) for item in value]
     if isinstance(value, np.generic):
         value = value.item()
     return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -11,14 +11,17 @@ import pytensor.tensor as pt
 from pymc.distributions.shape_utils import rv_size_is_none
 from pymc.logprob.abstract import MeasurableOp
 from pytensor.compile.mode import Mode
-from pytensor.graph import FunctionGraph, ancestors, graph_replace
+from pytensor.graph import ancestors, graph_replace
 from pytensor.tensor.random.op import RandomVariable
 from pytensor.tensor.random.utils import compute_batch_shape
 
-from bayesmodels.smc.batched import GRAPH_LOCK, Batched, simplified
+from bayesmodels.smc.batched import GRAPH_LOCK, Batched
 from bayesmodels.smc.layout import Slot, frozen, like, plain
+from bayesmodels.smc.rewrites import simplified
 
 type Draws = Mapping[str, np.ndarray]
+
+_DITHER = 1e-12
 
 
 def parents(model: pm.Model, variable: Any, known: Collection[str] = ()) -> list[str]:
@@ -74,9 +77,15 @@ class LogLikelihood(Quantity):
 
     def _compiled(self, point: Any, cut: Any) -> Any:
         log_density = pm.logp(cut, self.model.rvs_to_values[self.variable], warn_rvs=False)
-        # Simplifying works in place, and must leave the model's own graph alone.
-        copy = FunctionGraph(outputs=frozen([plain(log_density)]), copy_inputs=False)
-        return Batched(point, simplified(copy.outputs))
+        return Batched(point, simplified([point], frozen([plain(log_density)])))
+
+    def _evaluated(self, points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        values = super()._evaluated(points, rng)
+        if len(np.unique(points.sum(axis=1))) > 0.99 * len(points):
+            return values
+        # Draws tie under a point hypothesis, and az.loo refuses a tail of equal values.
+        noise = rng.uniform(-_DITHER, _DITHER, len(points)).reshape(-1, *[1] * (values.ndim - 1))
+        return values + noise * np.where(np.isfinite(values), np.maximum(abs(values), 1), 0)
 
 
 class Simulation(Quantity):
@@ -102,6 +111,6 @@ class Simulation(Quantity):
             return np.asarray(values, self.variable.dtype)
         point, variable = self._function
         with GRAPH_LOCK:
-            mode = Mode("py", "fast_compile")
-            draw = pm.compile([point], variable, rng, mode=mode, on_unused_input="ignore")
+            mode, seed = Mode("py", "fast_compile"), int(rng.integers(2**62))
+            draw = pm.compile([point], variable, seed, mode=mode, on_unused_input="ignore")
             return np.stack([draw(row) for row in points])

@@ -12,6 +12,8 @@ import xarray as xr
 from bayesmodels.declaration import Declaration
 from bayesmodels.posterior.tree import SAMPLE_DIMS, TreeBuilder, dims_of
 
+_PRIOR_DRAWS = 50_000
+
 
 def posterior_tree(
     test: Declaration,
@@ -31,7 +33,9 @@ def posterior_tree(
     elif (exact := test.exact_draws(test.declared[name], chains * draws, rng)) is not None:
         sampler, posterior = "exact", _in_chains(exact, chains, draws)
     elif not model.free_RVs:
-        sampler, posterior = "exact", xr.Dataset()
+        # ArviZ cannot read a posterior that has no variable at all.
+        nothing = {} if model.deterministics else {"free_parameters": np.zeros((chains, draws))}
+        sampler, posterior = "exact", _labelled(model, nothing)
     else:
         if run is None:
             from bayesmodels import smc
@@ -46,6 +50,13 @@ def posterior_tree(
     attrs = {"hypothesis": name, "sampler": sampler, "inference_library": "bayesmodels"}
     groups = TreeBuilder(model, posterior.assign_attrs(attrs), test.potentials, rng).groups()
     return xr.DataTree.from_dict({"/": xr.Dataset(attrs=attrs), **groups, **extra})
+
+
+def prior_tree(test: Declaration, name: str, seed: int) -> xr.DataTree:
+    """The data, and many draws of what a hypothesis predicted. It needs no posterior."""
+    empty = xr.Dataset(coords={"chain": [0], "draw": np.arange(_PRIOR_DRAWS)})
+    builder = TreeBuilder(test.to_pymc(name), empty, test.potentials, np.random.default_rng(seed))
+    return xr.DataTree.from_dict({"/": xr.Dataset(attrs={"hypothesis": name}), **builder.before()})
 
 
 def _in_chains(exact: xr.Dataset, chains: int, draws: int) -> xr.Dataset:

@@ -49,24 +49,31 @@ class TreeBuilder:
         self.prior = PriorDraws(model, potentials, size, int(rng.integers(2**62)))
         self.data_terms = sort_potentials(model, potentials)[1]
         self.coords = {dim: posterior[dim].variable for dim in SAMPLE_DIMS}
+        self.observed = {rv.name: self._observed(rv) for rv in model.observed_RVs}
+        # A potential cannot be simulated, and predictions that left it out would mislead.
+        self.predictable = [
+            rv.name for rv in model.observed_RVs if can_draw(model, rv) and not self.data_terms
+        ]
 
     def groups(self) -> dict[str, xr.Dataset]:
         """Every group that the model has. Only the posterior and the data are computed now."""
         posterior = self._posterior()
-        observed = {rv.name: self._observed(rv) for rv in self.model.observed_RVs}
-        # A potential cannot be simulated, and predictions that left it out would mislead.
-        predictable = {} if self.data_terms else observed
-        predictable = {n: v for n, v in predictable.items() if can_draw(self.model, self.model[n])}
-        proper = {n: v for n, v in predictable.items() if n not in self.prior.improper}
-        groups = {
-            "prior": self._prior(posterior),
-            "observed_data": observed,
-            "log_likelihood": self._log_likelihood(observed),
-            "posterior_predictive": self._predictive(predictable, self.draws, lambda: self.draws),
-            "prior_predictive": self._predictive(proper, {}, lambda: self.prior.draws),
-        }
-        datasets = {name: self._dataset(group) for name, group in groups.items() if group}
-        return {"posterior": posterior, **datasets}
+        replicates = self._predictive(self.predictable, self.draws, lambda: self.draws)
+        others = self._datasets(
+            prior=self._prior(posterior),
+            log_likelihood=self._log_likelihood(),
+            posterior_predictive=replicates,
+        )
+        return {"posterior": posterior, **others, **self.before()}
+
+    def before(self) -> dict[str, xr.Dataset]:
+        """The data, and what the prior predicts for them where it is proper."""
+        proper = [name for name in self.predictable if name not in self.prior.improper]
+        predictions = self._predictive(proper, {}, lambda: self.prior.draws)
+        return self._datasets(observed_data=self.observed, prior_predictive=predictions)
+
+    def _datasets(self, **groups: Mapping[str, xr.Variable]) -> dict[str, xr.Dataset]:
+        return {name: self._dataset(variables) for name, variables in groups.items() if variables}
 
     def _dataset(self, variables: Mapping[str, xr.Variable]) -> xr.Dataset:
         sizes = {dim: n for variable in variables.values() for dim, n in variable.sizes.items()}
@@ -129,9 +136,9 @@ class TreeBuilder:
         values = np.array(_data_of(self.model.rvs_to_values[rv]))
         return xr.Variable(dims_of(self.model, rv.name, values.ndim), values)
 
-    def _log_likelihood(self, observed: Mapping[str, xr.Variable]) -> dict[str, xr.Variable]:
+    def _log_likelihood(self) -> dict[str, xr.Variable]:
         variables = {}
-        for name, data in observed.items():
+        for name, data in self.observed.items():
             quantity = LogLikelihood(self.model, self.model[name], self.draws)
             if getattr(self.model[name].owner.op, "ndim_supp", None) == 0:
                 variables[name] = self._lazy(quantity, lambda: self.draws, data.sizes, float)
@@ -142,13 +149,14 @@ class TreeBuilder:
         return variables
 
     def _predictive(
-        self, observed: Mapping[str, xr.Variable], known: Draws, source: Callable[[], Draws]
+        self, names: list[str], known: Draws, source: Callable[[], Draws]
     ) -> dict[str, xr.Variable]:
         return {
             name: self._lazy(
                 Simulation(self.model, self.model[name], known), source, data.sizes, data.dtype
             )
-            for name, data in observed.items()
+            for name, data in self.observed.items()
+            if name in names
         }
 
 

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
+import numpy as np
+
 from bayesmodels.labels import label_of_log
-from bayesmodels.records import Bic, Description
+from bayesmodels.records import Bic, Description, Floats
 
 # A log Bayes factor closer to zero than this is rounding, and has no direction.
 _TIE = 1e-9
@@ -92,3 +94,21 @@ class Findings:
     @property
     def reference(self) -> str:
         return self.rows[0].name
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A parameter's posterior median, with its 95% equal-tailed interval."""
+
+    label: str
+    median: float
+    lower: float
+    upper: float
+
+    @classmethod
+    def from_quantiles(cls, label: str, quantile: Callable[[Floats], Floats]) -> Estimate:
+        return cls(label, *map(float, quantile(np.array([0.5, 0.025, 0.975]))))
+
+    @classmethod
+    def from_draws(cls, label: str, draws: Floats) -> Estimate:
+        return cls.from_quantiles(label, lambda levels: np.quantile(draws, levels))

@@ -52,7 +52,8 @@ def result_sections(findings: Findings, classical: Mapping[str, Classical]) -> l
     return [s for s in sections if s.pairs or s.columns or s.paragraphs]
 
 
-def _grade(log_bf: float, is_tie: bool = False) -> str:
+def grade(log_bf: float, is_tie: bool = False) -> str:
+    """Raftery's label with its direction, such as "positive against"."""
     if math.isnan(log_bf):
         return formats.MISSING
     if is_tie or abs(log_bf) < 1e-9:
@@ -64,12 +65,12 @@ def _grade(log_bf: float, is_tie: bool = False) -> str:
 def _contrast_columns(findings: Findings, contrasts: Sequence[Contrast]) -> list[Column]:
     by_bic = [formats.factor(c.bic_log_bf) for c in contrasts]
     if not findings.has_evidence:
-        grades = [_grade(c.bic_log_bf) for c in contrasts]
+        grades = [grade(c.bic_log_bf) for c in contrasts]
         return [Column("By BIC", by_bic), Column("Evidence", grades, numeric=False)]
     columns = [
         Column("Full Bayes", [formats.factor(c.log_bf, c.se) for c in contrasts]),
         Column("Error", [formats.error(c.se) for c in contrasts]),
-        Column("Evidence", [_grade(c.log_bf, c.is_tie) for c in contrasts], numeric=False),
+        Column("Evidence", [grade(c.log_bf, c.is_tie) for c in contrasts], numeric=False),
     ]
     if any(cell != formats.MISSING for cell in by_bic):
         columns.append(Column("By BIC", by_bic))
@@ -127,17 +128,18 @@ def _effects(findings: Findings) -> Section:
     return Section("Bayes factors for each effect", (), columns, notes)
 
 
-def in_words(contrast: Contrast, by_bic: bool = False) -> str:
+def in_words(contrast: Contrast, by_bic: bool = False, past: bool = False) -> str:
     """A Bayes factor as a clause, turned so that it is above 1."""
+    subject, digits = ("the data were", 3) if past else ("the data are", 4)
     log_bf, se = (contrast.bic_log_bf, 0.0) if by_bic else (contrast.log_bf, contrast.se)
     better, worse = (contrast.name, contrast.other)[:: 1 if log_bf >= 0 else -1]
     if math.isinf(log_bf):
-        return f"the data are impossible under {worse}, which rules it out in favour of {better}"
+        return f"{subject} impossible under {worse}, which rules it out in favour of {better}"
     if abs(log_bf) < 1e-9 or (contrast.is_tie and not by_bic):
-        return f"the data are as likely under {better} as under {worse}, within numerical error"
+        return f"{subject} as likely under {better} as under {worse}, within numerical error"
     return (
-        f"the data are {formats.factor(abs(log_bf), se)} times as likely under {better} as under "
-        f"{worse}, which is {label_of_log(log_bf)} evidence for {better}"
+        f"{subject} {formats.factor(abs(log_bf), se, digits)} times as likely under {better} "
+        f"as under {worse}, which is {label_of_log(log_bf)} evidence for {better}"
     )
 
 
@@ -179,5 +181,5 @@ def _notes(findings: Findings) -> list[str]:
         if row.bic.reason:
             withheld.setdefault(row.bic.reason, []).append(row.name)
     notes += [f"BIC does not apply to {', '.join(n)}: {why}." for why, n in withheld.items()]
-    grades = ", ".join(f"{grade} from {bound}" for bound, grade in SCALES["raftery"].items())
+    grades = ", ".join(f"{word} from {bound}" for bound, word in SCALES["raftery"].items())
     return [*notes, f"Labels are Raftery's (1995): {grades}."]

@@ -1,0 +1,93 @@
+"""ArviZ's own plots, with 95% intervals and with names drawn literally."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import arviz_plots as azp
+import matplotlib.pyplot as plt
+import numpy as np
+import xarray as xr
+from arviz_base.labels import BaseLabeller
+from matplotlib.figure import Figure
+
+from bayesmodels import limits
+from bayesmodels.errors import InputError
+from bayesmodels.reporting.plots.style import plain
+
+_MOST_PANELS = 24
+_REPLICATES = 50
+_MOST_OBSERVATIONS = 200_000
+
+
+class _Literal(BaseLabeller):
+    def dim_coord_to_str(self, dim: Any, coord_val: Any, coord_idx: Any) -> str:
+        return plain(coord_val, 24, 2)
+
+    def var_name_to_str(self, var_name: str | None) -> str | None:
+        return None if var_name is None else plain(var_name, 24, 2)
+
+
+def plot_posterior(tree: xr.DataTree, parameters: Sequence[str], **options: Any) -> Any:
+    """``az.plot_dist`` of those `parameters` that vary, or else of whatever does."""
+    posterior = tree["posterior"].to_dataset()
+    if "var_names" not in options:
+        small = {
+            str(name): array.size // (array.sizes["chain"] * array.sizes["draw"])
+            for name, array in posterior.items()
+        }
+        varying = [
+            n
+            for n, size in small.items()
+            if size <= _MOST_PANELS and np.ptp(posterior[n].values.astype(float), axis=(0, 1)).all()
+        ]
+        chosen = [name for name in parameters if name in varying] or varying
+        fit = np.cumsum([small[name] for name in chosen]) <= _MOST_PANELS
+        options["var_names"] = [name for name, fits in zip(chosen, fit, strict=True) if fits]
+    if not options["var_names"]:
+        raise InputError(
+            f"Under {tree.attrs['hypothesis']!r} no variable of at most {_MOST_PANELS} elements "
+            "varies. Name one in var_names, or choose another hypothesis."
+        )
+    defaults = {"backend": "matplotlib", "ci_prob": 0.95, "labeller": _Literal(), "col_wrap": 3}
+    settings = defaults | options
+    collection = azp.plot_dist(tree, **settings)
+    if settings["backend"] == "matplotlib":
+        kind = "highest-density" if settings.get("ci_kind") == "hdi" else "equal-tailed"
+        note = f"Bars: {100 * settings['ci_prob']:g}% {kind} credible intervals"
+        collection.viz["figure"].item().supxlabel(note, fontsize=9)
+    return collection
+
+
+def plot_ppc(tree: xr.DataTree, **options: Any) -> Any:
+    """``az.plot_ppc_dist``. Only the replicates that it draws are simulated."""
+    if "posterior_predictive" not in tree.children:
+        raise InputError(f"The model of {tree.attrs['hypothesis']!r} cannot simulate its data.")
+    observed = tree["observed_data"].to_dataset()
+    sizes = [array.size for array in observed.values()]
+    limits.within(sum(sizes), _MOST_OBSERVATIONS, "observations")
+    if max(sizes) < 5:
+        raise InputError("There are too few observations to show their distribution.")
+    count = options.setdefault("num_samples", _REPLICATES)
+    replicates = tree["posterior_predictive"].to_dataset().isel(chain=[0], draw=slice(count))
+    few = xr.DataTree.from_dict(
+        {"observed_data": observed, "posterior_predictive": replicates.load()}
+    )
+    defaults = {"backend": "matplotlib", "kind": "ecdf", "labeller": _Literal()}
+    settings = defaults | {"figure_kwargs": {"figsize": (6, 3.8)}} | options
+    with warnings.catch_warnings():
+        # ArviZ suggests other plots for counts, but cumulative curves suit them too.
+        warnings.filterwarnings("ignore", "(?s).*(discrete|binary)", UserWarning)
+        collection = azp.plot_ppc_dist(few, **settings)
+    if settings["backend"] == "matplotlib" and settings["kind"] == "ecdf":
+        figure = collection.viz["figure"].item()
+        figure.supxlabel(f"Black: the data. Blue: {count} replicated data sets.", fontsize=9)
+        figure.supylabel("Cumulative share of the values", fontsize=10)
+    return collection
+
+
+def figure_of(collection: Any) -> Figure:
+    """A collection's figure, which pyplot then forgets."""
+    figure = collection.viz["figure"].item()
+    plt.close(figure)
+    return figure

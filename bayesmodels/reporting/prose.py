@@ -1,0 +1,112 @@
+"""A result as a paragraph in APA style."""
+
+import math
+from collections.abc import Sequence
+
+import bayesmodels
+from bayesmodels.labels import label_of_log
+from bayesmodels.reporting import formats
+from bayesmodels.reporting.findings import Contrast, Estimate, Findings
+from bayesmodels.reporting.sections import ROUTES, in_words
+
+_OPENINGS = {
+    "Sample": "The sample statistics were {}.",
+    "Parameter": "The parameter was {}.",
+    "Direction": "The test was {}.",
+    "Model": "The model assumed {}.",
+    "Priors": "The priors were as follows: {}.",
+}
+_MOST_EFFECTS = 15
+
+
+def paragraph(findings: Findings, estimated: str, estimates: Sequence[Estimate]) -> str:
+    """The design, the evidence, the estimates under one hypothesis, and the method."""
+    sentences = [*_design(findings), *_evidence(findings), *_effects(findings)]
+    if estimates:
+        listed = "; ".join(map(_estimate, estimates))
+        sentences.append(
+            f"Under {estimated}, the posterior median with its equal-tailed credible interval "
+            f"(CrI) was {listed}."
+        )
+    routes = _series([ROUTES.get(method, method) for method in findings.routes] or ["BIC alone"])
+    sentences.append(
+        f"Bayes factors were computed by {routes} in bayesmodels {bayesmodels.__version__}, "
+        "and are labelled after Raftery (1995)."
+    )
+    return formats.typeset(formats.printable(" ".join(sentences))).replace("\u00a0", " ")
+
+
+def _series(items: Sequence[str]) -> str:
+    return " and ".join(items) if len(items) < 3 else f"{', '.join(items[:-1])}, and {items[-1]}"
+
+
+def _design(findings: Findings) -> list[str]:
+    facts = dict(findings.description.facts)
+    data = f" ({facts.pop('Data')})" if "Data" in facts else ""
+    named = [f"{row.name} ({row.meaning})" if row.meaning else row.name for row in findings.rows]
+    compared = _series(named)
+    if findings.total > len(named):
+        compared = f"{findings.total:,} hypotheses, among them {compared}"
+    sentences = [f"{findings.description.title}{data}: we compared {compared}."]
+    for label, fact in facts.items():
+        opening = _OPENINGS.get(label)
+        sentences.append(opening.format(fact) if opening else f"{label}: {fact.rstrip('.')}.")
+    return sentences
+
+
+def _factor(contrast: Contrast, symbol: str) -> str:
+    error = formats.error(contrast.se)
+    return f"{symbol} = {formats.factor(contrast.log_bf, contrast.se, 3)}, numerical error {error}"
+
+
+def _probability(value: float) -> str:
+    return formats.probability(value).replace("0.", ".")
+
+
+def _evidence(findings: Findings) -> list[str]:
+    leading, sentences = findings.leading, []
+    symbol = "BF"
+    if {leading.name, leading.other} == {"H0", "H1"}:
+        symbol += "₁₀" if leading.name == "H1" else "₀₁"
+    if findings.total > 2:
+        sentences.append(f"The most probable was {leading.name}, followed by {leading.other}.")
+    if findings.has_evidence:
+        clause = in_words(leading, past=True)
+        sentences.append(f"T{clause[1:]} ({_factor(leading, symbol)}).")
+    if math.isnan(leading.bic_log_bf):
+        reasons = (row.bic.reason for row in findings.rows if row.bic.reason)
+        sentences += [f"BIC did not apply, since {reason}." for reason in list(reasons)[:1]]
+    elif findings.has_evidence:
+        change = ", which would change the verdict" if leading.bic_disagrees else ""
+        by_bic = formats.factor(leading.bic_log_bf, most_digits=3)
+        sentences.append(f"The BIC approximation gave {symbol} = {by_bic}{change}.")
+    else:
+        sentences.append(f"By the BIC approximation, {in_words(leading, by_bic=True, past=True)}.")
+    best = next(row for row in findings.rows if row.name == leading.name)
+    after = best.posterior_prob if findings.has_evidence else best.bic_posterior_prob
+    if not math.isnan(after):
+        sentences.append(
+            f"The data moved the probability of {best.name} from {_probability(best.prior_prob)} "
+            f"to {_probability(after)}."
+        )
+    return sentences
+
+
+def _effects(findings: Findings) -> list[str]:
+    effects = [effect for effect in findings.effects if not math.isnan(effect.log_bf)]
+    clauses = [
+        f"{label_of_log(effect.log_bf)} {'for' if effect.log_bf > 0 else 'against'} {effect.name} "
+        f"({_factor(effect, 'inclusion BF')})"
+        for effect in effects[:_MOST_EFFECTS]
+    ]
+    if len(effects) > len(clauses):
+        clauses.append(f"as tabulated for {len(effects) - len(clauses)} further terms")
+    return [f"Across matched models, the evidence was {_series(clauses)}."] if clauses else []
+
+
+def _estimate(estimate: Estimate) -> str:
+    sd = (estimate.upper - estimate.lower) / 4
+    median, lower, upper = (
+        formats.estimate(value, sd) for value in (estimate.median, estimate.lower, estimate.upper)
+    )
+    return f"{estimate.label} = {median}, 95% CrI [{lower}, {upper}]"
