@@ -226,3 +226,9 @@ def a_result(**options):
 def test_bad_input(call, message):
     with pytest.raises(bm.InputError, match=message):
         call()
+
+
+def test_draws_after_an_update_rest_on_all_the_data():
+    first = bm.BinomialTest(4, 5, prior=bm.LogOdds(bm.Logistic(0, 1))).compare()
+    tree = weigh.update(first, bm.BinomialTest(5, 7)).posterior("H1", random_seed=0)
+    assert stats.kstest(tree.posterior.theta.values.ravel(), stats.beta(10, 4).cdf).pvalue > 0.01
