@@ -29,7 +29,16 @@ from bayesmodels.priors import (
     UnitInformation,
 )
 from bayesmodels.records import Evidence
-from bayesmodels.studies import classical, weigh
+from bayesmodels.studies import (
+    classical,
+    planning,
+    plot_plan,
+    plot_robustness,
+    plot_sequential,
+    robustness,
+    sequential,
+    weigh,
+)
 from bayesmodels.studies.bic_sweep import bic_sweep, plot_bic_sweep
 
 __version__ = "0.1.0"
@@ -68,6 +77,12 @@ __all__ = [
     "compare",
     "evidence",
     "label",
+    "planning",
     "plot_bic_sweep",
+    "plot_plan",
+    "plot_robustness",
+    "plot_sequential",
+    "robustness",
+    "sequential",
     "weigh",
 ]

@@ -62,6 +62,19 @@ def count(name: str, value: Any, minimum: int = 0) -> int:
     return int(number)
 
 
+def seed(value: Any) -> int | None:
+    """A random seed or generator as one integer, which can be stored and used again."""
+    if value is None:
+        return None
+    try:
+        rng = np.random.default_rng(value)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"random_seed must be a whole number of 0 or more, not {shown(value)}."
+        ) from error
+    return int(value) if isinstance(value, int | np.integer) else int(rng.integers(2**62))
+
+
 def every(name: str, values: np.ndarray, valid: np.ndarray, requirement: str) -> None:
     """Refuse an array unless all its elements are valid."""
     if not valid.all():

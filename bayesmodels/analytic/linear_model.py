@@ -79,7 +79,7 @@ class LinearModel:
         return 2e-15 * self.rows / self.unexplained
 
     def profile(self, g: Floats) -> tuple[Floats, Floats]:
-        """A log determinant D and a share Q: given g, the Bayes factor is ``e^(-D/2) Q^-half_df``."""
+        """A log determinant D and a share Q. The Bayes factor is ``e^(-D/2) Q^-half_df``."""
         parts = [self.summarise(*self.factorise(g[some])) for some in self.products.batches(len(g))]
         log_determinant, share = np.hstack(parts)
         return log_determinant, share
@@ -98,7 +98,7 @@ class LinearModel:
         return -log_determinant / 2 - self.half_df * np.log(share), uniforms
 
     def coefficients(self, factor: Floats, sds: Floats, noise: Floats) -> Floats:
-        """The posterior mean of the dense columns' coefficients, moved by standard noise times σ."""
+        """The dense columns' posterior means, moved by `noise`, which is spherical with SD σ."""
         values = factor[:, -1, :-1] + noise
         for i in reversed(range(values.shape[1])):
             values[:, i] /= factor[:, i, i]

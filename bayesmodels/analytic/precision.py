@@ -37,7 +37,8 @@ def integrate(
     span = math.ceil((tail + math.log((1 + tail) / unexplained)) / step)
     stride = 2 ** max(0, math.ceil(math.log2(span / _FIRST_INTERVALS)))
     fresh = np.arange(0, span + stride, stride)
-    nodes, shortfall, total, best = np.empty(0, dtype=int), np.empty(0), -np.inf, -np.inf
+    nodes, shortfall = np.empty(0, dtype=int), np.empty(0)
+    total = best = np.full(1, -np.inf)
     while True:
         for start in range(0, len(fresh), _NODES_AT_ONCE):
             some = fresh[start : start + _NODES_AT_ONCE]
@@ -49,7 +50,7 @@ def integrate(
         order = np.argsort(nodes)
         nodes, shortfall = nodes[order], shortfall[order]
         if stride == 1:
-            return np.asarray(total), np.exp(nodes[shortfall < _NEGLIGIBLE_NATS] * step - tail)
+            return total, np.exp(nodes[shortfall < _NEGLIGIBLE_NATS] * step - tail)
         slack = _NEGLIGIBLE_NATS + half_df * (stride * step) ** 2 / 8
         promising = (np.minimum(shortfall[:-1], shortfall[1:]) < slack) & (np.diff(nodes) == stride)
         stride //= 2

@@ -19,7 +19,7 @@ from bayesmodels.records import Bic, Evidence, Floats
 if TYPE_CHECKING:
     import pandas as pd
 
-type PriorProbs = Mapping[str, float] | Sequence[float] | None
+type PriorProbs = Mapping[str, float] | Sequence[float] | Floats | None
 
 NO_EVIDENCE = Evidence(math.nan, math.nan, "none")
 

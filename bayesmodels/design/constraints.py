@@ -118,7 +118,7 @@ class Constraint:
                     f"The constraint failed on the cell means ({error}). They have {coords}."
                 ) from error
             pieces = result if isinstance(result, list | tuple) else [result]
-            values = np.concatenate([np.ravel(piece) for piece in pieces] or [[]])
+            values = np.concatenate([np.ravel(piece) for piece in pieces] or [np.empty(0)])
             if values.dtype.kind != "f" or not values.size:
                 raise InputError("A constraint must return differences such as a - b, not a > b.")
             return values

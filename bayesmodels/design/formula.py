@@ -103,7 +103,11 @@ def _read(text: Any) -> tuple[str | None, list[Term]]:
         raise InputError(f"A formula must be text such as 'y ~ a * b', not {checks.shown(text)}.")
     limits.within(len(text), limits.FORMULA_LENGTH, "characters in a formula")
     try:
-        tokens = Scanner(text).scan(add_intercept=False)
+        # R's ^ is the parser's **, except inside backticks.
+        pieces = [
+            part if i % 2 else part.replace("^", "**") for i, part in enumerate(text.split("`"))
+        ]
+        tokens = Scanner("`".join(pieces)).scan(add_intercept=False)
         depths = itertools.accumulate(
             (token.kind == "LEFT_PAREN") - (token.kind == "RIGHT_PAREN") for token in tokens
         )

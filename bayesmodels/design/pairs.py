@@ -5,12 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bayesmodels.analytic.correlation import LEAST_SCATTER
 from bayesmodels.design.columns import centred, is_noise, magnitude, root_mean_square
 from bayesmodels.design.samples import Samples
 from bayesmodels.errors import InputError
-
-# Beyond this Fisher z, r is ±1 to within a few roundings.
-PERFECT_FISHER_Z = 17.0
 
 
 @dataclass(frozen=True)
@@ -38,7 +36,7 @@ def summarise_pairs(samples: Samples) -> PairSummary:
     along, across = root_mean_square(x + y), root_mean_square(x - y)
     size = sum(magnitude(values) / sd for values, sd in zip(variables, sds, strict=True))
     least = min(along, across)
-    if is_noise(least, size) or least < 2 * math.exp(-PERFECT_FISHER_Z):
+    if is_noise(least, size) or least < LEAST_SCATTER:
         raise InputError(
             f"{samples.names[0]} and {samples.names[1]} fit a line perfectly (|r| = 1, up to "
             "rounding), which leaves nothing to test. Is one computed from the other?"

@@ -39,7 +39,9 @@ def read_table(table: Any) -> PrintedTable:
         raise InputError("The table must be indexed by source, such as 'A', 'B', 'A:B', 'Error'.")
     df, ss = (as_numbers(column(frame, name), f"Column {name!r}") for name in ("df", "ss"))
     rows: dict[frozenset[str], tuple[int, float]] = {}
-    spellings, errors, totals = [], [], []
+    errors: list[tuple[int, float]] = []
+    totals: list[tuple[int, float]] = []
+    spellings = []
     for source, *values in zip(map(str.strip, labels), df, ss, strict=True):
         row = (
             checks.count(f"The df of {source!r}", values[0], 1),

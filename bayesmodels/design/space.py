@@ -18,7 +18,7 @@ from bayesmodels.records import Floats
 if TYPE_CHECKING:
     import pandas as pd
 
-_MODEL_PRIORS = {"uniform": Point(0.5), "beta-binomial": Beta(1, 1)}
+_MODEL_PRIORS: dict[str, Beta | Point] = {"uniform": Point(0.5), "beta-binomial": Beta(1, 1)}
 
 
 def inclusion_prior(model_prior: Any) -> Beta | Point:

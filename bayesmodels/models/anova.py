@@ -21,6 +21,7 @@ from bayesmodels.design.space import ModelSpace, inclusion_prior
 from bayesmodels.design.strata import Table, balanced_table
 from bayesmodels.errors import InputError
 from bayesmodels.models.linear import follow_ups
+from bayesmodels.models.linear.contrasts import contrast_test
 from bayesmodels.models.linear.on_rows import LinearTest
 from bayesmodels.models.linear.on_table import TableTest
 from bayesmodels.models.linear.over_models import f_test
@@ -271,9 +272,10 @@ class ANOVA(LinearTest):
         if (table := self.table) is None or table.random or not self.spans_space:
             return super().at_sample_size(n)
         ss, df, norms = np.array([(row.ss, row.df, row.norm) for row in table.fixed]).T
-        summary = ss, df, (self.design.size / norms).round(), table.error.ss, table.error.df
+        cells, error = (self.design.size / norms).round(), table.error
         priors = self.space, self.hypotheses, self.inclusion, self.scales
-        return TableTest(self.describe().title, *priors, *summary).at_sample_size(n)
+        summary = TableTest(self.describe().title, *priors, ss, df, cells, error.ss, error.df)
+        return summary.at_sample_size(n)
 
     def post_hoc(self, factor: str, *, prior: Any = None) -> pd.DataFrame:
         """A t-test of each pair of a factor's levels, with prior odds corrected for their number.
@@ -311,4 +313,4 @@ class ANOVA(LinearTest):
             `prior`, `alternative` or `hypotheses`, as for `TTest`.
         """
         names = checks.names("factors", factors)
-        return follow_ups.contrast_test(self.design, names, weights, **options).compare()
+        return contrast_test(self.design, names, weights, **options).compare()

@@ -8,8 +8,6 @@ from concurrent.futures import Executor
 from dataclasses import fields
 from typing import Any, ClassVar, Self, cast
 
-import numpy as np
-
 from bayesmodels import checks
 from bayesmodels.comparison import Comparison
 from bayesmodels.comparison.scores import PriorProbs, prior_probabilities
@@ -66,7 +64,7 @@ class HypothesisTest(Declaration):
         """
         checks.choice("method", method, ("auto", "analytic", "smc"))
         probabilities = prior_probabilities(self, prior_probs)
-        seed = _as_integer(random_seed)
+        seed = checks.seed(random_seed)
         if target_error is not None:
             checks.positive("target_error", target_error)
         found = [None] * len(self.declared) if method == "smc" else self.analytic_evidences()
@@ -126,18 +124,6 @@ class HypothesisTest(Declaration):
 
     def __repr__(self) -> str:
         return f"<{self.describe().title}: {checks.listed(self.declared, 5)}>"
-
-
-def _as_integer(seed: Seed) -> int | None:
-    if seed is None:
-        return None
-    try:
-        rng = np.random.default_rng(seed)
-    except (TypeError, ValueError) as error:
-        raise InputError(
-            f"random_seed must be a whole number of 0 or more, not {checks.shown(seed)}."
-        ) from error
-    return int(seed) if isinstance(seed, int | np.integer) else int(rng.integers(2**62))
 
 
 def _as_record(name: str, evidence: Any) -> Evidence:

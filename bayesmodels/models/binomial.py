@@ -12,6 +12,7 @@ import numpy as np
 
 from bayesmodels import checks
 from bayesmodels.analytic.binomial import DEFAULT_PRIOR, BinomialLikelihood
+from bayesmodels.analytic.marginal import log_marginal
 from bayesmodels.design.columns import as_numbers
 from bayesmodels.errors import InputError
 from bayesmodels.models.one_parameter import OneParameterTest
@@ -19,7 +20,7 @@ from bayesmodels.numerics.links import RATE
 from bayesmodels.numerics.special import binomial_log_pmf
 from bayesmodels.numerics.tails import binomial_p_value
 from bayesmodels.priors import LogOdds, Normal, Prior
-from bayesmodels.records import Bic, Classical, Description
+from bayesmodels.records import Bic, Classical, Description, Predictive
 
 
 @dataclass(frozen=True, init=False, repr=False, eq=False)
@@ -103,6 +104,18 @@ class BinomialTest(OneParameterTest):
         if rate in (0, 1):
             raise InputError("There is no unit-information prior when all trials come out alike.")
         return LogOdds(Normal(RATE.to_line(rate), 1 / math.sqrt(rate * (1 - rate))))
+
+    def predictive(self, hypothesis: Prior) -> Predictive | None:
+        if (prior := self.concrete(hypothesis)).parts is None:
+            return None
+        # Among many trials, a narrow prior predicts a peak that an even grid would miss.
+        n, rates = self.trials, np.quantile(prior.sample(1000, 0), np.linspace(0, 1, 5))
+        near = n * rates[:, None] + math.sqrt(n) * np.linspace(-2.5, 2.5, 81)
+        grid = np.concatenate([np.linspace(0, n, 401), near.ravel(), [self.successes]])
+        counts = np.unique(np.clip(grid.round(), 0, n))
+        likelihood = BinomialLikelihood(counts, np.full_like(counts, n), np.zeros_like(counts))
+        mass = np.exp(likelihood.log_baseline() + log_marginal(likelihood, prior)[0])
+        return Predictive(f"Successes in {n:,} trials", self.successes, counts, mass, True)
 
     def classical(self) -> Mapping[str, Classical]:
         if (null := self.null_value) is None:

@@ -74,7 +74,7 @@ class Regression(LinearTest):
         n, predictors = checks.count("n", n), checks.count("predictors", predictors)
         regression_log_bf(r_squared, n, predictors)  # Checks how the three fit together.
         space = ModelSpace(Formula.of("", [["predictors"]]), (), 2)
-        priors = space, {"H0": 0, "H1": 1}, Point(0.5), {("predictors",): scale}
+        priors = space, {"H0": 0, "H1": 1}, Point(0.5), dict.fromkeys(space.formula.terms, scale)
         ss, df, cells = np.array([[r_squared], [predictors], [1.0]])
         return TableTest(
             "Bayesian regression", *priors, ss, df, cells, 1 - r_squared, n - 1 - predictors

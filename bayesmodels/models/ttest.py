@@ -11,18 +11,18 @@ from typing import Any, Self
 import numpy as np
 
 from bayesmodels import checks
+from bayesmodels.analytic.marginal import log_marginal
 from bayesmodels.analytic.ttest import DEFAULT_PRIOR, TLikelihood
 from bayesmodels.design import samples as sampling
-from bayesmodels.design.columns import centred, root_mean_square
 from bayesmodels.design.samples import Samples
 from bayesmodels.errors import InputError
-from bayesmodels.models import ttest_summary
+from bayesmodels.models import ttest_description, ttest_summary
 from bayesmodels.models.one_parameter import OneParameterTest
-from bayesmodels.models.ttest_summary import TSummary, groups_of
+from bayesmodels.models.ttest_summary import TSummary
 from bayesmodels.numerics.links import REAL
 from bayesmodels.numerics.tails import t_p_value
 from bayesmodels.priors import Normal, Prior
-from bayesmodels.records import Bic, Classical, Description, Floats
+from bayesmodels.records import Bic, Classical, Description, Floats, Predictive
 
 
 @dataclass(frozen=True, init=False, repr=False, eq=False)
@@ -166,8 +166,7 @@ class TTest(OneParameterTest):
     def marginal_likelihood(self) -> TLikelihood | None:
         if self.tail_df or not self.equal_var:
             return None
-        t, n1, n2 = self.statistics.t, self.statistics.n1, self.statistics.n2
-        return TLikelihood(*np.array([t, n1, n2] if n2 else [t, n1], dtype=float)[:, None])
+        return self.statistics.likelihood(np.array([self.statistics.t]))
 
     @cached_property
     def log_baseline(self) -> float:
@@ -226,66 +225,28 @@ class TTest(OneParameterTest):
             return None
         return np.repeat(self.samples.names, [self.statistics.n1, self.statistics.n2])
 
-    def _group_sds(self) -> list[float]:
-        assert self.samples
-        return [
-            root_mean_square(centred(group)) * math.sqrt(len(group) / max(len(group) - 1, 1))
-            for group in groups_of(self.samples)
-        ]
+    def predictive(self, hypothesis: Prior) -> Predictive | None:
+        prior, own = self.concrete(hypothesis), self.marginal_likelihood
+        if own is None or prior.parts is None:
+            return None
+        reach = max(6, 1.3 * abs(self.statistics.t))
+        t = np.union1d(np.linspace(-reach, reach, 201), np.linspace(-6, 6, 201))
+        likelihood = self.statistics.likelihood(t)
+        density = np.exp(likelihood.log_baseline() + log_marginal(likelihood, prior)[0])
+        label = f"t statistic, {self.statistics.df:,} df"
+        return Predictive(label, self.statistics.t, t, density, False)
 
     def classical(self) -> Mapping[str, Classical]:
-        summary = self.statistics
-        name, t, df = "Student's t-test", summary.t, float(summary.df)
-        if not self.equal_var and summary.n2:
-            sizes = np.array([summary.n1, summary.n2])
-            variances = (np.array(self._group_sds()) / summary.sd) ** 2 / sizes
-            name, t = "Welch's t-test", t / math.sqrt(summary.effective_size * variances.sum())
-            df = float(variances.sum() ** 2 / (variances**2 / (sizes - 1)).sum())
+        name, t, df = "Student's t-test", self.statistics.t, float(self.statistics.df)
+        if self.samples and not self.equal_var:
+            name, (t, df) = "Welch's t-test", ttest_summary.welch(self.samples, self.statistics)
         p_value = t_p_value(t, df, self.alternative)
         return {f"{name}, {self.alternative}": Classical("t", t, (df,), p_value)}
 
     def describe(self) -> Description:
-        summary, samples = self.statistics, self.samples
-        kind = "two-sample" if summary.n2 else "one-sample"
-        first, second = samples.names if samples else ("x", "y" if summary.n2 else "")
-        if samples is None:
-            sizes = f"{summary.n1:,} and {summary.n2:,}" if summary.n2 else f"{summary.n1:,}"
-            facts = {"Data": f"t({summary.df:,}) = {summary.t:.5g}, n = {sizes}"}
-        else:
-            kind = "paired" if samples.paired else kind
-            facts = self._sample_facts(samples)
-        contrast = f"{first} − {second}" if second else first
-        offset = f" − {self.mu:g}" if self.mu > 0 else f" + {-self.mu:g}" if self.mu else ""
-        facts["Parameter"] = f"δ, the mean of {contrast}{offset} in standard deviations"
-        versus = second if second and not self.mu else f"{self.mu:g}"
-        subject = contrast if self.mu else first
-        facts["Direction"] = (
-            "two-sided"
-            if self.alternative == "two-sided"
-            else f"one-sided: {subject} is {self.alternative} than {versus}"
+        return ttest_description.describe(
+            self.statistics, self.samples, self.mu, self.alternative, self.equal_var, self.tail_df
         )
-        errors = f"Student-t errors (df = {self.tail_df:g})" if self.tail_df else "normal errors"
-        variances = "; equal variances" if summary.n2 else ""
-        if not self.equal_var:
-            variances = "; unequal variances, with a uniform prior on x's share of their sum"
-        facts["Model"] = f"{errors}{variances}; Jeffreys's prior on σ"
-        parameters = ("delta", "difference") if samples else ("delta",)
-        return Description(f"Bayesian {kind} t-test", facts, parameters)
-
-    def _sample_facts(self, samples: Samples) -> dict[str, str]:
-        unit = "pairs" if samples.paired else "values"
-        matched = f", {'matched' if samples.paired else 'one'} {samples.pairing}"
-        used = f"{self.statistics.n:,} {unit} used{matched if samples.pairing else ''}"
-        names = ["differences"] if samples.paired else samples.names
-        rows = zip(names, groups_of(samples), self._group_sds(), strict=False)
-        return {
-            "Data": f"{used}; {samples.dropped:,} dropped as incomplete",
-            "Sample": "; ".join(
-                f"{name}: n = {len(group):,}, mean {group.mean():.5g}"
-                + (f", SD {sd:.4g}" if len(group) > 1 else "")
-                for name, group, sd in rows
-            ),
-        }
 
     def at_sample_size(self, n: int) -> Self:
         if self.marginal_likelihood is None:

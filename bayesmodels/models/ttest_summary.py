@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bayesmodels import checks
+from bayesmodels.analytic.ttest import TLikelihood
 from bayesmodels.design.columns import centred, is_noise, magnitude, root_mean_square
 from bayesmodels.design.samples import Samples
 from bayesmodels.errors import InputError
@@ -44,6 +45,10 @@ class TSummary:
         before, after = (each.effective_size * each.df / each.n for each in (self, new))
         return replace(new, t=self.t * math.sqrt(after / before))
 
+    def likelihood(self, t: Floats) -> TLikelihood:
+        """The likelihood of the effect size at each of some values of t, in this design."""
+        return TLikelihood(t, *(np.full(len(t), float(n)) for n in (self.n1, self.n2) if n))
+
     def log_likelihood(self, delta: float | None) -> float:
         """The normal likelihood's maximum, with the effect size fixed or free."""
         if delta is None:
@@ -69,6 +74,21 @@ def groups_of(samples: Samples) -> tuple[Floats, ...]:
     if samples.y is None:
         return (samples.x,)
     return (samples.x - samples.y,) if samples.paired else (samples.x, samples.y)
+
+
+def group_sds(samples: Samples) -> list[float]:
+    return [
+        root_mean_square(centred(group)) * math.sqrt(len(group) / max(len(group) - 1, 1))
+        for group in groups_of(samples)
+    ]
+
+
+def welch(samples: Samples, summary: TSummary) -> tuple[float, float]:
+    """Welch's t and its degrees of freedom."""
+    sizes = np.array([summary.n1, summary.n2])
+    variances = (np.array(group_sds(samples)) / summary.sd) ** 2 / sizes
+    df = variances.sum() ** 2 / (variances**2 / (sizes - 1)).sum()
+    return summary.t / math.sqrt(summary.effective_size * variances.sum()), float(df)
 
 
 def _size(samples: Samples) -> float:

@@ -11,9 +11,12 @@ from bayesmodels.numerics.special import log_sum_exp
 from bayesmodels.records import Floats
 
 _SCRAMBLES = 16
-_TARGET_ERROR = 4e-4
+# Skewed weights and stopping on a small spread both flatter the standard error, and fixed
+# scrambles repeat their luck on every data set; so the stated error is this much wider.
+_CAUTION = 1.5
+_TARGET_ERROR = 6e-4
 # Once each scramble has `_PATIENT_POINTS`, this looser error is accepted.
-_PATIENT_POINTS, _ACCEPTED_ERROR = 2**10, 1.2e-3
+_PATIENT_POINTS, _ACCEPTED_ERROR = 2**10, 1.5e-3
 _MOST_POINTS, _LARGEST_ERROR = 2**15, 2e-2
 _POINTS_AT_ONCE = 2**14
 _PILOT_DRAWS = 2048
@@ -46,7 +49,7 @@ def estimate(
         totals = log_sum_exp(sums)
         with np.errstate(invalid="ignore"):
             target, control = np.exp(sums - totals[:, None])
-        error = float(np.std(target - control, ddof=1) * math.sqrt(_SCRAMBLES))
+        error = _CAUTION * float(np.std(target - control, ddof=1) * math.sqrt(_SCRAMBLES))
         enough = _TARGET_ERROR if points < _PATIENT_POINTS else _ACCEPTED_ERROR
         if error <= (enough if points < _MOST_POINTS else _LARGEST_ERROR):
             return float(totals[0] - totals[1]), error

@@ -134,6 +134,23 @@ class Restricted(Derived):
         return tuple(part.reweighted(-log_mass) for part in kept)
 
     @property
+    def support(self) -> tuple[float, float]:
+        """A bound that the user gave comes back as given, without the rounding of a link."""
+        bounds = [bound for interval in self.intervals for bound in interval]
+        lower, upper = (
+            next(
+                (
+                    bound
+                    for bound in bounds
+                    if math.isclose(bound, end, abs_tol=1e-15, rel_tol=1e-13)
+                ),
+                end,
+            )
+            for end in super().support
+        )
+        return lower, upper
+
+    @property
     def bic_obstacle(self) -> str:
         return "the hypothesis is one-sided or an interval"
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import numbers
 import re
 from collections.abc import Hashable, Sequence
@@ -73,5 +72,7 @@ class Names:
 def by_level(coefficients: Any, factors: Sequence[Factor], leading: Sequence[int] = ()) -> Any:
     """Sum-to-zero effects, one axis a factor, from coefficients along the last axis."""
     shape = [len(factor.levels) for factor in factors]
-    basis = functools.reduce(np.kron, map(contrasts, shape), np.ones((1, 1)))
+    basis: Any = np.ones((1, 1))
+    for levels in shape:
+        basis = np.kron(basis, contrasts(levels))
     return (coefficients @ basis.T).reshape((*leading, *shape))

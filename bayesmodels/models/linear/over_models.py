@@ -29,7 +29,7 @@ class ModelSpaceTest(HypothesisTest):
     scales: Mapping[Term, float]
 
     @property
-    def declared(self) -> Mapping[str, Any]:  # type: ignore[override]
+    def declared(self) -> Mapping[str, Any]:
         return self.hypotheses
 
     @property

@@ -15,6 +15,27 @@ from bayesmodels.models.linear.naming import Names, by_level
 from bayesmodels.models.ttest_pymc import shared_mean, shared_sigma
 
 
+class _LeadingLogs(pm.distributions.transforms.Transform):
+    """Keeps the first entries of a vector positive."""
+
+    name, ndim_supp = "log", 1
+
+    def __init__(self, count: int) -> None:
+        self.count = count
+
+    def _mapped(self, function: Any, value: Any) -> Any:
+        return pt.set_subtensor(value[..., : self.count], function(value[..., : self.count]))
+
+    def forward(self, value: Any, *_: Any) -> Any:
+        return self._mapped(pt.log, value)
+
+    def backward(self, value: Any, *_: Any) -> Any:
+        return self._mapped(pt.exp, value)
+
+    def log_jac_det(self, value: Any, *_: Any) -> Any:
+        return value[..., : self.count].sum(axis=-1)
+
+
 def _registered(names: Names, *dimensions: str) -> tuple[str, ...]:
     model = pm.modelcontext(None)
     for dimension in dimensions:
@@ -63,7 +84,6 @@ def _constrained_vectors(member: Member, names: Names) -> dict[Term, Any]:
     # The posterior mean lies inside the cone, since that is convex.
     draws = member.draw(64, np.random.default_rng(0))
     start = forward @ (draws.dense[:, columns] / draws.sigma[:, None]).mean(axis=0)
-    lower = np.where(np.arange(len(columns)) < count, 0, -np.inf)
     pm.modelcontext(None).add_coord("contrast", range(len(columns)))
     free = pm.CustomDist(
         "contrasts",
@@ -72,7 +92,7 @@ def _constrained_vectors(member: Member, names: Names) -> dict[Term, Any]:
         random=random,
         support_point=lambda variable, _size, start: pt.full_like(variable, start),
         signature="(n)->(n)",
-        default_transform=pm.distributions.transforms.Interval(bounds_fn=lambda *_: (lower, None)),
+        default_transform=_LeadingLogs(count),
         dims="contrast",
     )
     return {

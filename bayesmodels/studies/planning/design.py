@@ -14,7 +14,6 @@ import numpy as np
 
 from bayesmodels import checks, limits
 from bayesmodels.errors import InputError
-from bayesmodels.models.base import _as_integer
 from bayesmodels.priors import Point, Prior
 from bayesmodels.records import Floats, Seed
 from bayesmodels.studies.contrast import increasing_counts, log_bounds
@@ -34,7 +33,7 @@ MOST_SIMULATIONS = 10_000_000
 def _simulation(simulations: int, random_seed: Seed, executor: Executor | None) -> Simulation:
     studies = checks.count("simulations", simulations, 100)
     limits.within(studies, MOST_SIMULATIONS, "simulations")
-    seed = _as_integer(np.random.default_rng() if random_seed is None else random_seed)
+    seed = checks.seed(np.random.default_rng() if random_seed is None else random_seed)
     assert seed is not None
     return Simulation(studies, seed, executor)
 
@@ -204,7 +203,7 @@ class Design:
             the distribution of the final size (`stopping`, `mean_n`, `n_quantile`) and `n_needed`.
         """
         if np.isscalar(looks):
-            raise InputError(f"looks must list every look, such as range(10, {looks} + 1).")
+            raise InputError(f"looks must list every look, as range(10, 201) does, not {looks!r}.")
         sizes, log_limits = self._sizes("looks", looks), log_bounds(bounds)
         target, simulation = (
             _checked_target(target),

@@ -1,0 +1,52 @@
+"""Data sets for the tests and benchmarks."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+ROOT = Path(__file__).parents[1]
+
+
+def load(name):
+    folder = "examples" if name in ("toothgrowth", "sleep") else "tests"
+    return pd.read_csv(ROOT / folder / "data" / f"{name}.csv")
+
+
+def _grid(**sizes):
+    codes = np.indices(list(sizes.values())).reshape(len(sizes), -1)
+    return pd.DataFrame(dict(zip(sizes, codes, strict=True)))
+
+
+def _thinned(data, missing, rng):
+    return data[rng.random(len(data)) >= missing].reset_index(drop=True)
+
+
+def between(levels, per_cell, seed=0, effect=0.4, missing=0.0):
+    """A formula and data for factors a, b, ... with these numbers of levels."""
+    rng, names = np.random.default_rng(seed), "abcdefgh"[: len(levels)]
+    data = _grid(**dict(zip(names, levels, strict=True)), replicate=per_cell)
+    last = data[names[-1]]
+    data["y"] = rng.normal(size=len(data)) + effect * (data.a + last / 2 + data.a * last / 2)
+    return f"y ~ {' * '.join(names)}", _thinned(data, missing, rng)
+
+
+def repeated(subjects, levels=(2, 3), trials=1, seed=0, effect=0.4, missing=0.0, groups=1):
+    """The same within subjects, who differ in level and slopes; "group" is between them."""
+    rng, names = np.random.default_rng(seed), "abc"[: len(levels)]
+    data = _grid(id=subjects, **dict(zip(names, levels, strict=True)), trial=trials)
+    data["y"] = rng.normal(size=len(data)) + rng.normal(size=subjects)[data.id] + effect * data.a
+    for name, count in zip(names, levels, strict=True):
+        data["y"] += rng.normal(0, 0.5, (subjects, count))[data.id, data[name]]
+    data["group"] = data.id % groups
+    factors = [*names, "group"] if groups > 1 else names
+    return f"y ~ {' * '.join(factors)}", _thinned(data, missing, rng)
+
+
+def predictors(count, rows, seed=0):
+    """A formula and data for correlated predictors x0, x1, ..., of which two matter."""
+    rng = np.random.default_rng(seed)
+    values = rng.normal(size=(rows, count)) + 0.5 * rng.normal(size=(rows, 1))
+    data = pd.DataFrame(values, columns=[f"x{i}" for i in range(count)])
+    formula = f"y ~ {' + '.join(data.columns)}"
+    return formula, data.assign(y=0.5 * values[:, 0] - 0.3 * values[:, -1] + rng.normal(size=rows))

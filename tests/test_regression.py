@@ -1,0 +1,64 @@
+import math
+
+import numpy as np
+import pytest
+import statsmodels.formula.api as smf
+
+import bayesmodels as bm
+from tests.designs import predictors
+
+
+def test_every_subset_matches_its_own_r_squared():
+    formula, data = predictors(4, 40)
+    result = bm.Regression(formula + " + x0:x3", data, keep=["x1"], scale=0.5).compare()
+    assert len(result.names) == 10
+    base = bm.analytic.regression_log_bf(smf.ols("y ~ x1", data).fit().rsquared, 40, 1, 0.5)
+    for name in result.names:
+        fit = smf.ols(f"y ~ {name}", data).fit()
+        expected = bm.analytic.regression_log_bf(fit.rsquared, 40, fit.df_model, 0.5) - base
+        assert result.log_bayes_factor(name, "null") == pytest.approx(expected, abs=1e-8)
+        assert result.bics[name].value == pytest.approx(fit.bic + math.log(40))
+
+
+def test_equals_an_ancova_without_factors():
+    formula, data = predictors(3, 30)
+    ancova = bm.ANOVA(formula, data, covariates=["x0", "x1", "x2"]).compare().summary()
+    expected = pytest.approx(ancova.log_evidence.tolist(), abs=1e-7)
+    assert bm.Regression(formula, data).compare().summary().log_evidence.tolist() == expected
+
+
+def test_each_model_size_is_equally_likely():
+    result = bm.Regression(*predictors(3, 30)).compare()
+    assert result.prior_probs == pytest.approx(np.array([3, 1, 1, 1, 1, 1, 1, 3]) / 12)
+
+
+def test_averaged_coefficients_are_shrunken_least_squares():
+    formula, data = predictors(2, 30, seed=1)
+    data["x0"] *= 100
+    result, expected = bm.Regression(formula, data).compare(), np.zeros(2)
+    g = np.exp(np.linspace(-8, 25, 2000))
+    for name, probability in zip(result.names[1:], result.posterior_probs[1:], strict=True):
+        fit = smf.ols(f"y ~ {name}", data).fit()
+        weights = (1 + 30 * g) ** ((29 - fit.df_model) / 2) * g**-0.5 * np.exp(-1 / (16 * g))
+        weights *= (1 + 30 * g * (1 - fit.rsquared)) ** -14.5
+        shrinkage = np.average(30 * g / (1 + 30 * g), weights=weights)
+        expected += probability * shrinkage * fit.params.reindex(["x0", "x1"], fill_value=0)
+    table = result.coefficients()
+    assert np.all(np.abs(table["mean"][1:] - expected) < 4 * table.mcse_mean[1:])
+    assert table.inclusion_prob["x0"] == pytest.approx(result.effects("all").posterior_prob["x0"])
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda d: d.assign(x2=d.x0 - 2 * d.x1), r"x2 is confounded \(collinear\) with x0, x1"),
+        (lambda d: d.assign(y=d.x0 + d.x1), "perfect fit"),
+        (lambda d: d.assign(x1=3), "no variation in 'x1'"),
+        (lambda d: d.assign(x1="low"), "must hold numbers"),
+        (lambda d: d[:4], "no error degrees of freedom"),
+    ],
+)
+def test_bad_input(change, cause):
+    formula, data = predictors(3, 30)
+    with pytest.raises(bm.InputError, match=cause):
+        bm.Regression(formula, change(data))
