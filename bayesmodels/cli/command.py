@@ -14,6 +14,7 @@ from bayesmodels.cli.parts import Part, as_json, bic_check_part
 from bayesmodels.cli.prior_syntax import parse_hypothesis, parse_prior
 from bayesmodels.cli.study_options import add_study_options, check_study_options, study_parts
 from bayesmodels.comparison import Comparison
+from bayesmodels.errors import InputError
 from bayesmodels.models.base import HypothesisTest
 from bayesmodels.models.one_parameter import ALTERNATIVES
 from bayesmodels.reporting.formats import printable
@@ -24,23 +25,19 @@ _BEST = 8
 
 @dataclass(frozen=True, kw_only=True)
 class Command:
-    """A subcommand: its help, its options, and what it does with them."""
+    """A subcommand: its help, its options, and what it does, unless it has subcommands."""
 
     name: str
     summary: str
     examples: Sequence[str]
     add_options: Callable[[argparse.ArgumentParser], None]
-    run: Callable[[Args], None]
+    run: Callable[[Args], None] | None = None
 
     def register(self, listing: Any) -> None:
         """Add the command to a parser's list of them."""
-        examples = "".join(f"\n  bayesmodels {self.name} {line}" for line in self.examples)
-        parser = listing.add_parser(
-            self.name,
-            help=self.summary,
-            description=textwrap.fill(f"{self.summary[0].upper()}{self.summary[1:]}."),
-            epilog=f"examples:{examples}",
-        )
+        description = textwrap.fill(f"{self.summary[0].upper()}{self.summary[1:]}.")
+        parser = listing.add_parser(self.name, help=self.summary, description=description)
+        parser.epilog = "examples:" + "".join(f"\n  {parser.prog} {line}" for line in self.examples)
         self.add_options(parser)
         parser.set_defaults(run=self.run)
 
@@ -73,6 +70,7 @@ def command_for_test(
         add("--method", choices=("auto", "analytic", "smc"), help="auto is analytic if it can be")
         add("--seed", type=int, help="makes SMC and posterior draws repeat")
         add("--target-error", type=number, metavar="SE", help="of each log evidence under SMC")
+        add("--diagnostics", action="store_true", help="check the posteriors and the models' fit")
         add_study_options(parser)
         add_output_options(parser)
         files.add_reading_options(parser)
@@ -83,7 +81,12 @@ def command_for_test(
         options = given(args, "method", "target_error")
         test = declare(args)
         result = test.compare(prior_probs=prior_probs(args), random_seed=args.seed, **options)
-        present(args, result, [*follow_up(args, result), *study_parts(args, result, options)])
+        parts = [*follow_up(args, result), *study_parts(args, result, options)]
+        if args.diagnostics:
+            with terminal.working("checking the posteriors"):
+                table = result.diagnostics()
+            parts.append(Part("diagnostics", table.to_dict("index"), table.sections()))
+        present(args, result, parts)
 
     return Command(
         name=name, summary=summary, examples=examples, add_options=add_all_options, run=run
@@ -106,6 +109,8 @@ def add_prior_options(parser: argparse.ArgumentParser, default: str, greater: st
 
 def hypothesis_options(args: Args) -> dict[str, Any]:
     """What `add_prior_options` gathered, as a test's keywords."""
+    if args.hypothesis and len(args.hypothesis) < 2:
+        raise InputError("Give --hypothesis two or more times, or use --prior for H1 alone.")
     hypotheses = args.hypothesis and by_name("--hypothesis", args.hypothesis)
     return {"prior": args.prior, "alternative": args.alternative, "hypotheses": hypotheses}
 
@@ -155,7 +160,17 @@ def present(args: Args, result: Comparison, parts: list[Part]) -> None:
         text += "".join(as_text("", part.sections) for part in parts)
         # One unbroken line, to paste into a manuscript.
         text += f"\n\nIn APA style\n  {printable(apa)}" if apa else ""
-    if args.report is not None:
-        page = result.to_html(command=args.command_line)
-        files.write_whole(args.report, page.encode("utf-8", "backslashreplace"))
+    outputs = {}
+    with terminal.working("making the report and plots"):
+        if args.report is not None:
+            # The page has diagnostics of its own.
+            sections = [s for part in parts if part.key != "diagnostics" for s in part.sections]
+            figures = {part.sections[0].heading: part.plot() for part in parts if part.plot}
+            page = result.to_html(args.command_line, sections=sections, figures=figures)
+            outputs[args.report] = page.encode("utf-8", "backslashreplace")
+        for part in parts:
+            if part.plot and args.plot is not None:
+                outputs[args.plot] = files.image_of(part.plot(), args.plot)
+    for path, content in outputs.items():
+        files.write_whole(path, content)
     terminal.show(text)

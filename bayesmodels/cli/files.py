@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import argparse
 import codecs
+import io
 import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -21,9 +22,11 @@ from bayesmodels.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.figure import Figure
 
 FILE_HELP = "a CSV, TSV, Excel or SPSS .sav file, or - for standard input"
 _SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": " "}
+_IMAGES = (".png", ".pdf", ".svg")
 _MARKS = {"point": ".", ".": ".", "comma": ",", ",": ","}
 _READING = (
     *("sheet", "separator", "decimal", "encoding"),
@@ -109,6 +112,24 @@ def check_destination(option: str, path: str, suffixes: Sequence[str], source: s
     is_replaceable = os.path.isfile(target) and os.access(target, os.W_OK)
     if (os.path.lexists(target) and not is_replaceable) or not os.access(target.parent, os.W_OK):
         raise InputError(f"{option} {path!r} cannot be written. Choose another name.")
+
+
+def add_plot_option(add: Callable[..., object], subject: str) -> None:
+    """Takes the `add_argument` of the group that is to list the option."""
+    add("--plot", metavar="FILE", help=f"draw {subject}, as {', '.join(_IMAGES)}")
+
+
+def check_plot(path: str | None, source: str | None) -> None:
+    """`check_destination` for what `add_plot_option` gathered."""
+    if path is not None:
+        check_destination("--plot", path, _IMAGES, source)
+
+
+def image_of(figure: Figure, path: str) -> bytes:
+    """The figure in the format that a file's name asks for."""
+    image = io.BytesIO()
+    figure.savefig(image, format=Path(os.path.realpath(path)).suffix[1:].lower(), dpi=300)
+    return image.getvalue()
 
 
 def write_whole(path: str, content: bytes) -> None:

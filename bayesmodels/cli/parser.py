@@ -14,6 +14,8 @@ from bayesmodels.errors import InputError
 
 type Args = argparse.Namespace
 
+_MOST_SIZES = 100_000
+
 
 class _Once(argparse.Action):
     """Stores a value. Given again, a list grows and a single value is refused."""
@@ -96,6 +98,19 @@ def row_range(text: str) -> range:
         if rows := range(int(match[1]), last + 1):
             return rows
     raise argparse.ArgumentTypeError(f"{checks.shown(text)} is not a row such as 7, 7-9 or 7-")
+
+
+def sizes(text: str) -> range:
+    """40, 20-100, or 20-100:10 for every tenth, which must then end on the last."""
+    if match := re.fullmatch(r"(\d{1,12})(?:-(\d{1,12})(?::([1-9]\d{0,11}))?)?", text):
+        last = int(match[2] or match[1])
+        span = range(int(match[1]), last + 1, int(match[3] or 1))
+        if last in span and len(span) <= _MOST_SIZES:
+            return span
+    raise argparse.ArgumentTypeError(
+        f"{checks.shown(text)} is not a size such as 40, or up to {_MOST_SIZES:,} sizes such as "
+        "20-100 or 20-100:10, whose steps end on the last"
+    )
 
 
 def by_name[T](option: str, pairs: Iterable[tuple[str, T]]) -> dict[str, T]:

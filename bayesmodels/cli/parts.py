@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bayesmodels.cli.reading.request import text_of
-from bayesmodels.comparison.reading import _strict as strict
+from bayesmodels.comparison.reading import strict
 from bayesmodels.reporting import formats
-from bayesmodels.reporting.sections import Column, Section
-from bayesmodels.reporting.sections import _grade as grade
+from bayesmodels.reporting.sections import Column, Section, grade
 
 if TYPE_CHECKING:
     import pandas as pd
+    import xarray as xr
     from matplotlib.figure import Figure
 
 
@@ -45,6 +45,17 @@ def records(table: pd.DataFrame) -> list[dict[Any, Any]]:
     """One object a row. Its levels stand apart, since a factor can have any name."""
     cells = table.index.to_frame().to_dict("records")
     return [{"levels": c, **row} for c, row in zip(cells, table.to_dict("records"), strict=True)]
+
+
+def dataset_values(study: xr.Dataset) -> dict[str, Any]:
+    """The attributes, coordinates and variables, as numbers and lists."""
+    items = {**study.attrs, **study.coords, **study.data_vars}
+    return {str(name): np.asarray(values).tolist() for name, values in items.items()}
+
+
+def spaced(rows: int, most: int) -> np.ndarray:
+    """The positions of evenly spaced rows, the first and the last among them."""
+    return np.unique(np.linspace(0, rows - 1, most).round().astype(int))
 
 
 def index_column(table: pd.DataFrame, header: str = "", between: str = ", ") -> Column:

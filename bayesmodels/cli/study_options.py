@@ -7,12 +7,10 @@ from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from bayesmodels import studies
-from bayesmodels.cli import terminal
-from bayesmodels.cli.parser import Args, given, number, refuse
-from bayesmodels.cli.parts import Part, evidence_columns
+from bayesmodels.cli import files, terminal
+from bayesmodels.cli.parser import Args, given, number, refuse, sizes
+from bayesmodels.cli.parts import Part, dataset_values, evidence_columns, spaced
 from bayesmodels.comparison import Comparison
 from bayesmodels.errors import InputError
 from bayesmodels.reporting.sections import Column, Section
@@ -30,7 +28,8 @@ def add_study_options(parser: argparse.ArgumentParser) -> None:
     add("--robustness", action="store_true", help="with the prior's scale")
     add("--sequential", action="store_true", help="as the data came in, in the file's order")
     add("--robustness-scales", nargs="+", type=number, metavar="SCALE", help="the scales to try")
-    add("--looks", nargs="+", type=number, metavar="N", help="the steps at which to look")
+    add("--looks", nargs="+", type=sizes, metavar="N", help="when to look, such as 20-100:10")
+    files.add_plot_option(add, "one of the two")
     add_bounds(add, "3 for --robustness and 10 for --sequential")
     add = group.add_mutually_exclusive_group().add_argument
     add("--follow", nargs=2, metavar=("A", "B"), help="A over B; by default last over first")
@@ -50,12 +49,20 @@ def bounds_option(args: Args) -> dict[str, Any]:
     return {"bounds": tuple(args.bounds) if len(args.bounds) > 1 else args.bounds[0]}
 
 
+def joined(spans: list[range]) -> list[int]:
+    """All the sizes that an option lists."""
+    return [size for span in spans for size in span]
+
+
 def check_study_options(args: Args) -> None:
     """Stop at the details of a study that was not asked for."""
     if not args.robustness:
         refuse(args, ["robustness_scales"], "without --robustness")
     if not args.sequential:
         refuse(args, ["looks"], "without --sequential")
+    if args.plot is not None and args.robustness == args.sequential:
+        raise InputError("--plot draws one study. Give either --robustness or --sequential.")
+    files.check_plot(args.plot, args.file)
     if not (args.robustness or args.sequential):
         refuse(args, ["bounds", "follow", "term"], "without --robustness or --sequential")
 
@@ -67,7 +74,7 @@ def study_parts(args: Args, result: Comparison, options: dict[str, Any]) -> Iter
         options["models"] = args.effects
     if args.sequential and args.file is None:
         raise InputError("--sequential needs a file of raw data, in the order of collection.")
-    pair = args.follow or ()
+    pair, looks = args.follow or (), args.looks and joined(args.looks)
     if args.robustness:
         with terminal.working("varying the prior's scale"):
             study = studies.robustness(result, *pair, scales=args.robustness_scales, **options)
@@ -76,24 +83,17 @@ def study_parts(args: Args, result: Comparison, options: dict[str, Any]) -> Iter
         yield Part("robustness", dataset_values(study), [section], plot=plot)
     if args.sequential:
         with terminal.working("analysing the data step by step"):
-            study = studies.sequential(result, *pair, looks=args.looks, **options)
+            study = studies.sequential(result, *pair, looks=looks, **options)
         section = _section(study, "Sequential analysis", "n", study.attrs["unit"].capitalize())
         plot = partial(studies.plot_sequential, study)
         yield Part("sequential", dataset_values(study), [section], plot=plot)
-
-
-def dataset_values(study: xr.Dataset) -> dict[str, Any]:
-    """The attributes, coordinates and variables, as numbers and lists."""
-    items = {**study.attrs, **study.coords, **study.data_vars}
-    return {str(name): np.asarray(values).tolist() for name, values in items.items()}
 
 
 def _section(study: xr.Dataset, title: str, axis: str, header: str) -> Section:
     names = [name for name in study.data_vars if study[name].dims == (axis,)]
     table, size = study[names].to_dataframe(), study.sizes[axis]
     table = table.loc[table["log_bf"].notna().idxmax() :]
-    spaced = np.linspace(0, len(table) - 1, _ROWS_SHOWN[axis])
-    shown = table.iloc[np.unique(spaced.round().astype(int))]
+    shown = table.iloc[spaced(len(table), _ROWS_SHOWN[axis])]
     steps = [f"{value:,}" if axis == "n" else f"{value:.3g}" for value in shown.index]
     notes = [study.attrs["summary"]]
     if len(shown) < size:

@@ -7,11 +7,12 @@ from bayesmodels.cli.commands import (
     contingency,
     correlation,
     meta,
+    plan,
     regression,
     ttest,
 )
 
 COMMANDS = tuple(
     module.COMMAND
-    for module in (binomial, ttest, anova, regression, correlation, contingency, meta, bic)
+    for module in (binomial, ttest, anova, regression, correlation, contingency, meta, bic, plan)
 )

@@ -90,7 +90,7 @@ def _read(args: Args, numbers: Sequence[str], factors: Sequence[str]) -> pd.Data
     for name in factors:
         # A categorical vouches that numbers are levels, and would let a continuous column pass.
         if not request.trusts(name) and not isinstance(data[name].cat.categories[0], str):
-            data[name] = data[name].astype(object)
+            data[name] = data[name].astype(object).infer_objects()
     return data
 
 

@@ -70,7 +70,7 @@ def read_body(header: Header, positions: Sequence[int], request: Request) -> Bod
         raise _misshapen(header, short[0], "fewer")
     rows = rows[kept]
     columns = {
-        position: Column(header.names[position], np.array(column, dtype=object)[kept], rows)
+        position: Column(header.names[position], np.fromiter(column, object)[kept], rows)
         for position, column in cells.items()
     }
     return Body(columns, last_rows)
@@ -119,7 +119,7 @@ def _is_filler(row: Row, header: Header) -> bool:
 def _misshapen(header: Header, number: int, comparison: str) -> InputError:
     fix = "Keep a separator for each empty cell"
     if comparison == "more":
-        fix = f"Put quotes around any value that contains {header.grid.separator!r}"
+        fix = f"Name every column, put quotes around any value with {header.grid.separator!r} in it"
     return InputError(
         f"Row {number} has {comparison} cells than the {len(header.names)} names in row "
         f"{header.row}, so its values may be in the wrong columns. {fix}, or leave the row out "

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import shlex
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,47 +14,69 @@ from bayesmodels.cli.reading.numbers import MISSING_MARKS, MISSING_WORDS, parse_
 from bayesmodels.cli.reading.request import Column, Request, folded, text_of
 from bayesmodels.errors import InputError
 
+_PLAIN_ID = re.compile("0|[1-9][0-9]{0,17}")
+
+
+class _Use(NamedTuple):
+    """Where a spelling first occurs, how often it does, and what it is when folded."""
+
+    first: int
+    size: int
+    key: str
+
 
 def as_labels(column: Column, request: Request, named: Sequence[str] = ()) -> pd.Categorical:
     """The column's levels: numbers in order, SPSS's labels in theirs, and text alphabetically.
 
     `named` holds the levels that the user picked out, if the others are of no interest.
     """
-    codes, cells = pd.factorize(column.cells, use_na_sentinel=False)
-    merged, found = pd.factorize(np.array([_spelling(cell) for cell in cells], dtype=object))
-    codes, texts = merged[codes], list(found)
-    first_rows = dict(zip(texts, pd.Series(codes).drop_duplicates().index, strict=True))
-    sizes = dict(zip(texts, np.bincount(codes).tolist(), strict=True))
-    absent = {"", *map(folded, request.missing)}
-    trusted = request.trusts(column.name)
-    keys = {text: folded(text) for text in texts}
-    absent |= set() if trusted else MISSING_MARKS
-    present = [text for text in texts if keys[text] not in absent]
-    if not trusted:
-        words = [text for text in present if keys[text] in MISSING_WORDS]
-        others = [sizes[text] for text in present if keys[text] not in MISSING_WORDS]
-        for word in words:
-            cited = f"Column {column.name!r} has {column.cite(first_rows[word])}"
-            is_level = word in named if named else _is_level(word, sizes[word], others)
-            if is_level is None:
-                raise InputError(
-                    f"{cited}, and in {sizes[word]:,} rows in all. If it marks a missing value, "
-                    f"give --missing={shlex.quote(word)}; if it names a group, --as-written "
-                    f"{shlex.quote(column.name)}."
-                )
-            if not is_level:
-                present.remove(word)
-            if not named:
-                request.note(f"{cited}: taken for {'a level' if is_level else 'a missing value'}.")
+    codes, cells = column.distinct
+    if not (column.value_labels or request.missing or named) and _are_plain_ids(cells):
+        ids, places = np.unique(cells.astype(np.int64), return_inverse=True)
+        return pd.Categorical.from_codes(np.append(places, -1)[codes], ids.astype(object))
+    merged, texts = pd.factorize(np.array([*map(_spelling, cells), ""], dtype=object))
+    codes = merged[codes]
+    used, firsts, sizes = np.unique(codes, return_index=True, return_counts=True)
+    uses = map(_Use, firsts.tolist(), sizes.tolist(), map(folded, texts[used]))
+    present = _without_missing(column, dict(zip(texts[used], uses, strict=True)), request, named)
     if not present:
         raise InputError(f"Column {column.name!r} has no values.")
-    numbers = _as_numbers(present, request.decimal)
-    if not trusted:
-        _refuse_lookalikes(column, {text: first_rows[text] for text in present}, keys, numbers)
-    levels = _ordered_levels(column, present, numbers)
+    numbers = _as_numbers(list(present), request.decimal)
+    if not request.trusts(column.name):
+        _refuse_lookalikes(column, present, numbers)
+    levels = _ordered_levels(column, list(present), numbers)
     position = {text: index for index, text in enumerate(levels)}
     recoded = np.array([position.get(text, -1) for text in texts])[codes]
     return pd.Categorical.from_codes(recoded, pd.Index(list(levels.values()), dtype=object))
+
+
+def _are_plain_ids(cells: np.ndarray) -> bool:
+    """Whole numbers in their one plain spelling leave nothing to doubt, however many they are."""
+    return bool(len(cells)) and all(map(_PLAIN_ID.fullmatch, map(str, cells)))
+
+
+def _without_missing(
+    column: Column, uses: dict[str, _Use], request: Request, named: Sequence[str]
+) -> dict[str, _Use]:
+    trusted = request.trusts(column.name)
+    absent = {"", *map(folded, request.missing), *(() if trusted else MISSING_MARKS)}
+    present = {text: use for text, use in uses.items() if use.key not in absent}
+    words = {} if trusted else {t: use for t, use in present.items() if use.key in MISSING_WORDS}
+    other_sizes = [use.size for text, use in present.items() if text not in words]
+    for word, use in words.items():
+        cited = f"Column {column.name!r} has {column.cite(use.first)}"
+        is_level = word in named if named else _is_level(word, use.size, other_sizes)
+        if is_level is None:
+            raise InputError(
+                f"{cited}, and in {use.size:,} rows in all. If it marks a missing value, give "
+                f"--missing={shlex.quote(word)}; if it names a group, --as-written "
+                f"{shlex.quote(column.name)}."
+            )
+        if not is_level:
+            del present[word]
+        if not named:
+            request.note(f"{cited}: taken for {'a level' if is_level else 'a missing value'}.")
+    return present
 
 
 def _spelling(cell: object) -> str:
@@ -89,17 +111,15 @@ def _as_numbers(texts: list[str], decimal: str | None) -> dict[str, float]:
     return numbers
 
 
-def _refuse_lookalikes(
-    column: Column, first_rows: dict[str, int], keys: dict[str, str], numbers: dict[str, float]
-) -> None:
+def _refuse_lookalikes(column: Column, uses: dict[str, _Use], numbers: dict[str, float]) -> None:
     seen: dict[object, str] = {}
-    for text, position in first_rows.items():
-        key = keys[text].rstrip(".,;:").strip("'\"")
+    for text, use in uses.items():
+        key = use.key.rstrip(".,;:").strip("'\"")
         twin = seen.setdefault(numbers.get(text, int(key) if _is_whole(key) else key), text)
         if twin != text:
             raise InputError(
-                f"Column {column.name!r} has {column.cite(first_rows[twin])} and "
-                f"{column.cite(position)}. If they are the same, spell them alike; if they "
+                f"Column {column.name!r} has {column.cite(uses[twin].first)} and "
+                f"{column.cite(use.first)}. If they are the same, spell them alike; if they "
                 f"differ, give --as-written {shlex.quote(column.name)}."
             )
 

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from bayesmodels.cli.reading.request import Column, Request, folded, text_of
 from bayesmodels.errors import InputError
@@ -22,6 +23,7 @@ MISSING_MARKS = frozenset({"", ".", "nan", "#n/a", "#na", "#nv", "#null!", "<na>
 MISSING_WORDS = frozenset(
     {"na", "n/a", "n.a.", "n.a", "null", "none", "missing", "-", "--", "---", "–", "—", "?"}
 )
+_USUAL_GAPS = ("", ".", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "#N/A", "#NULL!")
 _MISSING_CODES = (-99999, -9999, -999, -99, -9, 99, 999, 9999, 99999)
 _UNITS = "%$€£¥"
 _SIGNS = str.maketrans("−–’", "--'")
@@ -34,7 +36,11 @@ _NUMBER = {
     )
     for mark, other in (".,", ",.")
 }
-_NOT_PLAIN = {mark: re.compile(rf"[^-+0-9eE {mark}]") for mark in ".,"}
+
+
+def _is_plain(text: str, mark: str) -> bool:
+    """Whether a text has only the characters of ordinary numbers with this decimal mark."""
+    return not text.encode().translate(None, f"0123456789+-eE {mark}".encode())
 
 
 def _normal(text: str) -> str:
@@ -62,27 +68,30 @@ class NumberColumn:
         """The positions and texts of the cells that are text, and not missing."""
         cells = self.column.cells
         spellings = MISSING_MARKS | MISSING_WORDS | set(map(folded, self.request.missing))
-        positions = np.flatnonzero(~self._is_stored)
-        with suppress(TypeError):
-            common = {"", "NA", "NaN", "nan", "."}
+        if self._is_text:
+            positions = np.flatnonzero(~pd.Series(cells, dtype=object).isin(_USUAL_GAPS))
             texts = cells[positions].tolist()
-            if not common.isdisjoint(texts):
-                positions = positions[[text not in common for text in texts]]
-                texts = cells[positions].tolist()
             joined = "".join(texts)
-            is_plain = not all(pattern.search(joined) for pattern in _NOT_PLAIN.values())
-            if is_plain and spellings.isdisjoint(map(str.strip, texts)):
-                return positions, texts
+            # Cells of digits, signs and one kind of mark need no cleaning.
+            if _is_plain(joined, ".") or _is_plain(joined, ","):
+                texts = list(map(str.strip, texts)) if " " in joined else texts
+                if spellings.isdisjoint(texts):
+                    return positions, texts
+        positions = np.flatnonzero(~self._is_stored)
         texts = list(map(text_of, cells[positions]))
         present = [text.casefold().replace(" ", "") not in spellings for text in texts]
         texts = [text for text, keep in zip(texts, present, strict=True) if keep]
         return positions[present], texts if self._is_stored.any() else _without_unit(texts)
 
     @cached_property
+    def _is_text(self) -> bool:
+        return pd.api.types.infer_dtype(self.column.cells, skipna=False) == "string"
+
+    @cached_property
     def _is_stored(self) -> np.ndarray:
         """Which cells a workbook holds as numbers already."""
         cells = self.column.cells
-        if set(map(type, cells)) == {str}:
+        if self._is_text:
             return np.zeros(len(cells), dtype=bool)
         return np.array([isinstance(cell, float | int) for cell in cells], dtype=bool)
 
@@ -166,7 +175,7 @@ def is_only_read_with(mark: str, text: str) -> bool:
 
 
 def _read_all(texts: Sequence[str], joined: str, mark: str) -> Floats:
-    if not _NOT_PLAIN[mark].search(joined):
+    if _is_plain(joined, mark):
         with suppress(ValueError):
             pointed = texts if mark == "." else (text.replace(",", ".") for text in texts)
             return np.fromiter(map(float, pointed), float, len(texts))

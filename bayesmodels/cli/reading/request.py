@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -57,6 +58,13 @@ class Column:
     cells: np.ndarray
     rows: np.ndarray
     value_labels: Mapping[Any, str] = field(default_factory=dict)
+
+    @cached_property
+    def distinct(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's place among the different cells (-1 for NaN), and those in order of use."""
+        import pandas as pd
+
+        return pd.factorize(self.cells)
 
     def cite(self, position: int) -> str:
         """Such as "'abc' in row 7"."""

@@ -9,6 +9,7 @@ import os
 import sys
 import zipfile
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import islice
@@ -54,7 +55,7 @@ def read_bytes(path: str) -> bytes:
     try:
         if path != "-":
             limits.within(os.stat(path).st_size, limits.FILE_BYTES, "bytes in the file")
-        with sys.stdin.buffer if path == "-" else open(path, "rb") as stream:
+        with nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as stream:
             while block := stream.read(2**22):
                 content.write(block)
                 limits.within(content.tell(), limits.FILE_BYTES, "bytes of input")
@@ -97,7 +98,7 @@ def _decoded(content: bytes, request: Request) -> str:
             f"{request.encoding or 'Unicode or cp1252'}. Save it as UTF-8, or name its encoding "
             "with --encoding."
         )
-    return str(match).removeprefix("\ufeff")
+    return str(match).removeprefix("\ufeff").replace("\x00", "")
 
 
 def _split(text: bytes, separator: str) -> Iterator[Row]:
@@ -108,6 +109,7 @@ def _split(text: bytes, separator: str) -> Iterator[Row]:
 def _sheets(content: bytes, wanted: str | None) -> list[Grid]:
     from python_calamine import CalamineError, CalamineWorkbook
 
+    has_merges = b"opendocument" not in content[:100]
     try:
         if content.startswith(_ZIP):
             unpacked = sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(content)).filelist)
@@ -115,7 +117,8 @@ def _sheets(content: bytes, wanted: str | None) -> list[Grid]:
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
         names = workbook.sheet_names
         chosen = names if wanted is None else [_sheet_name(names, wanted)]
-        return [Grid(partial(_cells, workbook.get_sheet_by_name(name)), name) for name in chosen]
+        load = partial(workbook.get_sheet_by_name, load_merged_cells=has_merges)
+        return [Grid(partial(_cells, load(name), has_merges), name) for name in chosen]
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(
             f"The file cannot be read as a workbook ({error}). If it is an archive, unpack it; "
@@ -131,10 +134,10 @@ def _sheet_name(names: list[str], wanted: str) -> str:
     raise checks.unknown("sheet", wanted, names)
 
 
-def _cells(sheet: Any) -> Iterator[Row]:
+def _cells(sheet: Any, has_merges: bool) -> Iterator[Row]:
     """A label merged down several rows belongs to each of them."""
     rows = sheet.to_python(skip_empty_area=False)
-    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+    for (top, left), (bottom, _) in (has_merges and sheet.merged_cell_ranges) or ():
         for row in rows[top + 1 : bottom + 1]:
             if left < len(row):
                 row[left] = rows[top][left]

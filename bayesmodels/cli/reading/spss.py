@@ -11,6 +11,8 @@ from bayesmodels.cli.reading.request import Column, Request
 from bayesmodels.errors import InputError
 
 SIGNATURES = (b"$FL2", b"$FL3")
+# Where the file's header names the variable that weights the cases; zero for none.
+_WEIGHT_INDEX = slice(76, 80)
 
 
 def read_variables(content: bytes, wanted: Sequence[str], request: Request) -> dict[str, Column]:
@@ -28,6 +30,8 @@ def read_variables(content: bytes, wanted: Sequence[str], request: Request) -> d
         )
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
         raise InputError(f"{request.path!r} cannot be read as an SPSS file: {error}.") from error
+    if any(content[_WEIGHT_INDEX]):
+        request.note("The file's case weights are not applied. For frequencies, use --counts.")
     rows = np.arange(1, len(data) + 1)
     kept = np.ones(len(rows), dtype=bool)
     for skipped in request.skip_rows:

@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from bayesmodels import checks
 from bayesmodels.cli.reading import spss, totals
 from bayesmodels.cli.reading.body import read_body
 from bayesmodels.cli.reading.header import find_header, position_of
@@ -14,6 +16,7 @@ from bayesmodels.cli.reading.labels import as_labels
 from bayesmodels.cli.reading.numbers import NumberColumn, refuse_missing_codes
 from bayesmodels.cli.reading.request import Column, Request
 from bayesmodels.cli.reading.sources import grids_of, read_bytes
+from bayesmodels.design.columns import as_factor
 from bayesmodels.errors import InputError
 
 
@@ -50,8 +53,23 @@ def read_table(
             refuse_missing_codes(columns[name], data[name])
             totals.refuse_unnamed_summaries(columns[name], data[name])
     for name in labels:
-        data[name] = as_labels(columns[name], request, (levels or {}).get(name, ()))
+        named = (levels or {}).get(name, ())
+        data[name] = as_labels(columns[name], request, named)
+        if named:
+            _note_other_levels(name, data[name], named, request)
     return pd.DataFrame(data, index=columns[wanted[0]].rows)
+
+
+def _note_other_levels(
+    name: str, labels: pd.Categorical, named: Sequence[str], request: Request
+) -> None:
+    """A mistyped level would otherwise leave the analysis unseen."""
+    factor = as_factor(pd.Series(labels), name)
+    others = sorted(set(range(len(factor.levels))).difference(map(factor.position, named)))
+    if others:
+        listed = checks.listed(factor.levels[index] for index in others)
+        count = np.isin(factor.codes, others).sum()
+        request.note(f"Rows with other levels of {name!r} are left out: {count:,}, with {listed}.")
 
 
 def _from_grid(

@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import re
 import shlex
-from collections import Counter
 
 import numpy as np
-import pandas as pd
 
 from bayesmodels import checks
 from bayesmodels.cli.reading.request import Column, Request, text_of
@@ -25,9 +23,10 @@ _SUMMARY = re.compile(
 )
 
 
-def is_summary(cell: object) -> bool:
+def _is_summary(cell: object) -> bool:
     """Whether a cell is a word such as "Total" or "Mean"."""
-    return isinstance(cell, str) and len(cell) < 60 and bool(_SUMMARY.fullmatch(cell.strip()))
+    is_word = isinstance(cell, str) and len(cell) < 60 and not cell.isdecimal()
+    return is_word and bool(_SUMMARY.fullmatch(text_of(cell)))
 
 
 def _refusal(finding: str, row: int, column: str) -> InputError:
@@ -42,15 +41,12 @@ def refuse_named_summaries(column: Column, request: Request) -> None:
     """Stop at "Total" in a column, unless it is as common there as a level would be."""
     if request.trusts(column.name):
         return
-    distinct = pd.unique(column.cells)
-    suspects = [cell for cell in distinct if is_summary(cell)]
-    if not suspects:
-        return
-    sizes = Counter(column.cells.tolist())
-    for suspect in suspects:
-        is_level = sizes[suspect] > 1 and 2 * sizes[suspect] >= len(column.cells) / len(distinct)
-        if not is_level or len(distinct) > len(column.cells) / 2:
-            position = int((column.cells == suspect).argmax())
+    codes, distinct = column.distinct
+    sizes = np.bincount(codes[codes >= 0])
+    for code in np.flatnonzero(list(map(_is_summary, distinct))):
+        is_level = sizes[code] > 1 and 2 * sizes[code] >= np.median(sizes) > 1
+        if not is_level:
+            position = int((codes == code).argmax())
             finding = f"Column {column.name!r} has {column.cite(position)}"
             raise _refusal(finding, column.rows[position], column.name)
 
@@ -63,7 +59,7 @@ def refuse_closing_summaries(
     for number, row in list(tail.items())[-5:]:
         for position, (name, cell) in enumerate(zip(names, row, strict=False)):
             uses = (other[position : position + 1] == [cell] for other in seen.values())
-            if is_summary(cell) and not request.trusts(name) and sum(uses) == 1:
+            if _is_summary(cell) and not request.trusts(name) and sum(uses) == 1:
                 raise _refusal(f"Row {number} has {checks.shown(text_of(cell))}", number, name)
 
 
