@@ -23,12 +23,12 @@ class Figures(Posteriors):
     def _estimable(self) -> str:
         """The most probable hypothesis that leaves something to estimate."""
         chosen = self._chosen(None)
-        if reading.has_effects(self):
-            return next((name for name in chosen if name != self.names[0]), chosen[0])
         for name in chosen:
             # Only a point prior has a support of no width.
-            lower, upper = getattr(self.test.declared[name], "support", (0, 1))
-            if lower < upper:
+            support = getattr(self.test.declared[name], "support", None)
+            is_point = isinstance(support, tuple) and support[0] == support[1]
+            is_point |= name in self.runs and not self.test.to_pymc(name).free_RVs
+            if not is_point and name not in ("H0", "null"):
                 return name
         return chosen[0]
 
@@ -50,20 +50,13 @@ class Figures(Posteriors):
         if self.has_evidence and (exact := self.test.densities(self.test.declared[name])):
             return densities.plot_exact(exact, name, prob)
 
-        from bayesmodels.posterior.summary import scalars
+        from bayesmodels.posterior.summary import prior_and_posterior
 
         tree = self._tree(name, draws=2500)
-        prior = tree["prior"].to_dataset() if "prior" in tree.children else None
-        main = self.test.describe().parameters or list(map(str, prior or ()))
-        before = {} if prior is None else scalars(prior, main, _MOST_PANELS)
-        after = scalars(
-            tree["posterior"].to_dataset(), [n for n in main if n in (prior or ())], _MOST_PANELS
-        )
-        if not (
-            pairs := {label: (before[label], after[label]) for label in after if label in before}
-        ):
+        if not (pairs := prior_and_posterior(tree, self.test.describe().parameters, _MOST_PANELS)):
             raise InputError(
-                f"Under {name!r} no tested parameter varies and has a proper prior. "
+                f"Under {name!r} no continuous variable of at most {_MOST_PANELS} elements "
+                "varies and has a proper prior. "
                 "plot_posterior() shows the posterior alone."
             )
         return densities.plot_drawn(pairs, name, prob)

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _LISTED = 8
-_MOST_ESTIMATES = 6
+_MOST_ESTIMATES = 12
 _ON_A_PAGE = 20
 
 
@@ -68,11 +68,11 @@ class Comparison(Figures):
         if exact := self.test.densities(self.test.declared[name]):
             return [Estimate.from_quantiles(exact.symbol, exact.quantile)]
 
-        from bayesmodels.posterior.summary import scalars
+        from bayesmodels.posterior.summary import leading_draws
 
         posterior = self._tree(name, draws=5000)["posterior"].to_dataset()
         main = self.test.describe().parameters or list(map(str, posterior))
-        found = scalars(posterior, main, _MOST_ESTIMATES)
+        found = leading_draws(posterior, main, _MOST_ESTIMATES)
         return [Estimate.from_draws(label, draws) for label, draws in found.items()]
 
     def to_html(

@@ -120,15 +120,15 @@ class Posteriors(Scores):
         from bayesmodels.posterior.summary import chosen_variables, summarise
 
         var_names = [var_names] if isinstance(var_names, str) else var_names
-        first, tables, known = self.test.describe().parameters, {}, set()
+        first, tables, known = self.test.describe().parameters, {}, set[str]()
         for name in self._chosen(names):
             posterior = self._tree(name, **options)["posterior"].to_dataset()
-            known.update(posterior)
+            known.update(map(str, posterior))
             if variables := chosen_variables(posterior, first, var_names):
-                tables[name] = summarise(posterior[variables], prob, kind)
+                tables[name] = summarise(posterior, variables, prob, kind)
         for variable in var_names or ():
             if variable not in known:
-                raise checks.unknown("variable", variable, sorted(map(str, known)))
+                raise checks.unknown("variable", variable, sorted(known))
         return pd.concat(tables, names=["hypothesis"])
 
     def diagnostics(

@@ -27,14 +27,10 @@ def loo_table(trees: Mapping[str, xr.DataTree], log_evidences: Mapping[str, floa
         if pointwise is None:
             continue
         base = pointwise if base is None else base
-        rows[name] |= {
-            "elpd_loo": pointwise.sum(),
-            "elpd_se": _error_of_sum(pointwise),
-            "elpd_diff": pointwise.sum() - base.sum(),
-            "elpd_diff_se": _error_of_sum(pointwise - base)
-            if len(base) == len(pointwise)
-            else None,
-        }
+        rows[name] |= {"elpd_loo": pointwise.sum(), "elpd_se": _error_of_sum(pointwise)}
+        if len(pointwise) == len(base):
+            gaps = pointwise - base
+            rows[name] |= {"elpd_diff": gaps.sum(), "elpd_diff_se": _error_of_sum(gaps)}
     table = pd.DataFrame(list(rows.values()), index=list(rows), columns=list(COLUMNS))
     return table.astype(dict.fromkeys(COLUMNS[:-1], float))
 

@@ -28,9 +28,9 @@ def diagnose(
 ) -> dict[str, Any]:
     """One hypothesis's row of `Comparison.diagnostics`."""
     posterior = tree["posterior"].to_dataset()
-    table = summarise(posterior[chosen_variables(posterior, parameters)])
+    table = summarise(posterior, chosen_variables(posterior, parameters))
     varying = table[table["sd"] != 0]
-    statistics = tree["sample_stats"] if "sample_stats" in tree.children else {}
+    statistics: Any = tree["sample_stats"] if "sample_stats" in tree.children else {}
     row = {
         "sampler": tree.attrs["sampler"],
         "r_hat": varying["r_hat"].max(),

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
-from pymc.distributions.shape_utils import rv_size_is_none
+from pymc.distributions.shape_utils import change_dist_size, rv_size_is_none
 from pymc.logprob.abstract import MeasurableOp
 from pytensor.compile.mode import Mode
 from pytensor.graph import ancestors, graph_replace
@@ -73,10 +73,11 @@ class Quantity:
 
 
 class LogLikelihood(Quantity):
-    """The log density of each observation of an observed variable."""
+    """The log density of each observation of an observed variable, or of a potential."""
 
     def _compiled(self, point: Any, cut: Any) -> Any:
-        log_density = pm.logp(cut, self.model.rvs_to_values[self.variable], warn_rvs=False)
+        data = self.model.rvs_to_values.get(self.variable)
+        log_density = cut if data is None else pm.logp(cut, data, warn_rvs=False)
         return Batched(point, simplified([point], frozen([plain(log_density)])))
 
     def _evaluated(self, points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -99,7 +100,6 @@ class Simulation(Quantity):
             if rv_size_is_none(size):
                 size = compute_batch_shape(parameters, op.ndims_params)
             return Batched(point, frozen([*parameters, pt.as_tensor(size, ndim=1, dtype="int64")]))
-        # A compound distribution has inner noise, so it is drawn one draw at a time.
         return point, plain(cut)
 
     @np.errstate(all="ignore")
@@ -110,7 +110,11 @@ class Simulation(Quantity):
             values = self.variable.owner.op.rng_fn(rng, *parameters, size)
             return np.asarray(values, self.variable.dtype)
         point, variable = self._function
+        mode, seed = Mode("py", "fast_compile"), int(rng.integers(2**62))
         with GRAPH_LOCK:
-            mode, seed = Mode("py", "fast_compile"), int(rng.integers(2**62))
+            if not self.inputs and isinstance(variable.owner.op, pm.SymbolicRandomVariable):
+                many = change_dist_size(variable, (len(points),), expand=True)
+                return pm.compile([], many, seed, mode=mode)()
+            # Vectorising a compound distribution would reuse its inner noise for every draw.
             draw = pm.compile([point], variable, seed, mode=mode, on_unused_input="ignore")
             return np.stack([draw(row) for row in points])

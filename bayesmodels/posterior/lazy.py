@@ -61,5 +61,5 @@ def on_demand(
 
     ``compute(start, stop)`` gives a stretch of the draws, counted through the chains in turn.
     """
-    lazy = indexing.LazilyIndexedArray(_OnDemand(compute, shape, dtype))
+    lazy: Any = indexing.LazilyIndexedArray(_OnDemand(compute, shape, dtype))
     return xr.Variable(dims, indexing.MemoryCachedArray(indexing.CopyOnWriteArray(lazy)))

@@ -20,10 +20,15 @@ def simulated_predictive(tree: xr.DataTree) -> Predictive:
             "improper, or its likelihood has no random generator. plot_ppc() shows what it "
             "predicts once it is fitted."
         )
-    name, simulated = next(iter(tree["prior_predictive"].data_vars.items()))
-    data = tree["observed_data"][name].values
+    name = str(next(iter(tree["prior_predictive"].data_vars)))
+    simulated = tree["prior_predictive"].to_dataset()[name]
+    data = tree["observed_data"].to_dataset()[name].values
     count = max(1, _MOST_VALUES // (data.size * simulated.sizes["chain"]))
-    means = simulated.isel(draw=slice(count)).values.reshape(-1, data.size).mean(axis=1)
+    rows = simulated.isel(draw=slice(count)).values.reshape(-1, data.size)
+    if data.size > 1 and not np.ptp(rows.sum(axis=1)):
+        # The design fixes the total, so that the mean tells nothing.
+        name, data, rows = f"first element of {name}", data.ravel()[:1], rows[:, :1]
+    means = rows.mean(axis=1)
     statistic, observed = name if data.size == 1 else f"mean of {name}", float(data.mean())
     if data.size == 1 and data.dtype.kind in "biu" and np.ptp(means) <= _MOST_BARS:
         values, counts = np.unique(means, return_counts=True)

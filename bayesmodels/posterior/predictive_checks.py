@@ -88,9 +88,8 @@ def predictive_checks(tree: xr.DataTree, groups: np.ndarray | None) -> Predictiv
     if "posterior_predictive" not in tree.children:
         return PredictiveChecks()
     predictive = tree["posterior_predictive"].to_dataset()
-    data = np.hstack(
-        [tree["observed_data"][str(n)].values.ravel() for n in predictive], dtype=float
-    )
+    given = tree["observed_data"].to_dataset()
+    data = np.hstack([given[name].values.ravel() for name in predictive], dtype=np.float64)
     size, available = len(data), predictive.sizes["chain"] * predictive.sizes["draw"]
     wanted = int(np.clip(_TOTAL_VALUES // size, _FEWEST_REPLICATES, _MOST_REPLICATES))
     # Separate draws give the centre and spread, or replicates would fit them better than data do.
@@ -99,15 +98,17 @@ def predictive_checks(tree: xr.DataTree, groups: np.ndarray | None) -> Predictiv
     statistics = _Statistics(size, groups)
     residuals = ((data - centre) / scale)[None]
     observed = statistics(residuals)
+    if any(variable.ndim == 2 for variable in predictive.values()):
+        # A lone number among the data marks summary statistics, whose shape means nothing.
+        observed = {"spread": observed["spread"]}
     blocks = _replicates(predictive, split, min(split + wanted, available), size)
     replicated = [statistics((block - centre) / scale) for block in blocks]
     p_values = {}
     for name, value in observed.items():
         reference = np.concatenate([block[name] for block in replicated])
-        above, below = (
-            (1 + (~side).sum()) / (1 + len(reference))
-            for side in (reference < value, reference > value)
-        )
+        # Counted so that a NaN, from data without variation, raises no alarm.
+        above = 1 - (reference < value).sum() / (1 + len(reference))
+        below = 1 - (reference > value).sum() / (1 + len(reference))
         p_values[name] = float(min(1, 2 * min(above, below)) if name == "skew" else above)
     with np.errstate(all="ignore"):
         squares = statistics.centred(residuals) ** 2
@@ -116,9 +117,9 @@ def predictive_checks(tree: xr.DataTree, groups: np.ndarray | None) -> Predictiv
     if "variances" not in p_values or np.isnan(variances).all():
         return PredictiveChecks(p_values, farthest)
     widest, narrowest = np.nanargmax(variances), np.nanargmin(variances)
-    labels = (str(statistics.labels[index]) for index in (widest, narrowest))
     ratio = float(np.sqrt(variances[widest] / variances[narrowest]))
-    return PredictiveChecks(p_values, farthest, *labels, ratio)
+    labels = statistics.labels
+    return PredictiveChecks(p_values, farthest, str(labels[widest]), str(labels[narrowest]), ratio)
 
 
 def _centre_and_scale(predictive: xr.Dataset, count: int, data: Floats) -> tuple[Floats, Floats]:

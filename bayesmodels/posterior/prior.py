@@ -76,7 +76,7 @@ class PriorDraws:
             for term in terms:
                 logs += term(draws, self.size, rng).reshape(self.size, -1).sum(axis=1)
             allowed = logs > -np.inf
-            found, tried = found + allowed.sum(), tried + self.size
+            found, tried = found + int(allowed.sum()), tried + self.size
             is_soft = allowed.any() and np.ptp(logs[allowed]) > 0
             if is_soft or found + 3 < _RAREST * tried:
                 return None

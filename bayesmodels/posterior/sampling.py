@@ -12,7 +12,7 @@ import xarray as xr
 from bayesmodels.declaration import Declaration
 from bayesmodels.posterior.tree import SAMPLE_DIMS, TreeBuilder, dims_of
 
-_PRIOR_DRAWS = 50_000
+_PRIOR_DRAWS = 20_000
 
 
 def posterior_tree(

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import warnings
 from collections.abc import Sequence
+from itertools import product
 
 import arviz_stats as azs
 import numpy as np
@@ -13,6 +14,7 @@ import xarray as xr
 
 from bayesmodels import checks
 from bayesmodels.errors import InputError
+from bayesmodels.records import Floats
 
 # Larger variables, such as one effect for each subject, are summarised only on request.
 MOST_ELEMENTS = 200
@@ -34,32 +36,72 @@ def chosen_variables(
     return small or [min(ordered, key=lambda name: elements(posterior[name]))]
 
 
-def summarise(posterior: xr.Dataset, prob: float = 0.95, kind: str = "eti") -> pd.DataFrame:
+def _by_element(dataset: xr.Dataset, names: Sequence[str]) -> dict[str, Floats]:
+    """The draws of each element of some variables, as (chain, draw), under ArviZ's labels."""
+    found = {}
+    for name in names:
+        array = dataset[name]
+        values = array.values.astype(float).reshape(*array.shape[:2], -1)
+        labels = product(*(map(str, array[dim].values) for dim in array.dims[2:]))
+        for index, label in enumerate(labels):
+            key = f"{name}[{', '.join(label)}]" if label else name
+            found[f"{key} #{index}" if key in found else key] = values[:, :, index]
+    return found
+
+
+def summarise(
+    posterior: xr.Dataset, names: Sequence[str], prob: float = 0.95, kind: str = "eti"
+) -> pd.DataFrame:
     """``az.summary`` unrounded. A constant has no R-hat or effective sample size."""
     if not 0 < checks.finite("prob", prob) < 1:
         raise InputError(f"prob must lie between 0 and 1, such as 0.95, not {prob}.")
     checks.choice("kind", kind, ("eti", "hdi"))
+    found = _by_element(posterior, names)
+    values = np.stack(list(found.values()), axis=-1)
+    # ArviZ takes fourth powers and has absolute thresholds, so it gets draws of unit range.
+    origin, width = values[0, 0], np.ptp(values, axis=(0, 1))
+    draws = xr.Dataset(
+        {"x": (("chain", "draw", "element"), (values - origin) / np.where(width, width, 1))}
+    )
     with warnings.catch_warnings(), np.errstate(all="ignore"):
         warnings.simplefilter("ignore", RuntimeWarning)
-        table = azs.summary(posterior.astype(float), ci_prob=prob, ci_kind=kind, round_to="none")
-    constant = table["sd"] <= 1e-14 * table["mean"].abs()
-    table.loc[constant, ["sd", "mcse_mean", "mcse_sd"]] = 0.0
-    table.loc[constant, ["ess_bulk", "ess_tail", "r_hat"]] = np.nan
-    return table.rename_axis("parameter")
+        table = azs.summary(draws, ci_prob=prob, ci_kind=kind, round_to="none")
+    table.index = pd.Index(list(found), name="parameter")
+    table.loc[width == 0, ["ess_bulk", "ess_tail", "r_hat"]] = np.nan
+    table.loc[width == 0, ["sd", "mcse_mean", "mcse_sd"]] = 0.0
+    for column in table.columns.drop(["ess_bulk", "ess_tail", "r_hat"]):
+        is_spread = column in ("sd", "mcse_mean", "mcse_sd")
+        table[column] = table[column] * width + (0 if is_spread else origin)
+    return table
 
 
-def scalars(dataset: xr.Dataset, names: Sequence[str], most: int) -> dict[str, np.ndarray]:
-    """The draws of each element that varies, for as many whole variables as fit in `most`."""
-    found: dict[str, np.ndarray] = {}
+def leading_draws(dataset: xr.Dataset, names: Sequence[str], most: int) -> dict[str, Floats]:
+    """The draws of each element that varies, in the first few of some continuous variables.
+
+    They end where scalars give way to arrays or arrays to scalars, or at `most` elements.
+    """
+    found: dict[str, Floats] = {}
+    kind = None
     for name in names:
-        if name not in dataset.data_vars or len(found) + elements(dataset[name]) > most:
+        if name not in dataset.data_vars or dataset[name].dtype.kind != "f":
             continue
-        array = dataset[name]
-        for position in np.ndindex(array.shape[2:]):
-            labels = [
-                str(array[d].values[i]) for d, i in zip(array.dims[2:], position, strict=True)
-            ]
-            draws = array.values[:, :, *position].ravel().astype(float)
-            if np.ptp(draws) > 0:
-                found[f"{name}[{', '.join(labels)}]" if labels else name] = draws
+        size = elements(dataset[name])
+        if found and (len(found) + size > most or kind != (size > 1)):
+            break
+        if size <= most:
+            each = _by_element(dataset, [name])
+            found |= {label: draws.ravel() for label, draws in each.items() if np.ptp(draws)}
+            kind = size > 1
     return found
+
+
+def prior_and_posterior(
+    tree: xr.DataTree, parameters: Sequence[str], most: int
+) -> dict[str, tuple[Floats, Floats]]:
+    """`leading_draws` before and after the data, of `parameters` or whatever has a prior."""
+    if "prior" not in tree.children:
+        return {}
+    prior, posterior = tree["prior"].to_dataset(), tree["posterior"].to_dataset()
+    names = [name for name in parameters if name in prior] or list(map(str, prior))
+    before, after = (leading_draws(group, names, most) for group in (prior, posterior))
+    return {label: (before[label], draws) for label, draws in after.items() if label in before}

@@ -10,7 +10,7 @@ import pymc as pm
 import xarray as xr
 from pytensor.graph import Constant
 
-from bayesmodels.posterior.graph import Draws, LogLikelihood, Quantity, Simulation
+from bayesmodels.posterior.graph import Draws, LogLikelihood, Quantity, Simulation, parents
 from bayesmodels.posterior.lazy import on_demand
 from bayesmodels.posterior.prior import PriorDraws, can_draw
 from bayesmodels.smc.layout import evaluated
@@ -47,8 +47,13 @@ class TreeBuilder:
             if name in model.named_vars
         }
         self.prior = PriorDraws(model, potentials, size, int(rng.integers(2**62)))
-        self.data_terms = sort_potentials(model, potentials)[1]
-        self.coords = {dim: posterior[dim].variable for dim in SAMPLE_DIMS}
+        # A single constant only rescales the evidence, and is no observation.
+        self.data_terms = [
+            term
+            for term in sort_potentials(model, potentials)[1]
+            if term.ndim or parents(model, term) or not model.observed_RVs
+        ]
+        self.coords: dict[str, Any] = {dim: posterior[dim].variable for dim in SAMPLE_DIMS}
         self.observed = {rv.name: self._observed(rv) for rv in model.observed_RVs}
         # A potential cannot be simulated, and predictions that left it out would mislead.
         self.predictable = [
@@ -76,14 +81,14 @@ class TreeBuilder:
         return {name: self._dataset(variables) for name, variables in groups.items() if variables}
 
     def _dataset(self, variables: Mapping[str, xr.Variable]) -> xr.Dataset:
-        sizes = {dim: n for variable in variables.values() for dim, n in variable.sizes.items()}
+        sizes = {str(dim): n for each in variables.values() for dim, n in each.sizes.items()}
         for dim in sizes.keys() - self.coords.keys():
             labels = self.model.coords.get(dim)
             if dim in self.posterior.coords:
                 self.coords[dim] = self.posterior[dim].variable
             else:
                 values = np.arange(sizes[dim]) if labels is None else as_labels(labels)
-                self.coords[dim] = xr.IndexVariable(dim, values)
+                self.coords[dim] = xr.IndexVariable([dim], values)
         return xr.Dataset(variables, {dim: self.coords[dim] for dim in sizes})
 
     def _lazy(
@@ -145,7 +150,7 @@ class TreeBuilder:
             else:
                 variables[name] = self._derived(quantity)
         for term in self.data_terms:
-            variables[term.name] = self._derived(Quantity(self.model, term, self.draws))
+            variables[term.name] = self._derived(LogLikelihood(self.model, term, self.draws))
         return variables
 
     def _predictive(

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bayesmodels.labels import label_of_log
+from bayesmodels.labels import SCALES, label_of_log
 from bayesmodels.records import Bic, Description, Floats
 
 # A log Bayes factor closer to zero than this is rounding, and has no direction.
@@ -35,6 +35,12 @@ class Contrast:
         """Whether BIC favours the other side."""
         opposed = self.log_bf * self.bic_log_bf < 0
         return opposed and not self.is_tie and abs(self.bic_log_bf) > _TIE
+
+    @property
+    def bic_strays(self) -> bool:
+        """Whether BIC changes the verdict, or is off twofold where the size still matters."""
+        modest = min(abs(self.log_bf), abs(self.bic_log_bf)) < math.log(max(SCALES["raftery"]))
+        return self.bic_disagrees or (modest and abs(self.bic_log_bf - self.log_bf) > math.log(2))
 
     @property
     def bic_disagrees(self) -> bool:
@@ -90,6 +96,14 @@ class Findings:
     def has_bic(self) -> bool:
         """Whether BIC gives any Bayes factor over the reference."""
         return any(not math.isnan(row.contrast.bic_log_bf) for row in self.rows[1:])
+
+    @property
+    def leading_in_short(self) -> Contrast:
+        """`leading` for use after a sentence that names both sides, if their names are long."""
+        is_long = self.total > 2 and len(self.leading.name + self.leading.other) > 24
+        return (
+            replace(self.leading, name="the first", other="the second") if is_long else self.leading
+        )
 
     @property
     def reference(self) -> str:

@@ -59,6 +59,13 @@ def probability(value: float, certain: bool = False) -> str:
     return "<0.001" if value < 0.001 else ">0.999" if value > 0.999 else f"{value:.3f}"
 
 
+def prior_probability(value: float) -> str:
+    """Among many models a prior probability is tiny, and still explains their ranking."""
+    if 0 < value < 0.01:
+        return factor(math.log(value), most_digits=2)
+    return probability(value, certain=True)
+
+
 def count(value: float) -> str:
     """A count or degrees of freedom, which need not be whole."""
     return MISSING if math.isnan(value) else f"{value:,.2f}".rstrip("0").rstrip(".")

@@ -14,7 +14,16 @@ _OPENINGS = {
     "Parameter": "The parameter was {}.",
     "Direction": "The test was {}.",
     "Model": "The model assumed {}.",
-    "Priors": "The priors were as follows: {}.",
+    "Priors": "We used {}.",
+    "Formula": "The full model was {}.",
+    "Between": "The between-subject factors were {}.",
+    "Within": "The within-subject factors were {}.",
+    "Covariates": "The covariates were {}.",
+    "Random terms": "The random terms were {}.",
+    "Design": "The design was {}.",
+    "Sampling": "The sampling plan was {}.",
+    "Full model": "The full model had {}.",
+    "Models": "The models numbered {}.",
 }
 _MOST_EFFECTS = 15
 
@@ -42,12 +51,17 @@ def _series(items: Sequence[str]) -> str:
 
 def _design(findings: Findings) -> list[str]:
     facts = dict(findings.description.facts)
-    data = f" ({facts.pop('Data')})" if "Data" in facts else ""
+    title, data = findings.description.title, facts.pop("Data", "")
     named = [f"{row.name} ({row.meaning})" if row.meaning else row.name for row in findings.rows]
     compared = _series(named)
-    if findings.total > len(named):
+    if findings.effects:
+        compared = f"{findings.total:,} models"
+    elif findings.total > len(named):
         compared = f"{findings.total:,} hypotheses, among them {compared}"
-    sentences = [f"{findings.description.title}{data}: we compared {compared}."]
+    if title.startswith("Bayesian "):
+        sentences = [f"A {title}{f' ({data})' if data else ''} compared {compared}."]
+    else:
+        sentences = [f"We compared {compared} ({'; '.join(filter(None, [title, data]))})."]
     for label, fact in facts.items():
         opening = _OPENINGS.get(label)
         sentences.append(opening.format(fact) if opening else f"{label}: {fact.rstrip('.')}.")
@@ -71,7 +85,7 @@ def _evidence(findings: Findings) -> list[str]:
     if findings.total > 2:
         sentences.append(f"The most probable was {leading.name}, followed by {leading.other}.")
     if findings.has_evidence:
-        clause = in_words(leading, past=True)
+        clause = in_words(findings.leading_in_short, past=True)
         sentences.append(f"T{clause[1:]} ({_factor(leading, symbol)}).")
     if math.isnan(leading.bic_log_bf):
         reasons = (row.bic.reason for row in findings.rows if row.bic.reason)
@@ -81,14 +95,14 @@ def _evidence(findings: Findings) -> list[str]:
         by_bic = formats.factor(leading.bic_log_bf, most_digits=3)
         sentences.append(f"The BIC approximation gave {symbol} = {by_bic}{change}.")
     else:
-        sentences.append(f"By the BIC approximation, {in_words(leading, by_bic=True, past=True)}.")
+        clause = in_words(findings.leading_in_short, by_bic=True, past=True)
+        sentences.append(f"By the BIC approximation, {clause}.")
     best = next(row for row in findings.rows if row.name == leading.name)
     after = best.posterior_prob if findings.has_evidence else best.bic_posterior_prob
     if not math.isnan(after):
-        sentences.append(
-            f"The data moved the probability of {best.name} from {_probability(best.prior_prob)} "
-            f"to {_probability(after)}."
-        )
+        before = formats.prior_probability(best.prior_prob).removeprefix("0")
+        change = f"from {before} to {_probability(after)}"
+        sentences.append(f"The data moved the probability of {best.name} {change}.")
     return sentences
 
 

@@ -74,8 +74,8 @@ def _contrast_columns(findings: Findings, contrasts: Sequence[Contrast]) -> list
     ]
     if any(cell != formats.MISSING for cell in by_bic):
         columns.append(Column("By BIC", by_bic))
-    if any(c.bic_disagrees for c in contrasts):
-        columns.append(Column("", [_FLAG * c.bic_disagrees for c in contrasts], numeric=False))
+    if any(c.bic_strays for c in contrasts):
+        columns.append(Column("", [_FLAG * c.bic_strays for c in contrasts], numeric=False))
     return columns
 
 
@@ -102,7 +102,7 @@ def _probabilities(findings: Findings) -> Section:
 
     columns = [
         Column("Hypothesis", [row.name for row in rows], numeric=False),
-        Column("Prior", [formats.probability(row.prior_prob, certain=True) for row in rows]),
+        Column("Prior", [formats.prior_probability(row.prior_prob) for row in rows]),
     ]
     if findings.has_evidence:
         columns.append(Column("Posterior", [shown(row.posterior_prob, row) for row in rows]))
@@ -118,12 +118,20 @@ def _probabilities(findings: Findings) -> Section:
     return Section("Probabilities of the hypotheses", (), columns)
 
 
+def _gathered(template: str, remarks: Sequence[tuple[str, str]]) -> list[str]:
+    """One line for each distinct remark, with all the names that it holds for."""
+    names: dict[str, list[str]] = {}
+    for name, remark in remarks:
+        names.setdefault(remark, []).append(name)
+    return [template.format(", ".join(each), remark) for remark, each in names.items()]
+
+
 def _effects(findings: Findings) -> Section:
     if not (effects := findings.effects):
         return Section()
     terms = Column("Term", [effect.name for effect in effects], numeric=False)
     notes = ["Above 1 favours the effect; below 1 favours its absence. The rows compare:"]
-    notes += [f"{effect.name}: {effect.other}" for effect in effects]
+    notes += _gathered("{}: {}", [(effect.name, effect.other) for effect in effects])
     columns = [terms, *_contrast_columns(findings, effects)]
     return Section("Bayes factors for each effect", (), columns, notes)
 
@@ -147,6 +155,7 @@ def _conclusion(findings: Findings) -> list[str]:
     leading, lines = findings.leading, []
     if findings.total > 2:
         lines.append(f"The most probable hypothesis is {leading.name}, then {leading.other}.")
+    leading = findings.leading_in_short
     if findings.has_evidence:
         lines.append(f"By full Bayes, {in_words(leading)}.")
     if not math.isnan(leading.bic_log_bf):
@@ -154,13 +163,21 @@ def _conclusion(findings: Findings) -> list[str]:
     if leading.bic_disagrees:
         change = "favours the other hypothesis" if leading.bic_turns else "gives another label"
         lines.append(f"BIC changes the verdict: it {change}. Report the full Bayes factor.")
+    elif leading.bic_strays:
+        gap = abs(leading.bic_log_bf) - abs(leading.log_bf)
+        lines.append(
+            f"BIC {'over' if gap > 0 else 'under'}states the evidence by a factor of "
+            f"{formats.factor(abs(gap), most_digits=2)}. Report the full Bayes factor."
+        )
     return lines
 
 
 def _notes(findings: Findings) -> list[str]:
     notes = []
-    if any(c.bic_disagrees for c in (*(row.contrast for row in findings.rows), *findings.effects)):
-        notes.append(f"{_FLAG} BIC gives another direction or label than full Bayes.")
+    if any(c.bic_strays for c in (*(row.contrast for row in findings.rows), *findings.effects)):
+        notes.append(
+            f"{_FLAG} BIC differs from full Bayes in direction, in label or by more than twofold."
+        )
     if findings.has_evidence:
         routes = [
             ROUTES.get(method, method)
@@ -176,10 +193,7 @@ def _notes(findings: Findings) -> list[str]:
             "BIC approximates the Bayes factor under a unit-information prior, from the best fit "
             "of k parameters to n observations."
         )
-    withheld: dict[str, list[str]] = {}
-    for row in findings.rows:
-        if row.bic.reason:
-            withheld.setdefault(row.bic.reason, []).append(row.name)
-    notes += [f"BIC does not apply to {', '.join(n)}: {why}." for why, n in withheld.items()]
+    withheld = [(row.name, row.bic.reason) for row in findings.rows if row.bic.reason]
+    notes += _gathered("BIC does not apply to {}: {}.", withheld)
     grades = ", ".join(f"{word} from {bound}" for bound, word in SCALES["raftery"].items())
     return [*notes, f"Labels are Raftery's (1995): {grades}."]

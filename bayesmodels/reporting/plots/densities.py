@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -51,19 +52,27 @@ def plot_exact(densities: Densities, name: str, prob: float) -> Figure:
     """Exact curves, with the Savage–Dickey points where the null lies in the prior's range."""
     figure, axes = new_axes(6.0, 4.0, xlabel=densities.symbol, ylabel="Density")
     quantiles, (low, high) = densities.quantile(_levels(prob)), _window(densities)
-    fine = np.linspace(*densities.quantile(_TAILS), 400)
+    start, end = densities.quantile(_TAILS)
+    fine = np.linspace(start, end, 400)
     grid = np.unique(np.concatenate([np.linspace(low, high, 600), fine, quantiles]))
+    # At the very end of its range a density may be given as zero, whatever its limit.
+    within = np.clip(grid, low + 1e-6 * (high - low), high - 1e-6 * (high - low))
     with np.errstate(all="ignore"):
-        prior, posterior = np.exp(densities.log_prior(grid)), np.exp(densities.log_posterior(grid))
+        prior, posterior = np.exp([densities.log_prior(within), densities.log_posterior(within)])
     lines = [f"{plain(name, 60, 2)}: {_draw(axes, grid, prior, posterior, quantiles, prob)}"]
     if (null := densities.null) is not None and low <= null <= high:
         with np.errstate(all="ignore"):
             at_null = np.array([null], dtype=float)
             logs = densities.log_prior(at_null)[0], densities.log_posterior(at_null)[0]
         if all(map(math.isfinite, logs)):
-            dots = {"color": "black", "markerfacecolor": "white", "clip_on": False, "zorder": 5}
+            dots: dict[str, Any] = {
+                "color": "black",
+                "markerfacecolor": "white",
+                "clip_on": False,
+                "zorder": 5,
+            }
             where = f"{plain(densities.symbol)} = {null:g}"
-            axes.plot([null, null], np.exp(logs), "o:", linewidth=1, label=f"At {where}", **dots)  # type: ignore[arg-type]
+            axes.plot([null, null], np.exp(logs), "o:", linewidth=1, label=f"At {where}", **dots)
             axes.set_ylim(top=max(axes.get_ylim()[1], 1.1 * math.exp(max(logs))))
             ratio = formats.typeset(formats.factor(logs[0] - logs[1], most_digits=3))
             lines.append(f"Bayes factor over {where}: {ratio}, the ratio of the dots' heights")
@@ -83,7 +92,11 @@ def plot_drawn(draws: Mapping[str, tuple[Floats, Floats]], name: str, prob: floa
         grid = np.linspace(max(low - margin, both.min()), min(high + margin, both.max()), 400)
         curves = _smoothed(prior, grid), _smoothed(posterior, grid)
         estimate = _draw(axes, grid, *curves, np.quantile(posterior, _levels(prob)), prob)
-        axes.set_title(plain(estimate, 96 // columns), loc="left", fontsize=9)
+        axes.set_title(
+            plain(estimate.replace("credible interval", "CrI"), 96 // columns),
+            loc="left",
+            fontsize=9,
+        )
         axes.set(xlabel=plain(label, 40), ylabel="Density")
     for unused in panels[len(draws) :]:
         unused.remove()
@@ -102,5 +115,7 @@ def _smoothed(draws: Floats, grid: Floats) -> Floats:
         return np.full(len(grid), len(visible) / len(draws) / np.ptp(grid))
     span = np.ptp(grid)
     points, density, _ = array_stats.kde((visible - grid[0]) / span, bw="scott")
-    curve = np.interp((grid - grid[0]) / span, points, density, left=0, right=0)
+    places = (grid - grid[0]) / span
+    reached = (places > points[0] - 0.01) & (places < points[-1] + 0.01)
+    curve = np.interp(places, points, density) * reached
     return curve * len(visible) / len(draws) / span

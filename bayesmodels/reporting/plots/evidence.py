@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -27,7 +28,7 @@ def _rows(labels: Sequence[str], xlabel: str) -> tuple[Figure, Axes]:
     axes.set_xlabel(plain(xlabel, 52))
     axes.set_yticks(range(len(names)), names)
     axes.set_ylim(len(names) - 0.5, -0.5)
-    axes.tick_params(axis="y", length=0)
+    axes.tick_params(axis="y", length=0, pad=8)
     axes.spines["left"].set_visible(False)
     return figure, axes
 
@@ -38,11 +39,15 @@ def _number_columns(axes: Axes, columns: Sequence[tuple[str, str, list[str]]]) -
     for header, colour, cells in columns:
         cells = [formats.typeset(cell) for cell in cells]
         offset += 8 + 5.4 * max(map(len, [header, *cells]))
-        style = {"xytext": (offset, 0), "textcoords": "offset points", "ha": "right"}
+        style: dict[str, Any] = {
+            "xytext": (offset, 0),
+            "textcoords": "offset points",
+            "ha": "right",
+        }
         style |= {"fontsize": 9, "color": colour}
-        axes.annotate(header, (1, 1), xycoords="axes fraction", va="bottom", **style)  # type: ignore[arg-type]
+        axes.annotate(header, (1, 1), xycoords="axes fraction", va="bottom", **style)
         for row, cell in enumerate(cells):
-            axes.annotate(cell, (1, row), xycoords=("axes fraction", "data"), va="center", **style)  # type: ignore[arg-type]
+            axes.annotate(cell, (1, row), xycoords=("axes fraction", "data"), va="center", **style)
 
 
 def _squeezed(log_bf: Floats | float) -> Floats:
@@ -83,10 +88,14 @@ def plot_contrasts(contrasts: Sequence[Contrast], xlabel: str) -> Figure:
     figure, axes = _rows([contrast.name for contrast in contrasts], xlabel)
     logs = np.array([[c.log_bf, c.bic_log_bf] for c in contrasts]).T
     ends = _factor_axis(axes, _squeezed(logs))
-    (full, by_bic), rows = np.clip(_squeezed(logs), *ends), np.arange(len(contrasts))
+    rows = np.arange(len(contrasts))
+    for end, log_bf, marker in zip(ends, (-np.inf, np.inf), "<>", strict=True):
+        beyond = rows[(logs == log_bf).any(axis=0)]
+        axes.plot(np.full(len(beyond), end), beyond, marker, color="black", clip_on=False)
+    full, by_bic = np.where(np.isfinite(logs), _squeezed(logs), np.nan)
     axes.hlines(rows, full, by_bic, color=GREY, linewidth=1)
     columns = []
-    if not np.isnan(full).all():
+    if not np.isnan(logs[0]).all():
         axes.plot(
             full,
             rows,
@@ -99,7 +108,7 @@ def plot_contrasts(contrasts: Sequence[Contrast], xlabel: str) -> Figure:
         )
         cells = [formats.factor(c.log_bf, c.se, 3) for c in contrasts]
         columns.append(("Full Bayes", FULL_BAYES, cells))
-    if not np.isnan(by_bic).all():
+    if not np.isnan(logs[1]).all():
         axes.plot(
             by_bic,
             rows,

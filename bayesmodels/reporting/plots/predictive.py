@@ -39,11 +39,12 @@ def plot_predictive(predictions: Mapping[str, Predictive]) -> Figure:
                 label=plain(name, 32),
             )
         axes.set_ylim(bottom=0)
-        observed = f"Observed: {first.observed:,.6g}"
+        observed = f"Observed: {first.observed:,.{12 if discrete else 4}g}"
         axes.axvline(first.observed, color="black", linewidth=1, label=observed)
     if discrete:
         axes.xaxis.set_major_locator(MaxNLocator(nbins=7, integer=True, steps=[1, 2, 5, 10]))
-    figure.legend(loc="outside lower center", ncols=2, frameon=False, fontsize=9)
+    columns = 2 if max(map(len, predictions)) > 8 else 3
+    figure.legend(loc="outside lower center", ncols=columns, frameon=False, fontsize=9)
     return figure
 
 
@@ -55,7 +56,10 @@ def _back_to_back(axes: Axes, predictions: Mapping[str, Predictive]) -> None:
         axes.bar(each.values, heights, 0.8, color=colour, alpha=0.4, label=plain(name, 32))
         axes.bar(each.values[seen], heights[seen], 0.8, color=colour, edgecolor="black")
     observed = each.observed
+    chances = [one.density[one.values == observed].sum() for one in predictions.values()]
     axes.axhline(0, color="black", linewidth=0.8)
     axes.axvline(observed, color="black", linestyle=":", linewidth=0.8, zorder=0)
-    axes.set_title(f"Observed: {observed:,.0f}", loc="left", fontsize=9.5)
+    above, below = f"{chances[1]:.3g} above the axis", f"{chances[0]:.3g} below"
+    title = f"Observed: {observed:,.0f}, with probability {above} and {below}"
+    axes.set_title(title, loc="left", fontsize=9.5)
     axes.yaxis.set_major_formatter(lambda value, _: f"{abs(value):.3g}")

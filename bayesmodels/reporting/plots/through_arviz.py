@@ -1,12 +1,12 @@
 """ArviZ's own plots, with 95% intervals and with names drawn literally."""
 
+import math
 import warnings
 from collections.abc import Sequence
 from typing import Any
 
 import arviz_plots as azp
 import matplotlib.pyplot as plt
-import numpy as np
 import xarray as xr
 from arviz_base.labels import BaseLabeller
 from matplotlib.figure import Figure
@@ -28,28 +28,40 @@ class _Literal(BaseLabeller):
         return None if var_name is None else plain(var_name, 24, 2)
 
 
+def _plottable(posterior: xr.Dataset, parameters: Sequence[str]) -> list[str]:
+    """As many of `parameters` as vary and fit on a page, or else of the other variables."""
+    for names in (parameters, list(map(str, posterior))):
+        chosen, panels = [], 0
+        for name in filter(posterior.__contains__, names):
+            size = math.prod(posterior[name].shape[2:])
+            if (
+                panels + size <= _MOST_PANELS
+                and (posterior[name] != posterior[name][0, 0]).any(["chain", "draw"]).all()
+            ):
+                chosen.append(name)
+                panels += size
+        if chosen:
+            return chosen
+    raise InputError(
+        f"Under {posterior.attrs['hypothesis']!r} no variable of at most {_MOST_PANELS} elements "
+        "varies. Name one in var_names, or choose another hypothesis."
+    )
+
+
 def plot_posterior(tree: xr.DataTree, parameters: Sequence[str], **options: Any) -> Any:
-    """``az.plot_dist`` of those `parameters` that vary, or else of whatever does."""
+    """``az.plot_dist``, by default of the tested parameters."""
     posterior = tree["posterior"].to_dataset()
+    defaults: dict[str, Any] = {
+        "backend": "matplotlib",
+        "ci_prob": 0.95,
+        "labeller": _Literal(),
+        "col_wrap": 3,
+    }
     if "var_names" not in options:
-        small = {
-            str(name): array.size // (array.sizes["chain"] * array.sizes["draw"])
-            for name, array in posterior.items()
-        }
-        varying = [
-            n
-            for n, size in small.items()
-            if size <= _MOST_PANELS and np.ptp(posterior[n].values.astype(float), axis=(0, 1)).all()
-        ]
-        chosen = [name for name in parameters if name in varying] or varying
-        fit = np.cumsum([small[name] for name in chosen]) <= _MOST_PANELS
-        options["var_names"] = [name for name, fits in zip(chosen, fit, strict=True) if fits]
-    if not options["var_names"]:
-        raise InputError(
-            f"Under {tree.attrs['hypothesis']!r} no variable of at most {_MOST_PANELS} elements "
-            "varies. Name one in var_names, or choose another hypothesis."
-        )
-    defaults = {"backend": "matplotlib", "ci_prob": 0.95, "labeller": _Literal(), "col_wrap": 3}
+        defaults["var_names"] = names = _plottable(posterior, parameters)
+        panels = sum(math.prod(posterior[name].shape[2:]) for name in names)
+        size = 1.5 + 2.5 * min(panels, 3), 0.8 + 2.2 * math.ceil(panels / 3)
+        defaults["figure_kwargs"] = {"figsize": size, "layout": "constrained"}
     settings = defaults | options
     collection = azp.plot_dist(tree, **settings)
     if settings["backend"] == "matplotlib":
@@ -66,15 +78,21 @@ def plot_ppc(tree: xr.DataTree, **options: Any) -> Any:
     observed = tree["observed_data"].to_dataset()
     sizes = [array.size for array in observed.values()]
     limits.within(sum(sizes), _MOST_OBSERVATIONS, "observations")
-    if max(sizes) < 5:
+    if min(sizes) < 5:
         raise InputError("There are too few observations to show their distribution.")
     count = options.setdefault("num_samples", _REPLICATES)
     replicates = tree["posterior_predictive"].to_dataset().isel(chain=[0], draw=slice(count))
     few = xr.DataTree.from_dict(
         {"observed_data": observed, "posterior_predictive": replicates.load()}
     )
-    defaults = {"backend": "matplotlib", "kind": "ecdf", "labeller": _Literal()}
-    settings = defaults | {"figure_kwargs": {"figsize": (6, 3.8)}} | options
+    defaults: dict[str, Any] = {
+        "backend": "matplotlib",
+        "kind": "ecdf",
+        "labeller": _Literal(),
+        "visuals": {"remove_axis": False},
+        "figure_kwargs": {"figsize": (6, 3.8), "layout": "constrained"},
+    }
+    settings = defaults | options
     with warnings.catch_warnings():
         # ArviZ suggests other plots for counts, but cumulative curves suit them too.
         warnings.filterwarnings("ignore", "(?s).*(discrete|binary)", UserWarning)
