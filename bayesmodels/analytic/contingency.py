@@ -8,7 +8,7 @@ import numpy as np
 from bayesmodels.numerics import quadrature
 from bayesmodels.numerics.gamma import log_dirichlet_kernel, log_rising, poisson_log_pmf
 from bayesmodels.numerics.peak import locate_peak
-from bayesmodels.numerics.special import log_sum_exp
+from bayesmodels.numerics.special import log_beta_kernel, log_sum_exp
 from bayesmodels.records import Floats
 
 # How many tables at each end of the range with fixed margins are summed one by one.
@@ -54,7 +54,8 @@ def _log_average(counts: Floats, concentration: float, reference: Floats) -> flo
     return float((log_dirichlet_kernel(before, reference) - after).sum())
 
 
-def _smoothed(totals: Floats) -> Floats:
+def reference_shares(totals: Floats) -> Floats:
+    """The shares at which the baseline's likelihood is taken: near the estimate, and above 0."""
     return (totals + 1) / (totals + 1).sum()
 
 
@@ -65,25 +66,29 @@ def multinomial_log_pmf(counts: Floats, shares: Floats) -> float:
     return float(cells - poisson_log_pmf(totals, totals).sum())
 
 
-def log_evidence(
+def log_rates_ratio(table: Floats, prior: TablePrior) -> float:
+    """The log evidence of the counts given the row totals, relative to the baseline."""
+    totals = table.sum(axis=0)
+    return _log_average(totals if prior.pooled else table, prior.rates, reference_shares(totals))
+
+
+def log_margin_terms(
     table: Floats, prior: TablePrior, sampling: str, rate: float
 ) -> tuple[float, float]:
-    """Under "rows", "joint" or "poisson" sampling, whose gamma prior has this `rate`.
+    """What the log evidence holds besides `log_rates_ratio`.
 
-    Returns a baseline that the hypotheses share, and the log ratio to it. Large counts cancel
-    in the baseline alone.
+    `sampling` is "rows", "joint" or "poisson", whose gamma prior has this `rate`. Returns a
+    baseline that the hypotheses share, in which large counts cancel, and a log ratio to it.
     """
-    row_totals, column_totals, n = table.sum(axis=1), table.sum(axis=0), table.sum()
-    rates, shares = _smoothed(column_totals), _smoothed(row_totals)
-    baseline = multinomial_log_pmf(table, rates)
-    log_ratio = _log_average(column_totals if prior.pooled else table, prior.rates, rates)
+    totals, n = table.sum(axis=1), table.sum()
+    baseline, log_ratio = multinomial_log_pmf(table, reference_shares(table.sum(axis=0))), 0.0
     if sampling != "rows":
-        baseline += multinomial_log_pmf(row_totals, shares)
-        log_ratio += _log_average(row_totals, prior.shares, shares)
+        baseline += multinomial_log_pmf(totals, reference_shares(totals))
+        log_ratio += _log_average(totals, prior.shares, reference_shares(totals))
     if sampling == "poisson":
-        baseline -= n * math.log1p(rate)
-        log_ratio += float(log_rising(n + 1, prior.total - 1)) - math.lgamma(prior.total)
-        log_ratio -= prior.total * math.log1p(1 / rate)
+        # The total is negative binomial.
+        shapes = (prior.total, n) if rate < 1 else (n, prior.total)
+        log_ratio += float(log_beta_kernel(*shapes, min(rate, 1) / (1 + rate))) - math.log(n)
     return baseline, log_ratio
 
 

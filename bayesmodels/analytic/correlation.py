@@ -17,6 +17,8 @@ from bayesmodels.priors.parts import Part
 from bayesmodels.records import Floats
 
 DEFAULT_PRIOR = StretchedBeta(1)
+# Standardised x and y that differ by less than this have r = 1 to within a few roundings.
+LEAST_SCATTER = 1e-7
 
 _SERIES_ERROR = 1e-12
 _TERMS_AT_ONCE = 8
@@ -51,8 +53,12 @@ def _slow_factor(x: Floats, n: Floats) -> Floats:
 def _positive_series(b: float, c: Floats, x: Floats, room: Floats) -> Floats:
     """``2F1(b, b; c; x)`` for c > b and room = 1 - x; NaN where it converges too slowly."""
     result = np.full(len(x), np.nan)
-    rows: np.ndarray = np.arange(len(x))
-    term, total = np.ones((2, len(x)))
+    # Small samples converge slowly. SciPy is accurate for them if c - 2b is a multiple of 1/2.
+    if b <= 3.5 and 2 * b == round(2 * b):
+        slow = (c < 7) & (x > 0.5) & (room > 1e-4)
+        result[slow] = special.hyp2f1(b, b, c[slow], x[slow])
+    rows = np.isnan(result).nonzero()[0]
+    c, x, room, term, total = c[rows], x[rows], room[rows], np.ones(len(rows)), np.ones(len(rows))
     for start in range(0, _MOST_TERMS, _TERMS_AT_ONCE):
         for k in range(start, start + _TERMS_AT_ONCE):
             ratio = (b + k) ** 2 / (k + 1) * x / (c + k)
@@ -61,7 +67,7 @@ def _positive_series(b: float, c: Floats, x: Floats, room: Floats) -> Floats:
         # No later ratio exceeds both x and the last one, so a geometric series bounds the rest.
         done = term < _SERIES_ERROR * total * np.minimum(room, 1 - ratio)
         result[rows[done]] = total[done]
-        going = ~done & (total < 1e200)
+        going = (~done & (total < 1e200)).nonzero()[0]
         rows = rows[going]
         term, total, c, x, room = (values[going] for values in (term, total, c, x, room))
         if not rows.size:
@@ -107,7 +113,7 @@ class CorrelationLikelihood(Likelihood):
         series = _positive_series(prior.a + 0.5, c, self.r**2, np.exp(log_room))
         log_bf = log_rising(prior.a, 0.5) - log_rising(c - 0.5, 0.5) + np.log(series)
         log_bf += (prior.a + 1 - self.n / 2) * log_room
-        return log_bf, _SERIES_ERROR + 4e-16 * (np.abs(log_bf) - prior.a * log_room)
+        return log_bf, 10 * _SERIES_ERROR + 4e-16 * (np.abs(log_bf) - prior.a * log_room)
 
     def draw_spreads(self, rho: Floats, rng: np.random.Generator) -> Floats:
         """Exact draws, given ρ, of each variable's root sum of squares over ``σ √(1 - ρ²)``.

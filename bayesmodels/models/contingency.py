@@ -20,7 +20,6 @@ from bayesmodels.errors import InputError
 from bayesmodels.models.base import HypothesisTest
 from bayesmodels.models.one_parameter import ALTERNATIVES
 from bayesmodels.numerics.gamma import poisson_log_pmf
-from bayesmodels.priors import Beta
 from bayesmodels.records import Bic, Classical, Description, Evidence, Floats
 
 if TYPE_CHECKING:
@@ -171,27 +170,26 @@ class ContingencyTest(HypothesisTest):
     def _prior(self, hypothesis: str) -> TablePrior:
         return TablePrior.of(self._counts.shape, self.concentration, hypothesis == INDEPENDENCE)
 
-    def _unrestricted_evidence(self, hypothesis: str) -> tuple[float, float]:
-        prior = self._prior(hypothesis)
-        return contingency.log_evidence(self._counts, prior, self._plan, self._gamma_rate)
-
     def _ordered(self, hypothesis: str) -> OrderedRates:
-        rates = [Beta(*row) for row in self._counts + self.concentration]
-        return OrderedRates(*(rates if hypothesis == "greater" else rates[::-1]))
+        return OrderedRates(
+            self._counts[:: 1 if hypothesis == "greater" else -1], self.concentration
+        )
+
+    def _unconditioned_evidence(self, hypothesis: str) -> Evidence:
+        counts, prior = self._counts, self._prior(hypothesis)
+        baseline, rest = contingency.log_margin_terms(counts, prior, self._plan, self._gamma_rate)
+        if hypothesis in ("greater", "less"):
+            log_ratio, error = self._ordered(hypothesis).log_rates_ratio()
+            return Evidence.relative_to(baseline, rest + log_ratio, error)
+        return Evidence.relative_to(baseline, rest + contingency.log_rates_ratio(counts, prior))
 
     def analytic_evidence(self, hypothesis: str) -> Evidence:
-        error = 0.0
         if self.sampling != "hypergeometric":
-            baseline, log_ratio = self._unrestricted_evidence(hypothesis)
-        elif hypothesis == INDEPENDENCE:
-            baseline, log_ratio = 0.0, contingency.hypergeometric_log_pmf(self._counts)
-        else:
-            baseline = 0.0
-            log_ratio = contingency.log_share_of_margins(self._counts, self.concentration)
-        if hypothesis in ("greater", "less"):
-            order = self._ordered(hypothesis).integral
-            log_ratio, error = log_ratio + order.log[0] + math.log(2), order.error[0]
-        return Evidence.relative_to(baseline, log_ratio, error)
+            return self._unconditioned_evidence(hypothesis)
+        if hypothesis == INDEPENDENCE:
+            return Evidence(contingency.hypergeometric_log_pmf(self._counts), 0.0, "analytic")
+        log_evidence = contingency.log_share_of_margins(self._counts, self.concentration)
+        return Evidence(log_evidence, 0.0, "analytic")
 
     def build(self, hypothesis: str) -> None:
         import pymc as pm
@@ -212,7 +210,7 @@ class ContingencyTest(HypothesisTest):
         pm.Deterministic(self._effect_name, effect)
         if self.sampling == "hypergeometric":
             # Conditioning divides the joint model by its probability of the margins.
-            joint = sum(self._unrestricted_evidence(hypothesis))
+            joint = self._unconditioned_evidence(hypothesis).log
             log_factor = np.float64(self.analytic_evidence(hypothesis).log - joint)
             pm.Potential("given_margins", pt.as_tensor(log_factor))
 

@@ -40,8 +40,8 @@ def _tick(log_bf: float) -> str:
 
 def _evidence_axes(study: xr.Dataset, along: str, xlabel: str) -> tuple[Figure, Axes]:
     """The full Bayes factor with its error, over the band in which it is inconclusive."""
-    ylabel = f"Bayes factor for {study.attrs['a']} over {study.attrs['b']}"
-    figure, axes = new_axes(6.4, 4.3, xlabel=xlabel, ylabel=ylabel)
+    figure, axes = new_axes(6.4, 4.5, xlabel=xlabel, ylabel="Bayes factor")
+    axes.set_title(plain(f"{study.attrs['a']} over {study.attrs['b']}", 70, 2), fontsize=10)
     x, log_bf, se = study[along].values, study["log_bf"].values, study["se"].values
     marker = "o" if len(x) <= 25 else ""
     axes.plot(x, log_bf, color=FULL_BAYES, marker=marker, markersize=3, label="full Bayes")

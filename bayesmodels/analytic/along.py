@@ -1,0 +1,228 @@
+"""A t-test or a correlation in every cell of labelled raw data, along one named dimension."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Hashable
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from bayesmodels import checks
+from bayesmodels.analytic import correlation, ttest
+from bayesmodels.analytic.broadcast import CHUNK
+from bayesmodels.analytic.marginal import analytic_prior, log_marginal
+from bayesmodels.errors import InputError
+from bayesmodels.numerics.links import CORRELATION, REAL
+from bayesmodels.priors import Prior
+from bayesmodels.records import Floats
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+_VALUES_AT_ONCE = 250_000
+# As in the test classes, a spread below this share of the values' size is rounding noise.
+_RELATIVE_NOISE = 2e-15
+
+
+def _largest(values: Floats) -> Floats:
+    return np.fmax.reduce(np.abs(values), axis=1, initial=0)
+
+
+def _deviations(values: Floats, origin: Floats) -> tuple[Floats, Floats, Floats]:
+    """Each row's count, mean less `origin`, and deviations, which are 0 where missing."""
+    present = ~np.isnan(values)
+    n, rough = present.sum(axis=1), np.where(present, values - origin[:, None], 0)
+    offset = rough.sum(axis=1) / np.maximum(n, 1)
+    return n, offset, (rough - offset[:, None]) * present
+
+
+def _origin(values: Floats) -> Floats:
+    """One of each row's values. Subtracting it first keeps the digits of data far from zero."""
+    return np.fmax.reduce(values, axis=1, initial=np.nan)
+
+
+def _root_sum_of_squares(deviations: Floats) -> Floats:
+    unit = np.maximum(_largest(deviations), 1e-300)
+    scaled = deviations / unit[:, None]
+    return unit * np.sqrt(np.einsum("ij,ij->i", scaled, scaled))
+
+
+def _refuse(faulty: np.ndarray, fault: str) -> None:
+    if faulty.any():
+        raise InputError(
+            f"In some cells {fault}, up to rounding. Leave them out or set them to NaN, as with "
+            "x.where(x.std(dim) > 0) for a flat channel."
+        )
+
+
+def _ttest_cells(prior: Prior, mu: float, paired: bool, *samples: Floats) -> Floats:
+    groups = (samples[0] - samples[1],) if paired else samples
+    origin = _origin(groups[0])
+    sizes, offsets, deviations = zip(*(_deviations(g, origin) for g in groups), strict=True)
+    total, spread = np.sum(sizes, axis=0), _root_sum_of_squares(np.hstack(deviations))
+    enough = (np.min(sizes, axis=0) > 0) & (total > len(groups))
+    noise = _RELATIVE_NOISE * _largest(np.hstack(samples)) * np.sqrt(total)
+    _refuse(enough & (spread <= noise), "there is no variation")
+    difference = origin - mu + offsets[0] if len(groups) == 1 else offsets[0] - offsets[1] - mu
+    result = np.vstack([np.full((2, len(total)), np.nan), *sizes])
+    if enough.any():
+        n = result[2:, enough]
+        df, effective_size = n.sum(axis=0) - len(groups), 1 / (1 / n).sum(axis=0)
+        t = difference[enough] / spread[enough] * np.sqrt(df * effective_size)
+        result[:2, enough] = log_marginal(ttest.TLikelihood(t, *n), prior)[0], t
+    return result
+
+
+def _correlation_cells(prior: Prior, x: Floats, y: Floats) -> Floats:
+    complete = ~(np.isnan(x) | np.isnan(y))
+    n = complete.sum(axis=1).astype(float)
+    result, enough = np.vstack([np.full((2, len(n)), np.nan), n]), n >= 3
+    if not enough.any():
+        return result
+    directions, noise = [], np.zeros(enough.sum())
+    for values in (np.where(complete, each, np.nan)[enough] for each in (x, y)):
+        deviations = _deviations(values, _origin(values))[2]
+        spread = _root_sum_of_squares(deviations)
+        rounding = _RELATIVE_NOISE * _largest(values) * np.sqrt(n[enough])
+        _refuse(spread <= rounding, "there is no variation")
+        directions.append(deviations / spread[:, None])
+        noise += rounding / spread
+    along, across = (np.linalg.norm(directions[0] + s * directions[1], axis=1) for s in (1, -1))
+    least = np.maximum(noise, correlation.LEAST_SCATTER)
+    _refuse(np.minimum(along, across) <= least, "x and y fit a line perfectly (|r| = 1)")
+    likelihood = correlation.CorrelationLikelihood(np.log(along / across), n[enough])
+    result[:2, enough] = log_marginal(likelihood, prior)[0], likelihood.r
+    return result
+
+
+def _in_blocks(kernel: Callable[..., Floats], outputs: int, *arrays: Any) -> tuple[Floats, ...]:
+    """Apply a kernel to a few cells at a time, so that nothing large is broadcast or copied."""
+    shape = np.broadcast_shapes(*(array.shape[:-1] for array in arrays))
+    cells, grid = math.prod(shape), (1, *shape)
+    views = [np.broadcast_to(array, grid + array.shape[-1:]) for array in arrays]
+    step = min(max(_VALUES_AT_ONCE // max(array.shape[-1] for array in arrays), 1), CHUNK)
+    result = np.empty((outputs, cells))
+    for start in range(0, cells, step):
+        places = np.unravel_index(np.arange(start, min(start + step, cells)), grid)
+        blocks = [view[places].astype(float, copy=False) for view in views]
+        for name, block in zip("xy", blocks, strict=False):
+            checks.every(name, block, ~(np.abs(block) > 1e300), "finite, or NaN where missing")
+        result[:, start : start + step] = kernel(*blocks)
+    return tuple(row.reshape(shape) for row in result)
+
+
+def _checked(name: str, array: Any, dim: Hashable) -> xr.DataArray:
+    import xarray as xr
+
+    if not isinstance(array, xr.DataArray):
+        raise InputError(
+            f"{name} must be an xarray.DataArray, not a {type(array).__name__}. Name its "
+            "dimensions, as in xr.DataArray(values, dims=['subject', 'time'])."
+        )
+    if dim not in array.dims:
+        raise checks.unknown(f"dimension of {name} called", dim, array.dims)
+    if array.dtype.kind not in "fiub" or not array.sizes[dim]:
+        raise InputError(
+            f"{name} must hold numbers along {dim!r}, not {array.sizes[dim]} {array.dtype}."
+        )
+    return array.chunk({dim: -1}) if array.chunks else array
+
+
+def _matched(x: xr.DataArray, y: xr.DataArray, dim: Hashable) -> xr.DataArray:
+    """y in x's order, where both label the dimension."""
+    own, other = x.indexes.get(dim), y.indexes.get(dim)
+    if x.sizes[dim] == y.sizes[dim]:
+        if own is None or other is None or own.equals(other):
+            return y
+        if own.is_unique and other.is_unique and own.isin(other).all():
+            return y.isel({dim: other.get_indexer(own)})
+    raise InputError(
+        f"Paired x and y must have the same length and labels along {dim!r}. Line them up first, "
+        "as with xr.align(x, y, join='outer')."
+    )
+
+
+def _apply(
+    kernel: Callable[..., Floats], names: list[str], dim: Hashable, paired: bool, x: Any, y: Any
+) -> xr.Dataset:
+    import xarray as xr
+
+    arrays = [_checked("x", x, dim)]
+    if y is not None or paired:
+        y = _checked("y", y, dim)
+        arrays.append(_matched(x, y, dim) if paired else y)
+    # Each array gets a core dimension of its own, as independent groups may differ in size.
+    cores = [f"{dim} of {name}" for name in "xy"[: len(arrays)]]
+    arrays = [
+        array.drop_vars([key for key, c in array.coords.items() if dim in c.dims]).rename(
+            {dim: core}
+        )
+        for array, core in zip(arrays, cores, strict=True)
+    ]
+    try:
+        xr.align(*arrays, join="exact", copy=False)
+    except ValueError as error:
+        raise InputError(f"The labels of x and y do not agree: {error}") from error
+    results = xr.apply_ufunc(
+        partial(_in_blocks, kernel, len(names)),
+        *(xr.unify_chunks(*arrays)),
+        input_core_dims=[[core] for core in cores],
+        output_core_dims=[[]] * len(names),
+        dask="parallelized",
+        output_dtypes=[float] * len(names),
+        keep_attrs=False,
+    )
+    return xr.Dataset(dict(zip(names, results, strict=True)))
+
+
+def ttest_along(
+    x: xr.DataArray,
+    y: xr.DataArray | None = None,
+    *,
+    dim: Hashable,
+    paired: bool = False,
+    mu: float = 0,
+    prior: Prior = ttest.DEFAULT_PRIOR,
+) -> xr.Dataset:
+    """What `TTest` gives in each cell, from the observations along `dim`.
+
+    Missing values are dropped cell by cell, and a cell with too few left is NaN. Dask-backed
+    arrays stay lazy.
+
+    Parameters
+    ----------
+    x, y : xarray.DataArray
+        Their other dimensions broadcast together. Pairs are matched by their labels on `dim`.
+    paired, mu
+        As for `TTest`.
+    prior : Prior
+        Truncate it for a one-sided or interval test.
+
+    Returns
+    -------
+    xarray.Dataset
+        `log_bf` for the prior over δ = 0, `t`, and the values used: `n`, or `n1` and `n2`.
+    """
+    checked = analytic_prior(prior, REAL, "an effect size")
+    kernel = partial(_ttest_cells, checked, checks.finite("mu", mu), paired)
+    sizes = ["n"] if y is None or paired else ["n1", "n2"]
+    return _apply(kernel, ["log_bf", "t", *sizes], dim, paired, x, y)
+
+
+def correlation_along(
+    x: xr.DataArray, y: xr.DataArray, *, dim: Hashable, prior: Prior = correlation.DEFAULT_PRIOR
+) -> xr.Dataset:
+    """What `Correlation` gives in each cell, from the pairs along `dim`.
+
+    The arguments are as for a paired `ttest_along`. Often y has the one dimension `dim`, such as
+    a score for each subject.
+
+    Returns
+    -------
+    xarray.Dataset
+        `log_bf` for the prior over ρ = 0, `r`, and the number of complete pairs `n`.
+    """
+    kernel = partial(_correlation_cells, analytic_prior(prior, CORRELATION, "a correlation"))
+    return _apply(kernel, ["log_bf", "r", "n"], dim, True, x, y)
