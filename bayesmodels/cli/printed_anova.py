@@ -64,7 +64,8 @@ class PrintedAnova:
     def is_within(self) -> bool:
         """Whether the table is of within-subject effects, as its error rows show."""
         named = [")" in error.name for _, error in self.strata]
-        if not all(named) and (len(named) > 1 or "within-subject" in self._caption):
+        is_titled = re.search("within-subject|repeated measures|error:", self._caption)
+        if not all(named) and (len(named) > 1 or is_titled):
             raise InputError(
                 "This table has repeated measures, but not SPSS's error rows such as "
                 "'Error(time)', which tell the design. Give each test with --f, --df and "

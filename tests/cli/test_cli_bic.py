@@ -136,6 +136,7 @@ def test_one_of_several_tables(cli):
         (RECALL.replace("Error,", "Fehler,"), "an 'Error' row"),
         (WITHIN.format("").replace("Sphericity Assumed", "Linear"), "contrasts"),
         (WITHIN.format("").replace("Error(time)", "Residuals"), "repeated measures"),
+        ("Error: id:time\n,Df,Sum Sq\ntime,2,50\nResiduals,38,190\n", "repeated measures"),
         ("y,g\n1,a\n", "no ANOVA table"),
     ],
 )

@@ -73,7 +73,7 @@ def _terms_part(anova: PrintedAnova) -> Part:
     notes = [
         "Each row compares the table's whole model with the same model less that one term, as "
         "its F-test does. Above 1 favours the term.",
-        f"n = {anova.n:,} {'subjects' if anova.is_within else 'observations'}, by the table's "
+        f"n = {anova.n:,} {'subjects' if anova.is_within else 'independent observations'}, by the table's "
         "degrees of freedom.",
     ]
     if anova.table.ss_type in ("I", "1"):
