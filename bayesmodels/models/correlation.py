@@ -155,11 +155,11 @@ class Correlation(OneParameterTest):
         sigma = np.sqrt(n / room)[:, None] / spreads * summary.sds
         first, second = rng.standard_normal((2, len(values)))
         noise = np.column_stack([first, values * first + np.sqrt(room) * second]) / math.sqrt(n)
-        dims = "draw", "variable"
+        dims = "draw", "measure"
         return {
             "mu": (dims, noise * sigma + summary.means),
             "sigma": (dims, sigma),
-            "variable": ("variable", ["x", "y"]),
+            "measure": ("measure", ["x", "y"]),
         }
 
     def classical(self) -> Mapping[str, Classical]:

@@ -13,20 +13,20 @@ from bayesmodels.design.samples import Samples
 
 def observe_pairs(rho: Any, samples: Samples, summary: PairSummary) -> None:
     """Bivariate normal pairs, with flat priors on the means and on the logs of the SDs."""
-    pm.modelcontext(None).add_coords({"observation": np.arange(summary.n), "variable": ["x", "y"]})
+    pm.modelcontext(None).add_coords({"observation": np.arange(summary.n), "measure": ["x", "y"]})
     centre, unit = np.array(summary.means), np.array(summary.sds)
-    mu = centre + unit * pm.Flat("mu_standardised", dims="variable")
-    sigma = unit * pt.exp(pm.Flat("log_sigma_standardised", dims="variable"))
+    mu = centre + unit * pm.Flat("mu_standardised", dims="measure")
+    sigma = unit * pt.exp(pm.Flat("log_sigma_standardised", dims="measure"))
     pm.CustomDist(
         "pairs",
-        pm.Deterministic("mu", mu, dims="variable"),
-        pm.Deterministic("sigma", sigma, dims="variable"),
+        pm.Deterministic("mu", mu, dims="measure"),
+        pm.Deterministic("sigma", sigma, dims="measure"),
         pt.as_tensor(rho, dtype="float64"),
         logp=_log_density,
         dist=_pairs,
         signature="(k),(k),()->(k)",
         observed=np.column_stack([samples.x, np.asarray(samples.y)]),
-        dims=("observation", "variable"),
+        dims=("observation", "measure"),
     )
 
 
