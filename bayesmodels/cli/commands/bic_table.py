@@ -73,8 +73,8 @@ def _terms_part(anova: PrintedAnova) -> Part:
     notes = [
         "Each row compares the table's whole model with the same model less that one term, as "
         "its F-test does. Above 1 favours the term.",
-        f"n = {anova.n:,} {'subjects' if anova.is_within else 'independent observations'}, by the table's "
-        "degrees of freedom.",
+        f"n = {anova.n:,} {'subjects' if anova.is_within else 'independent observations'}, "
+        "by the table's degrees of freedom.",
     ]
     if anova.table.ss_type in ("I", "1"):
         notes.append("With Type I sums of squares, only the last row is exact without balance.")
