@@ -16,8 +16,11 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _LISTED = 8
-_MOST_ESTIMATES = 12
+_MOST_ESTIMATES = 6
+# The paragraph and the page's table use the same draws, and so show the same digits.
+_ESTIMATE_DRAWS = 5000
 _ON_A_PAGE = 20
+_CHECKED_ON_A_PAGE = 200_000
 
 
 class Comparison(Figures):
@@ -70,7 +73,7 @@ class Comparison(Figures):
 
         from bayesmodels.posterior.summary import leading_draws
 
-        posterior = self._tree(name, draws=5000)["posterior"].to_dataset()
+        posterior = self._tree(name, draws=_ESTIMATE_DRAWS)["posterior"].to_dataset()
         main = self.test.describe().parameters or list(map(str, posterior))
         found = leading_draws(posterior, main, _MOST_ESTIMATES)
         return [Estimate.from_draws(label, draws) for label, draws in found.items()]
@@ -99,8 +102,11 @@ class Comparison(Figures):
         parts.append(Section("For a paper", paragraphs=[self.report()]))
         if self.has_evidence:
             name = self._estimable()
-            parts.append(estimate_section(name, self.posterior_summary(name).loc[name]))
-            parts += self.diagnostics(self._chosen(None)[:3]).sections()
+            summary = self.posterior_summary(name, draws=_ESTIMATE_DRAWS).loc[name]
+            parts.append(estimate_section(name, summary))
+            parts += self.diagnostics(
+                self._chosen(None)[:3], most_observations=_CHECKED_ON_A_PAGE
+            ).sections()
         title = findings.description.title
         return as_page(
             title, parts, self._figures() | dict(figures or {}), command, self.random_seed

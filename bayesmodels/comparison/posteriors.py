@@ -25,6 +25,8 @@ type Names = str | Sequence[str] | None
 MOST_DRAWS = 10_000_000
 # How many of the most probable hypotheses are summarised unless others are named.
 BEST = 5
+# With fewer draws, no predictive p value could be small enough to raise an alarm.
+_FEWEST_CHECKED = 400
 
 
 class Posteriors(Scores):
@@ -132,7 +134,7 @@ class Posteriors(Scores):
         return pd.concat(tables, names=["hypothesis"])
 
     def diagnostics(
-        self, names: Names = None, *, most_observations: int = 200_000, **options: Any
+        self, names: Names = None, *, most_observations: int = 2_000_000, **options: Any
     ) -> Diagnostics:
         """Sampling diagnostics and posterior predictive checks, with a plain verdict.
 
@@ -153,7 +155,14 @@ class Posteriors(Scores):
         from bayesmodels.reporting.verdicts import Diagnostics
 
         checks.count("most_observations", most_observations)
-        checks.count("draws", options.get("draws", 1000), 100)
+        draws, chains = (
+            checks.count(key, options.get(key, default), 1)
+            for key, default in (("draws", 1000), ("chains", 4))
+        )
+        if draws * chains < _FEWEST_CHECKED:
+            raise InputError(
+                f"diagnostics() needs {_FEWEST_CHECKED} draws in all, not {draws * chains}."
+            )
         about = self.test.describe().parameters, self.test.observation_groups(), most_observations
         rows = {
             name: diagnose(self._tree(name, **options), self.evidences[name], *about)

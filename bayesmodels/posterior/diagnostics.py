@@ -16,7 +16,8 @@ from bayesmodels.records import Evidence
 # Vehtari, Gelman, Simpson, Carpenter and Bürkner (2021).
 LARGEST_R_HAT, SMALLEST_ESS = 1.01, 400
 LARGEST_EVIDENCE_ERROR = 0.05
-SMALLEST_P = 0.01
+# With four checks, about one right model in fifty is flagged.
+SMALLEST_P = 0.005
 
 
 def diagnose(

@@ -98,7 +98,7 @@ class Simulation(Quantity):
         if random == [cut] and isinstance(op, RandomVariable):
             parameters, size = op.dist_params(cut.owner), op.size_param(cut.owner)
             if rv_size_is_none(size):
-                size = compute_batch_shape(parameters, op.ndims_params)
+                size = compute_batch_shape(parameters, op.ndims_params) if parameters else ()
             return Batched(point, frozen([*parameters, pt.as_tensor(size, ndim=1, dtype="int64")]))
         return point, plain(cut)
 

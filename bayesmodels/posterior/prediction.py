@@ -25,11 +25,13 @@ def simulated_predictive(tree: xr.DataTree) -> Predictive:
     data = tree["observed_data"].to_dataset()[name].values
     count = max(1, _MOST_VALUES // (data.size * simulated.sizes["chain"]))
     rows = simulated.isel(draw=slice(count)).values.reshape(-1, data.size)
-    if data.size > 1 and not np.ptp(rows.sum(axis=1)):
-        # The design fixes the total, so that the mean tells nothing.
-        name, data, rows = f"first element of {name}", data.ravel()[:1], rows[:, :1]
+    if data.size > 1 and (data.ndim > 1 or not np.ptp(rows.sum(axis=1))):
+        raise InputError(f"No single number sums up {name!r}, so its predictions have no plot.")
     means = rows.mean(axis=1)
-    statistic, observed = name if data.size == 1 else f"mean of {name}", float(data.mean())
+    statistic, observed = (
+        f"{'' if data.size == 1 else 'mean of '}{name} (simulated)",
+        float(data.mean()),
+    )
     if data.size == 1 and data.dtype.kind in "biu" and np.ptp(means) <= _MOST_BARS:
         values, counts = np.unique(means, return_counts=True)
         return Predictive(statistic, observed, values, counts / len(means), discrete=True)
@@ -37,7 +39,7 @@ def simulated_predictive(tree: xr.DataTree) -> Predictive:
     low, lower, upper, high = np.quantile(means, [0.001, 0.25, 0.75, 0.999])
     reach = 3 * (upper - lower) or high - low or 1.0
     low, high = min(max(low, lower - reach), observed), max(min(high, upper + reach), observed)
-    width = (high - low or 1.0) / 60
+    width = (high - low or 1.0) / 40
     if data.dtype.kind in "biu":
         # Means of counts lie on a lattice, and each bin must hold as many of its points.
         width = math.ceil(width * data.size) / data.size

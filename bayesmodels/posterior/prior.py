@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pymc as pm
+import pytensor.tensor as pt
 
 from bayesmodels.posterior.graph import Draws, Quantity, Simulation, parents
 from bayesmodels.smc.batched import GRAPH_LOCK
-from bayesmodels.smc.layout import evaluated
+from bayesmodels.smc.layout import evaluated, plain
 from bayesmodels.smc.parallel import numerical_context
 from bayesmodels.smc.prior_draws import _can_draw as can_draw
 from bayesmodels.smc.roles import flat_variables, has_own_transform, sort_potentials
@@ -53,9 +55,7 @@ class PriorDraws:
     def draws(self) -> Draws:
         """Every free variable. Those in `improper` hold stand-ins, and must not be shown."""
         rng = np.random.default_rng(self.seed)
-        direct = all(
-            can_draw(self.model, rv) and not has_own_transform(self.model, rv) for rv in self.proper
-        )
+        direct = all(can_draw(self.model, rv) for rv in self.proper)
         draws = self._by_rejection(rng) if direct else None
         return self._by_smc(rng) if draws is None else draws
 
@@ -64,9 +64,16 @@ class PriorDraws:
         """Any value will do: a constraint's probability can't depend on an improper variable."""
         return {rv.name: np.ones((self.size, *evaluated(rv.shape))) for rv in self.flat}
 
+    def _reach(self, rv: Any) -> Any:
+        """A transform, such as an ordering, confines the prior to the values that it can make."""
+        transform, inputs = self.model.rvs_to_transforms[rv], rv.owner.inputs
+        again = transform.backward(transform.forward(rv, *inputs), *inputs)
+        return pt.switch(pt.isclose(plain(again), plain(rv)), 0.0, -np.inf)
+
     def _by_rejection(self, rng: np.random.Generator) -> Draws | None:
         simulations = {rv.name: Simulation(self.model, rv) for rv in self.proper}
-        terms = [Quantity(self.model, term) for term in self.constraints]
+        reach = [self._reach(rv) for rv in self.proper if has_own_transform(self.model, rv)]
+        terms = [Quantity(self.model, term) for term in (*self.constraints, *reach)]
         kept, found, tried = [], 0, 0
         while found < self.size:
             draws = dict(self._held)

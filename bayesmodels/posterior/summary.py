@@ -86,12 +86,12 @@ def leading_draws(dataset: xr.Dataset, names: Sequence[str], most: int) -> dict[
         if name not in dataset.data_vars or dataset[name].dtype.kind != "f":
             continue
         size = elements(dataset[name])
-        if found and (len(found) + size > most or kind != (size > 1)):
+        if found and (len(found) + size > most or kind != (dataset[name].ndim > 2)):
             break
         if size <= most:
             each = _by_element(dataset, [name])
             found |= {label: draws.ravel() for label, draws in each.items() if np.ptp(draws)}
-            kind = size > 1
+            kind = dataset[name].ndim > 2
     return found
 
 

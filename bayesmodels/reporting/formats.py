@@ -88,5 +88,7 @@ def classical(test: Classical) -> str:
     """A classical test as APA style reports it."""
     degrees = f"({', '.join(count(df).replace(',', '') for df in test.df)})" if test.df else ""
     statistic = f"{test.statistic:.2f}" if test.df else f"{test.statistic:.6g}"
-    p_value = "< .001" if test.p_value < 0.001 else f"= {test.p_value:.3f}".replace("0.", ".")
-    return f"{test.symbol}{degrees} = {statistic}, p {p_value}"
+    p_value = (
+        "<\u00a0.001" if test.p_value < 0.001 else f"=\u00a0{test.p_value:.3f}".replace("0.", ".")
+    )
+    return f"{test.symbol}{degrees} = {statistic}, p\u00a0{p_value}"

@@ -55,7 +55,7 @@ class Diagnostics(pd.DataFrame):
             for name, ok, verdict in zip(self.index, self["ok"], self["verdict"], strict=True)
         ]
         note = (
-            "A p value of 0.01 or less signals misfit. That matters most in the most probable "
+            "A p value of 0.005 or less signals misfit. That matters most in the most probable "
             "hypothesis, since one that the data reject may well misfit them."
         )
         return [

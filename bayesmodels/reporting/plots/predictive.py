@@ -59,7 +59,7 @@ def _back_to_back(axes: Axes, predictions: Mapping[str, Predictive]) -> None:
     chances = [one.density[one.values == observed].sum() for one in predictions.values()]
     axes.axhline(0, color="black", linewidth=0.8)
     axes.axvline(observed, color="black", linestyle=":", linewidth=0.8, zorder=0)
-    above, below = f"{chances[1]:.3g} above the axis", f"{chances[0]:.3g} below"
+    above, below = f"{chances[1]:#.3g} above the axis", f"{chances[0]:#.3g} below"
     title = f"Observed: {observed:,.0f}, with probability {above} and {below}"
     axes.set_title(title, loc="left", fontsize=9.5)
     axes.yaxis.set_major_formatter(lambda value, _: f"{abs(value):.3g}")

@@ -17,6 +17,7 @@ from bayesmodels.reporting.plots.style import plain
 
 _MOST_PANELS = 24
 _REPLICATES = 50
+_MOST_COLUMNS = 4
 _MOST_OBSERVATIONS = 200_000
 
 
@@ -71,6 +72,20 @@ def plot_posterior(tree: xr.DataTree, parameters: Sequence[str], **options: Any)
     return collection
 
 
+def _by_column(dataset: xr.Dataset) -> xr.Dataset:
+    """Multivariate data as one variable a column, since their units may differ."""
+    variables = {}
+    for name, array in dataset.items():
+        dims = [dim for dim in array.dims if dim not in ("chain", "draw")]
+        if len(dims) == 2 and array.shape[-1] <= _MOST_COLUMNS < array.shape[-2]:
+            for index, label in enumerate(array[dims[1]].values):
+                column = array.isel({dims[1]: index}, drop=True)
+                variables[f"{name}: {label}".replace("/", "∕")] = column
+        else:
+            variables[str(name)] = array
+    return xr.Dataset(variables)
+
+
 def plot_ppc(tree: xr.DataTree, **options: Any) -> Any:
     """``az.plot_ppc_dist``. Only the replicates that it draws are simulated."""
     if "posterior_predictive" not in tree.children:
@@ -83,7 +98,10 @@ def plot_ppc(tree: xr.DataTree, **options: Any) -> Any:
     count = options.setdefault("num_samples", _REPLICATES)
     replicates = tree["posterior_predictive"].to_dataset().isel(chain=[0], draw=slice(count))
     few = xr.DataTree.from_dict(
-        {"observed_data": observed, "posterior_predictive": replicates.load()}
+        {
+            "observed_data": _by_column(observed),
+            "posterior_predictive": _by_column(replicates.load()),
+        }
     )
     defaults: dict[str, Any] = {
         "backend": "matplotlib",
