@@ -1,4 +1,5 @@
 import math
+import runpy
 import tracemalloc
 
 import numpy as np
@@ -100,3 +101,10 @@ def test_single_precision_data_are_never_copied_whole():
 def test_bad_input_is_refused(run, message):
     with pytest.raises(bm.InputError, match=message):
         run()
+
+
+def test_the_eeg_example_finds_its_wave(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("sys.argv", ["eeg.py", str(tmp_path)])
+    runpy.run_path("examples/eeg.py", run_name="__main__")
+    assert "rare exceeds frequent: strongest at Pz, 348 ms" in capsys.readouterr().out
+    assert (tmp_path / "eeg.png").exists()

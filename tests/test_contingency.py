@@ -112,6 +112,11 @@ def test_the_two_sides_average_to_the_two_sided_test(sampling):
     assert greater > 0 > less
 
 
+def test_a_huge_even_table_favours_neither_side():
+    table = np.full((2, 2), 2 * 10**11)
+    assert log_bf(table, alternative="greater") == pytest.approx(log_bf(table), abs=1e-7)
+
+
 def test_draws_keep_an_order_that_the_data_contradict():
     test = bm.ContingencyTest([[1000, 9000], [9000, 1000]], alternative="greater")
     draws = test.exact_draws("greater", 20_000, np.random.default_rng(0))

@@ -87,8 +87,8 @@ def log_margin_terms(
         log_ratio += _log_average(totals, prior.shares, reference_shares(totals))
     if sampling == "poisson":
         # The total is negative binomial.
-        shapes = (prior.total, n) if rate < 1 else (n, prior.total)
-        log_ratio += float(log_beta_kernel(*shapes, min(rate, 1) / (1 + rate))) - math.log(n)
+        first, second = (prior.total, n) if rate < 1 else (n, prior.total)
+        log_ratio += float(log_beta_kernel(first, second, min(rate, 1) / (1 + rate))) - math.log(n)
     return baseline, log_ratio
 
 

@@ -28,8 +28,10 @@ def _log_cdf(rate: Beta, z: Floats, reference: float) -> Floats:
     In the far tail, where it would underflow, the density is nearly exponential.
     """
     mass, low = np.empty(z.shape), z < 0
-    mass[low] = special.betainc(rate.a, rate.b, special.expit(z[low]))
-    mass[~low] = special.betaincc(rate.b, rate.a, special.expit(-z[~low]))
+    # SciPy loses digits when two huge shapes are exactly equal.
+    a, b = rate.a, np.nextafter(rate.b, np.inf) if rate.a == rate.b else rate.b
+    mass[low] = special.betainc(a, b, special.expit(z[low]))
+    mass[~low] = special.betaincc(b, a, special.expit(-z[~low]))
     log_mass, far = (
         np.log(np.maximum(mass, _FAR_TAIL)) - rate.log_shape(reference),
         mass < _FAR_TAIL,

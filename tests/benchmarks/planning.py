@@ -37,9 +37,7 @@ def sequential_plan():
     run = subprocess.run(["Rscript", "-e", R_LOOP], capture_output=True, text=True, check=True)
     theirs = float(run.stdout) / R_CALLS * looks
     print(f"Sequential t-test plan, {STUDIES:,} studies a truth, up to {len(LOOKS)} looks")
-    print(
-        f"  {ours:.3f} s; R's ttest.tstat {theirs:,.0f} s at {looks:,.0f} looks: {theirs / ours:,.0f}×"
-    )
+    print(f"  {ours:.3f} s; R {theirs:,.0f} s for {looks:,.0f} looks: {theirs / ours:,.0f}×")
 
 
 def correlations(count=100_000):

@@ -1,9 +1,11 @@
 import io
 import math
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 import bayesmodels as bm
 
@@ -68,6 +70,38 @@ def test_smc_ends_at_the_full_result_of_the_same_seed():
     study = bm.sequential(test, looks=[10, 24], **options)
     assert study["log_bf"][-1] == test.compare(**options).log_bayes_factor("H1", "H0")
     assert abs(study["log_bf"][0] - bm.sequential(test)["log_bf"].sel(n=10)) < 5 * study["se"][0]
+
+
+@dataclass(frozen=True)
+class RateTest(bm.HypothesisTest):
+    """A user's own test of two Poisson rates."""
+
+    counts: tuple
+
+    @property
+    def hypotheses(self):
+        return {"one": bm.Point(1), "two": bm.Point(2)}
+
+    def build(self, hypothesis):
+        import pymc as pm
+
+        pm.Poisson("counts", hypothesis.to_pymc("rate"), observed=self.counts)
+
+    def analytic_evidence(self, hypothesis):
+        return stats.poisson.logpmf(self.counts, hypothesis.value).sum()
+
+    def sequence(self):
+        return len(self.counts), "days"
+
+    def after_steps(self, steps):
+        return RateTest(self.counts[:steps])
+
+
+def test_a_users_test_needs_only_the_hooks():
+    study = bm.sequential(RateTest((3, 1, 4)))
+    expected = np.array([3, 4, 8]) * math.log(2) - [1, 2, 3]
+    np.testing.assert_allclose([study["log_bf"], study["bic_log_bf"]], [expected] * 2)
+    assert "After 3 days" in study.attrs["summary"]
 
 
 def test_long_data_get_spaced_looks_that_end_with_all_of_it():
