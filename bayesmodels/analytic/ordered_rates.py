@@ -13,7 +13,7 @@ from bayesmodels.numerics.special import log_rate_ratio
 from bayesmodels.priors import Beta
 from bayesmodels.records import Floats
 
-_NODES, _WEIGHTS = np.polynomial.laguerre.laggauss(16)
+_NODES, _WEIGHTS = special.roots_laguerre(16)
 _FAR_TAIL = 1e-30
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy import special
 
 from bayesmodels.analytic.correlation import CorrelationLikelihood, correlation_log_bf
 from bayesmodels.analytic.marginal import analytic_prior
@@ -17,8 +18,7 @@ from bayesmodels.studies.planning.boundaries import SCORES
 from bayesmodels.studies.planning.design import Design
 from bayesmodels.studies.planning.sampling import OneStatistic, facts_of, true_effect
 
-# Gauss–Legendre on (0, 1).
-_NODES, _WEIGHTS = np.add(np.polynomial.legendre.leggauss(36), [[1], [0]]) / 2
+_NODES, _WEIGHTS = special.roots_sh_legendre(36)
 _TAIL_NATS = 28
 _NEARLY_ONE = 1 - 1e-15
 
