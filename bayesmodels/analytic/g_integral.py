@@ -19,7 +19,7 @@ from bayesmodels.numerics.special import log_sum_exp, normalised
 from bayesmodels.records import Floats
 
 _DEFENSIVE_SHARE = 1 / 8
-_MOST_RECENTRINGS = 8
+_MOST_RECENTRINGS = 16
 _TABULATION_STEP = 0.3
 
 
@@ -65,7 +65,7 @@ class Surrogate:
             reached = cumulative[self._axes, centre]
             if np.all((reached > 0.2) & (reached - marginals[self._axes, centre] < 0.8)):
                 break
-            centre = (cumulative < 0.5).sum(axis=1)
+            centre = self._moved(centre, (cumulative < 0.5).sum(axis=1))
         self._defence = self._defensive(marginals)
         self._component_edges = np.cumsum(shares * (1 - _DEFENSIVE_SHARE))
         cumulative = np.concatenate([tables, self._defence[None]]).cumsum(axis=2)
@@ -73,6 +73,22 @@ class Surrogate:
         # One sorted array holds every table, each shifted by its own number.
         rows = cumulative.reshape(-1, tables.shape[2])
         self._edges = (rows + np.arange(len(rows))[:, None]).ravel()
+
+    def _moved(self, centre: np.ndarray, medians: np.ndarray) -> np.ndarray:
+        """The medians, unless moving only some axes to theirs is clearly better.
+
+        Two terms that can each explain an effect would otherwise keep dropping it together.
+        """
+        is_random = self._axes < self.integrand.random
+        moves = np.vstack(
+            [is_random | True, is_random, ~is_random, np.eye(len(centre), dtype=bool)]
+        )
+        candidates = np.where(moves, medians, centre)
+        candidates = candidates[(candidates != centre).any(axis=1) | moves.all(axis=1)]
+        log_determinant, share = self.integrand.profile(self._nodes[self._axes, candidates])
+        heights = self._log_weights[self._axes, candidates].sum(axis=1) - log_determinant / 2
+        heights -= self.integrand.half_df * np.log(share)
+        return candidates[0 if heights[0] > heights.max() - 2 else heights.argmax()]
 
     def _tabulate(self, centre: np.ndarray) -> None:
         middle, picks = self._nodes[self._axes, centre], []
@@ -122,10 +138,10 @@ class Surrogate:
         """Wider tables, which reach what the surrogate misses."""
         wide = marginals**0.35
         wide /= wide.sum(axis=1, keepdims=True)
-        if random := self.integrand.random:
-            # A fixed effect can pass for random slopes, and its g then follows the prior.
-            share = min(1 / 3, 1 / max(1, len(wide) - random))
-            wide[random:] += share * (normalised(self._log_weights[random:]) - wide[random:])
+        # A fixed effect can pass for another, or for random slopes; its g then follows the prior.
+        random = self.integrand.random
+        share = 1 / max(3, len(wide) - random)
+        wide[random:] += share * (normalised(self._log_weights[random:]) - wide[random:])
         return wide
 
     def sample(self, uniforms: Floats) -> tuple[Floats, Floats, Floats]:

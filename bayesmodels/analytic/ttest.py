@@ -12,6 +12,7 @@ from bayesmodels.analytic import zellner_siow
 from bayesmodels.analytic.broadcast import broadcast
 from bayesmodels.analytic.marginal import Likelihood, analytic_prior, log_marginal
 from bayesmodels.numerics.links import REAL
+from bayesmodels.numerics.special import t_log_pdf
 from bayesmodels.priors import Cauchy, Prior
 from bayesmodels.priors.parts import Part
 from bayesmodels.records import Floats
@@ -51,6 +52,20 @@ def log_likelihood_ratio(delta: Floats, t: Floats, df: Floats, size: Floats) -> 
     return at_mode + around.reshape(mode.shape) - central.reshape(k.shape)
 
 
+def _t_cdf_converging(df: Floats, z: Floats) -> Floats:
+    """Student's distribution function, where each column of z converges on its last entry.
+
+    Near that limit two terms of a Taylor series are exact to 1e-9, and far cheaper.
+    """
+    limit = z[-1]
+    step = z - limit
+    bend = (df + 1) * limit / (2 * (df + limit**2))
+    values = special.stdtr(df, limit) + np.exp(t_log_pdf(limit, df)) * step * (1 - bend * step)
+    far = np.abs(step) * (1 + np.abs(limit)) > 1.5e-3
+    values[far] = special.stdtr(np.broadcast_to(df, z.shape)[far], z[far])
+    return values
+
+
 class TLikelihood(Likelihood):
     """Relative to an effect size of zero. `n2` is None for one sample or pairs."""
 
@@ -70,8 +85,7 @@ class TLikelihood(Likelihood):
 
     def log_baseline(self) -> Floats:
         """The log density of t under the null."""
-        constant = np.log(special.poch(self.df / 2, 0.5) / np.sqrt(np.pi * self.df))
-        return constant - (self.df + 1) / 2 * np.log1p(self.t**2 / self.df)
+        return t_log_pdf(self.t, self.df)
 
     def anchor(self) -> tuple[Floats, Floats]:
         root = np.sqrt(self.effective_size)
@@ -93,7 +107,7 @@ class TLikelihood(Likelihood):
 
         def log_side_probability(inflation: Floats) -> Floats:
             z = np.sqrt(k * odds * (inflation - 1) / (inflation + odds))
-            probability = special.stdtr(k, side * np.sign(self.t) * z)
+            probability = _t_cdf_converging(k, side * np.sign(self.t) * z)
             # Where the tail underflows, NaN sends the row to the general rule.
             return np.log(np.where(probability > 1e-290, probability, np.nan))
 

@@ -8,12 +8,11 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy import special
 
 from bayesmodels import checks
 from bayesmodels.errors import InputError
 from bayesmodels.numerics.links import CORRELATION, RATE
-from bayesmodels.numerics.special import LOG_2PI, log_beta_kernel, log_rate_ratio
+from bayesmodels.numerics.special import LOG_2PI, log_beta_kernel, log_rate_ratio, t_log_pdf
 from bayesmodels.priors.base import Prior
 from bayesmodels.priors.parts import Part
 
@@ -220,8 +219,7 @@ class StudentT(_LocationScale):
         _validate(self, df=_size)
 
     def _log_standard(self, z: Any, xp: Any) -> Any:
-        log_constant = math.log(special.poch(self.df / 2, 0.5) / math.sqrt(math.pi * self.df))
-        return log_constant - (self.df + 1) / 2 * xp.log1p(z * z / self.df)
+        return t_log_pdf(z, self.df, xp)
 
     def to_pymc(self, name: str) -> Any:
         return _pymc().StudentT(name, nu=self.df, mu=self.loc, sigma=self.scale)

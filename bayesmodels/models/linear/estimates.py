@@ -29,7 +29,7 @@ class LinearComparison(Comparison):
     """The result of an ANOVA or a regression.
 
     Its estimates take `model`, a hypothesis's name; by default they average over all by their
-    posterior probabilities. `ci_prob` is the equal-tailed interval's probability. They rest on
+    posterior probabilities. `prob` is the equal-tailed interval's probability. They rest on
     `draws` exact draws, which are the same on every run unless `compare` had another seed.
     """
 
@@ -40,14 +40,14 @@ class LinearComparison(Comparison):
         quantities: Callable[[Member, Draws], Floats],
         index: pd.Index,
         model: str | None,
-        ci_prob: float,
+        prob: float,
         draws: int,
         centre: Any = 0.0,
         unit: Any = 1.0,
     ) -> pd.DataFrame:
         import pandas as pd
 
-        tail = (1 - checks.between("ci_prob", ci_prob, 0.01, 0.9999)) / 2
+        tail = (1 - checks.between("prob", prob, 0.01, 0.9999)) / 2
         each = -(-checks.count("draws", draws, _BATCHES) // _BATCHES)
         limits.within(each * _BATCHES * len(index), 10 * limits.ROWS, "values to be drawn")
         rng = np.random.default_rng(self.random_seed or 0)
@@ -60,7 +60,7 @@ class LinearComparison(Comparison):
         for position, batches in zip(*np.unique(chosen, return_counts=True), strict=True):
             member = self.test.member(self.test.hypotheses[self.names[position]])
             pieces.append(quantities(member, member.draw(batches * each, rng)))
-        values, name = np.vstack(pieces), f"eti{100 * ci_prob:g}"
+        values, name = np.vstack(pieces), f"eti{100 * prob:g}"
         batch_means = values.reshape(_BATCHES, each, -1).mean(axis=1)
         lower, upper = centre + unit * np.quantile(values, [tail, 1 - tail], axis=0)
         columns = {
@@ -73,7 +73,7 @@ class LinearComparison(Comparison):
         return pd.DataFrame(columns, index=index)
 
     def means(
-        self, *factors: str, model: str | None = None, ci_prob: float = 0.95, draws: int = 20_000
+        self, *factors: str, model: str | None = None, prob: float = 0.95, draws: int = 20_000
     ) -> pd.DataFrame:
         """Cell means or, for some of the factors, marginal means.
 
@@ -100,12 +100,10 @@ class LinearComparison(Comparison):
 
         index = pd.MultiIndex.from_product([factor.levels for factor in chosen], names=names)
         flat, response = index if len(names) > 1 else index.get_level_values(0), design.response
-        return self._estimated(
-            cell_means, flat, model, ci_prob, draws, response.centre, response.unit
-        )
+        return self._estimated(cell_means, flat, model, prob, draws, response.centre, response.unit)
 
     def coefficients(
-        self, *, model: str | None = None, ci_prob: float = 0.95, draws: int = 20_000
+        self, *, model: str | None = None, prob: float = 0.95, draws: int = 20_000
     ) -> pd.DataFrame:
         """The intercept and the covariates' slopes, in the data's units.
 
@@ -137,7 +135,7 @@ class LinearComparison(Comparison):
 
         centre = response.centre * (np.arange(len(rows)) == 0)
         index, unit = pd.Index(rows, name="term"), response.unit * np.array(units)
-        table = self._estimated(slopes, index, model, ci_prob, draws, centre, unit)
+        table = self._estimated(slopes, index, model, prob, draws, centre, unit)
         if model is None and self.test.spans_space:
             included = self.test.space.membership.T
             table["inclusion_prob"] = [
@@ -151,7 +149,7 @@ class LinearComparison(Comparison):
         measure: str = "partial_eta_squared",
         *,
         model: str | None = None,
-        ci_prob: float = 0.95,
+        prob: float = 0.95,
         draws: int = 20_000,
     ) -> pd.DataFrame:
         """Each term's "partial_eta_squared" or "cohens_f", which is zero where it is absent.
@@ -179,17 +177,17 @@ class LinearComparison(Comparison):
             return np.sqrt(ratio) if measure == "cohens_f" else ratio / (1 + ratio)
 
         index = pd.Index(list(map(label, terms)), name="term")
-        return self._estimated(sizes, index, model, ci_prob, draws)
+        return self._estimated(sizes, index, model, prob, draws)
 
     def plot_interaction(
-        self, *factors: str, model: str | None = None, ci_prob: float = 0.95
+        self, *factors: str, model: str | None = None, prob: float = 0.95
     ) -> Figure:
         """`means` of up to three factors with their intervals; the first is along the x axis."""
         from bayesmodels.reporting.plots.interaction import plot_interaction
 
         design = self.test.design
         by_size = sorted(design.factors, key=lambda name: -len(design.factors[name].levels))
-        means = self.means(*(factors or by_size[:3]), model=model, ci_prob=ci_prob)
+        means = self.means(*(factors or by_size[:3]), model=model, prob=prob)
         return plot_interaction(means, design.formula.response)
 
     def _figures(self) -> dict[str, Callable[[], Figure]]:

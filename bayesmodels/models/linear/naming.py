@@ -15,7 +15,7 @@ from bayesmodels.design.linear import Design, contrasts
 _RESERVED = {
     "chain", "draw", "sample", "observation", "mu", "sigma", "y", "contrasts", "contrast",
     "covariate", "model", "hypothesis", "column", "row", "summary", "kind", "group",
-    "mu_standardised", "log_sigma_standardised",
+    "variable", "label", "mu_standardised", "log_sigma_standardised",
 }  # fmt: skip
 _PREFIXES = ("effect_", "theta_", "slope_", "sd_", "g_", "basis_", "covariates")
 
