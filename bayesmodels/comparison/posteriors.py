@@ -67,11 +67,8 @@ class Posteriors(Scores):
             raise InputError("This comparison holds BIC alone, and so has no posterior.")
         if self.evidences[name].log == -math.inf:
             raise InputError(f"The data are impossible under {name!r}, so it has no posterior.")
-        try:
-            rng = np.random.default_rng(self.random_seed if random_seed is None else random_seed)
-        except (TypeError, ValueError) as error:
-            given = checks.shown(random_seed)
-            raise InputError(f"random_seed must be 0 or a higher integer, not {given}.") from error
+        seed = self.random_seed if random_seed is None else checks.seed(random_seed)
+        rng = np.random.default_rng(seed)
 
         from bayesmodels.posterior.sampling import posterior_tree
 
