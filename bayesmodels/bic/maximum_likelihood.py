@@ -251,14 +251,19 @@ def _ascend(space: Space, point: Floats, height: float) -> tuple[Floats, float]:
 def _is_spike(space: Space, point: Floats, height: float) -> bool:
     """Whether the summit is as high as it is only because floating-point numbers ran out."""
     raw, dimension = space.to_raw(point[None]), space.target.dimension
+    if not dimension:
+        return False
     nudges = np.eye(dimension, len(point)) * raw
     extreme = (abs(raw[0, :dimension]) > 300)[:, None]
+    walled = np.ones(dimension, dtype=bool)
     for signed in (nudges, -nudges):
-        falls = height - space.log_density(space.from_raw(raw + 1e-14 * signed)) if dimension else 0
+        falls = height - space.log_density(space.from_raw(raw + 1e-14 * signed))
+        # A wall stands on one side only.
+        walled &= ~np.isfinite(falls)
         if np.any((falls > 0.5) & np.isfinite(falls)):
             return True
     beyond = raw + extreme * np.sign(nudges)
-    return bool(dimension and not np.isfinite(space.log_density(space.from_raw(beyond))).all())
+    return walled.any() or not np.isfinite(space.log_density(space.from_raw(beyond))).all()
 
 
 def _is_redundant(space: Space, point: Floats) -> bool:

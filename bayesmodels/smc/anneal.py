@@ -56,6 +56,7 @@ class Path:
 
     space: Space
     reference: Mixture
+    single_step_ess: float = 0.0
 
     def log_ratio(self, points: Floats) -> Floats:
         return defined(self.space.log_density(points) - self.reference.log_density(points))
@@ -76,7 +77,7 @@ class Path:
         # Far out in the defensive tails, overflow is expected and harmless.
         near = (abs(points[:, : self.space.target.dimension]) < 5).all(axis=1)
         undefined = float(np.mean(near & ~(heights < np.inf)))
-        if stages is None and first_ess >= settings.SINGLE_STEP_ESS:
+        if stages is None and first_ess >= self.single_step_ess:
             stages = ()
         done: list[Stage] = []
         beta, step, log_evidence = 0.0, 0.5, 0.0

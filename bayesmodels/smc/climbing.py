@@ -12,7 +12,7 @@ from bayesmodels.smc.space import Space
 type Arrived = Callable[[Floats, Floats], NDArray[np.bool_]]
 
 _MEMORY = 5
-_DISTANCES = np.geomspace(1e-9, 1e4, 27)
+_DISTANCES = np.geomspace(1e-13, 1e4, 35)
 
 
 def _never(points: Floats, heights: Floats) -> NDArray[np.bool_]:

@@ -54,12 +54,16 @@ class Estimate:
         # out of their reach, it adds its square.
         total, rare_share = count * points, np.mean(rare_weights > 0)
         rare = np.minimum(rare_weights / total, rare_share).mean()
+        largest_weight = float((shares * largest).max())
+        if largest_weight * total > settings.THIN_COVER:
+            # Under so heavy a tail, a few more weights like the largest could easily have come.
+            rare += (2 * largest_weight) ** 2
         return cls(
             log=log,
             se=float(np.sqrt(count * shares.var(ddof=1) + rare)),
             replicates=count,
             weight_ess=float(1 / (shares**2 / sizes).sum()),
-            largest_weight=float((shares * largest).max()),
+            largest_weight=largest_weight,
         )
 
 

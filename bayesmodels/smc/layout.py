@@ -85,9 +85,9 @@ def frozen(outputs: Sequence[Variable]) -> list[Variable]:
 
 
 def lay_out(
-    model: pm.Model, variables: Sequence[Variable], mixing_scales: bool = False
+    model: pm.Model, variables: Sequence[Variable], mixed_from: float = math.inf
 ) -> dict[Variable, Slot]:
-    """A slot for each variable, in the order given."""
+    """A slot for each variable. Student-t vectors of `mixed_from` values get a mixing scale."""
     shapes = model.eval_rv_shapes()
     slots = {}
     for variable in variables:
@@ -107,19 +107,18 @@ def lay_out(
     first = 0
     for variable in sorted(variables, key=lambda each: slots[each].kind == "category"):
         slot, scale = slots[variable], None
-        if mixing_scales and _is_long_student_t(model, variable, slot):
+        if slot.size >= mixed_from and _is_student_t_vector(model, variable, slot):
             scale, first = Slot(slot.name, "real", (), first), first + 1
         slots[variable] = replace(slot, first=first, mixing_scale=scale)
         first += slot.size
     return slots
 
 
-def _is_long_student_t(model: pm.Model, variable: Variable, slot: Slot) -> bool:
+def _is_student_t_vector(model: pm.Model, variable: Variable, slot: Slot) -> bool:
     return (
         isinstance(variable.owner.op, pm.MvStudentT.rv_type)
         and model.rvs_to_transforms[variable] is None
         and len(slot.shape) == 1
-        and slot.size >= settings.LONG_VECTOR
     )
 
 

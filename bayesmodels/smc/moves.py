@@ -40,11 +40,7 @@ class Mover:
     def move(self, density: Density, points: Floats) -> Floats:
         """Move the particles until most have left their copies behind, or the rounds run out."""
         target = self.target
-        self.density, self.points, self.heights = (
-            density,
-            points.copy(),
-            density.log_density(points),
-        )
+        self._take(density, points)
         proposal = self._proposal()
         stale = np.ones(len(points))
         for _ in range(self.rounds):
@@ -55,11 +51,29 @@ class Mover:
             elif target.dimension:
                 for _ in range(1 if self.acceptance > settings.INDEPENDENT_ACCEPTANCE else 4):
                     self._walk()
-            for _ in range(min(len(target.categories), 8)):
-                self._decide(flip_categories(target, self.points, self.rng))
+            self._flip()
             if stale.mean() < 1 / self.rounds:
                 break
         return self.points
+
+    def wander(self, density: Density, points: Floats) -> Floats:
+        """Local moves alone. They're slow, but lead into tails that no fitted proposal has."""
+        self._take(density, points)
+        for _ in range(settings.WANDERING_ROUNDS):
+            if self.target.dimension and self.target.smooth:
+                self._hamiltonian()
+            for _ in range(6 if 0 < self.target.dimension <= settings.MIXTURE_DIMENSION else 0):
+                self._walk()
+            self._flip()
+        return self.points
+
+    def _take(self, density: Density, points: Floats) -> None:
+        self.density, self.points = density, points.copy()
+        self.heights = density.log_density(points)
+
+    def _flip(self) -> None:
+        for _ in range(min(len(self.target.categories), 8)):
+            self._decide(flip_categories(self.target, self.points, self.rng))
 
     def _proposal(self) -> Mixture | None:
         if self.target.dimension > settings.MIXTURE_DIMENSION and self.target.smooth:

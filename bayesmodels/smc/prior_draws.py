@@ -93,6 +93,9 @@ class PriorDraws:
                     points[index] = draw(row)
                 except DOMAIN_ERRORS:
                     failures += 1
+                    # A failed call leaves its generators where they were.
+                    for generator in fresh.values():
+                        generator.set_value(rng.spawn(1)[0])
         return points, failures / len(given)
 
 

@@ -73,36 +73,53 @@ class ReferenceFitter:
             if gain > -0.1:
                 self.best = latest
             efficiency = self.best.efficiency
-            if efficiency > settings.GOOD_ESS or (abs(gain) < 0.1 and efficiency > 0.4):
+            if efficiency > settings.GOOD_ESS or (
+                abs(gain) < 0.1 and efficiency > settings.FAIR_ESS
+            ):
                 return
 
-    def probe(self) -> None:
-        """Call more witnesses, from a large and much wider importance sample.
+    def cross_examine(self) -> None:
+        """Call more witnesses, and refit if they show the reference to be worse than it seemed.
 
-        Explorers tend to leave the ends of a curved ridge, as their proposals are fitted too.
+        Explorers tend to leave far tails and the ends of ridges, as their proposals are fitted too.
         """
         best, target = self.best, self.target
+        self.report("checking the reference")
         simple = len(best.fit.components) <= 2 and best.efficiency > settings.GOOD_ESS
-        if simple or target.dimension > settings.PROBED_DIMENSION:
-            return
+        if not simple and target.dimension <= settings.PROBED_DIMENSION:
+            self._call(self._probe())
+        if self.best.efficiency < 0.8 * best.efficiency:
+            self.refine()
+        # A refit may cover just the witnesses that it saw, so the last of them are called afresh.
+        for last in (False, True):
+            best = self.best
+            if best.efficiency > settings.FAIR_ESS:
+                return
+            rehearsal = best.rehearsal
+            points = rehearsal.points[resample(rehearsal.weights, self.sample_size, self.rng)]
+            self._call(self.mover.wander(self.space, points))
+            if last or self.best.efficiency > 0.8 * best.efficiency:
+                return
+            self.refine()
+
+    def _probe(self) -> Floats:
+        """Posterior particles from a large and much wider importance sample, if that works."""
+        fit, target = self.best.fit, self.target
         widened = (
-            (
-                1.0,
-                [replace(each, factor=times * each.factor, df=3.0) for each in best.fit.components],
-            )
+            (1.0, [replace(each, factor=times * each.factor, df=3.0) for each in fit.components])
             for times in (1, 2.5)
         )
         wide = Mixture.blend(*widened, (1.0, self.early))
         points = wide.draw(settings.PROBE_POINTS // target.thrift**2, target.size, self.rng)
         log_weights = Path(self.space, wide).log_ratio(points)
         if relative_ess(log_weights) * len(points) < self.sample_size / 4:
-            return
-        chosen = points[resample(normalised(log_weights), self.sample_size, self.rng)]
-        self.witnesses = np.concatenate([self.witnesses, chosen])
+            return points[:0]
+        return points[resample(normalised(log_weights), self.sample_size, self.rng)]
+
+    def _call(self, witnesses: Floats) -> None:
+        self.witnesses = np.concatenate([self.witnesses, witnesses])
         self.witness_heights = self.space.log_density(self.witnesses)
-        self.best = self._witnessed(best.fit, best.path, best.rehearsal)
-        if self.best.efficiency < 0.8 * best.efficiency:
-            self.refine()
+        self.best = self._witnessed(self.best.fit, self.best.path, self.best.rehearsal)
 
     def add_modes(self, modes: Sequence[Component]) -> None:
         """Add components whose weights are their masses, relative to the mass found so far."""
@@ -123,7 +140,7 @@ class ReferenceFitter:
             # However light a mode is, it keeps enough points to be measured.
             (settings.EARLY_SHARE, [replace(mode, weight=1.0) for mode in self.modes]),
         )
-        path = Path(self.space, reference)
+        path = Path(self.space, reference, self.effort.single_step_ess)
         larger = self.target.size > 4 or self.effort is not settings.ATTEMPTS[0] or self.modes
         doublings = bool(larger) + (len(self.modes) > 8)
         rehearsal = path.run(

@@ -72,7 +72,7 @@ def _attempt(
         fitter.add_modes(modes)
     if fitter.modes:
         fitter.refine()
-    fitter.probe()
+    fitter.cross_examine()
     path, rehearsal = fitter.best.path, fitter.best.rehearsal
     checks.check_representable(fitter.best, rng)
     checks.check_defined(rehearsal)

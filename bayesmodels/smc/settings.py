@@ -52,11 +52,11 @@ CLOSE_FIT = 0.05  # variance of the log weights
 REHEARSAL_POINTS = 4096
 PROBE_POINTS = 65536
 PROBED_DIMENSION = 12
-GOOD_ESS = 0.8
+GOOD_ESS, FAIR_ESS = 0.8, 0.4
+WANDERING_ROUNDS = 10
 FIT_SHARE, WIDE_SHARE, EARLY_SHARE = 0.90, 0.06, 0.04
 
 # The estimate
-SINGLE_STEP_ESS = 0.08
 TEMPERING_ESS = 0.6
 MAX_ESTIMATE_TEMPERATURES = 40
 REPLICATES = 32
@@ -80,11 +80,33 @@ class Effort:
     move_rounds: int
     refits: int
     components: int
+    single_step_ess: float  # below this relative ESS, the replicates temper
     centring: Literal["adaptive", "centred", "non-centred"]
 
 
 ATTEMPTS = (
-    Effort(particles=2048, move_rounds=3, refits=4, components=16, centring="adaptive"),
-    Effort(particles=4096, move_rounds=8, refits=6, components=32, centring="non-centred"),
-    Effort(particles=4096, move_rounds=8, refits=6, components=32, centring="centred"),
+    Effort(
+        particles=2048,
+        move_rounds=3,
+        refits=4,
+        components=16,
+        single_step_ess=0.08,
+        centring="adaptive",
+    ),
+    Effort(
+        particles=4096,
+        move_rounds=8,
+        refits=6,
+        components=32,
+        single_step_ess=0.4,
+        centring="non-centred",
+    ),
+    Effort(
+        particles=4096,
+        move_rounds=8,
+        refits=6,
+        components=32,
+        single_step_ess=0.4,
+        centring="centred",
+    ),
 )

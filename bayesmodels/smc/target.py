@@ -114,7 +114,10 @@ def build_target(
     support.
     """
     pinned = pinned or {}
-    slots = lay_out(model, variables, mixing_scales=maximand is None)
+    observed = [term for term in terms if term in model.observed_RVs]
+    # Data tame the tails of a short Student-t vector, and a maximum has no use for its scale.
+    mixed_from = np.inf if maximand is not None else settings.LONG_VECTOR if observed else 2
+    slots = lay_out(model, variables, mixed_from)
     ordered = sorted(
         (each for slot in slots.values() for each in (slot, slot.mixing_scale) if each),
         key=lambda slot: slot.first,
@@ -148,7 +151,6 @@ def build_target(
         limits = product(part for part in parts if part not in maximand)
         total = pt.switch(pt.isneginf(limits), -np.inf, product(maximand))
     mixtures = [logps[p] for p in parts if p in terms or isinstance(p.owner.op, MixtureRV)]
-    observed = [term for term in terms if term in model.observed_RVs]
     width = max(size, sum(observed_values(model, term).size for term in observed), 1)
 
     def stable(*outputs: Variable) -> list[Variable]:
