@@ -90,6 +90,18 @@ def test_crossed_random_factors_against_dense_algebra():
     assert test.compare().log_bayes_factor("a", "null") == pytest.approx(expected, abs=5e-3)
 
 
+def test_a_covariate_that_varies_within_subjects_gets_random_slopes():
+    _, data = repeated(5, (4,), effect=0.8)
+    test = bm.ANOVA("y ~ a", data, subject="id", covariates="a")
+    assert test.random_names == [("id",), ("id", "a")]
+    x, subjects = dense.covariates(data.a), dense.random(data.id)
+    random = [(subjects, 1), (subjects * x, 1)]
+    expected = dense.log_bf(data.y, [*random, (x, 2**0.5 / 4)]) - dense.log_bf(data.y, random)
+    assert test.compare().log_bayes_factor("a", "null") == pytest.approx(expected, abs=5e-3)
+    two_rows = bm.ANOVA("y ~ a", data[data.a < 2], subject="id", covariates="a")
+    assert two_rows.random_names == [("id",)]
+
+
 def test_covariates_against_dense_algebra():
     _, data = between((3,), 8, missing=0.2)
     data["x"] = 100 + data.y + np.random.default_rng(1).normal(size=len(data)) * 3

@@ -8,7 +8,6 @@ _PHRASES = {
     ),
     "Use BinomialTest.from_outcomes([1, 0, ...])": "Give a file with one row a trial",
     "equal_var=False": "--unequal-variances",
-    "summary() lists them all": "--best or --json lists more",
     "random_seed": "--seed",
     "prior_probs": "--prior-probs",
     "target_error": "--target-error",

@@ -219,3 +219,10 @@ def grid_codes(factors: Sequence[Factor], size: int) -> tuple[np.ndarray, int]:
     for factor in factors:
         codes, count = codes * len(factor.levels) + factor.codes, count * len(factor.levels)
     return codes, count
+
+
+def varies_within(grouping: Factor, values: np.ndarray) -> np.ndarray:
+    """For each of the grouping's levels, whether its rows differ in these values."""
+    example = np.empty(len(grouping.levels), dtype=values.dtype)
+    example[grouping.codes] = values
+    return np.bincount(grouping.codes, values != example[grouping.codes]) > 0

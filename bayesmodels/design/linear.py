@@ -5,80 +5,25 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from bayesmodels import limits
 from bayesmodels.design import screening
+from bayesmodels.design.coding import Standardised, coded
 from bayesmodels.design.columns import (
     Factor,
     as_factor,
     as_frame,
     as_numbers,
-    cell_codes,
-    centred,
     column,
-    root_mean_square,
 )
 from bayesmodels.design.formula import Formula, Term, label
+from bayesmodels.design.random_terms import RandomTerm, random_terms_of
 from bayesmodels.errors import InputError
 from bayesmodels.records import Floats
-
-
-@cache
-def contrasts(levels: int) -> Floats:
-    """An orthonormal sum-to-zero basis (Helmert's), of shape (levels, levels - 1)."""
-    row, step = np.arange(levels)[:, None], np.arange(1, levels)
-    return np.where(row < step, 1.0, -step * (row == step)) / np.sqrt(step * (step + 1))
-
-
-def coded(factors: Sequence[Factor], rows: Any, size: int) -> Floats:
-    """The row-wise product of the factors' contrasts, at `size` rows."""
-    columns = np.ones((size, 1))
-    for factor in factors:
-        coding = contrasts(len(factor.levels))[factor.codes[rows]]
-        columns = (columns[:, :, None] * coding[:, None, :]).reshape(size, -1)
-    return columns
-
-
-@dataclass(frozen=True, eq=False)
-class Standardised:
-    """Numbers as ``centre + unit * z``, where z has mean 0 and mean square 1."""
-
-    values: Floats
-    z: Floats
-    centre: float
-    unit: float
-
-    @classmethod
-    def of(cls, values: Floats, name: str) -> Standardised:
-        deviations = centred(values)
-        unit = root_mean_square(deviations)
-        screening.check_varies(name, unit, values)
-        return cls(values, deviations / unit, float(values[0] - deviations[0]), unit)
-
-
-@dataclass(frozen=True, eq=False)
-class RandomTerm:
-    """A random factor's intercepts or, with `within` factors, its slopes."""
-
-    grouping: Factor
-    within: tuple[Factor, ...]
-
-    @property
-    def names(self) -> Term:
-        return (self.grouping.name, *(factor.name for factor in self.within))
-
-    @property
-    def width(self) -> int:
-        """Columns for each level of the grouping."""
-        return math.prod(len(factor.levels) - 1 for factor in self.within)
-
-    @property
-    def cells(self) -> int:
-        return math.prod(len(factor.levels) for factor in self.within)
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,14 +89,13 @@ class Design:
         screening.check_levels(factors.values())
         groupings = tuple(factors.pop(name) for name in random)
         within = {g.name: screening.varying_within(g, factors.values()) for g in groupings}
+        response = scaled.pop(formula.response)
+        sloped = formula.terms if random_slopes else ()
         random_terms = tuple(
             term
-            for grouping in groupings
-            for term in _random_terms(
-                grouping, within[grouping.name], formula, factors, random_slopes
-            )
+            for g in groupings
+            for term in random_terms_of(g, sloped, {n: factors[n] for n in within[g.name]}, scaled)
         )
-        response = scaled.pop(formula.response)
         design = cls(
             formula,
             response,
@@ -197,8 +141,11 @@ class Design:
     def factors_in(self, term: Term) -> list[Factor]:
         return [self.factors[name] for name in term if name in self.factors]
 
+    def covariates_in(self, term: Term) -> list[Standardised]:
+        return [self.covariates[name] for name in term if name in self.covariates]
+
     def has_covariate(self, term: Term) -> bool:
-        return any(name in self.covariates for name in term)
+        return bool(self.covariates_in(term))
 
     def width(self, term: Term) -> int:
         return math.prod(len(factor.levels) - 1 for factor in self.factors_in(term))
@@ -208,7 +155,7 @@ class Design:
 
     def slope_unit(self, term: Term) -> float:
         """What turns a term's coefficient into one per raw unit of its covariates."""
-        return math.prod(1 / self.covariates[n].unit for n in term if n in self.covariates)
+        return math.prod(1 / covariate.unit for covariate in self.covariates_in(term))
 
     @cached_property
     def spans(self) -> dict[Term, np.ndarray]:
@@ -221,11 +168,7 @@ class Design:
         size = len(self.response.z[rows])
         blocks = [np.ones((size, 1))]
         for term in self.formula.terms:
-            block = coded(self.factors_in(term), rows, size)
-            for name in term:
-                if name in self.covariates:
-                    block *= self.covariates[name].z[rows, None]
-            blocks.append(block)
+            blocks.append(coded(self.factors_in(term), rows, size, self.covariates_in(term)))
         return np.hstack(blocks)
 
     def cell_columns(self, names: Sequence[str]) -> Floats:
@@ -251,21 +194,3 @@ class Design:
         if len(found) > 1 or found[0] not in self.factors:
             raise InputError(f"{label(found)} is not a factor.")
         return self.factors[found[0]]
-
-
-def _random_terms(
-    grouping: Factor,
-    within: tuple[str, ...],
-    formula: Formula,
-    factors: Mapping[str, Factor],
-    slopes: bool,
-) -> list[RandomTerm]:
-    """With one row a cell, the highest-order term is the error, and is left out."""
-    terms = [term for term in ((), *formula.terms) if set(term) <= set(within)]
-    cells, count = cell_codes([grouping, *(factors[name] for name in within)])
-    replicated = count < len(cells)
-    return [
-        RandomTerm(grouping, tuple(factors[name] for name in term))
-        for term in (terms if slopes else terms[:1])
-        if replicated or len(term) < len(within)
-    ]

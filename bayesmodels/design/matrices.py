@@ -15,7 +15,8 @@ from bayesmodels.analytic.cross_products import CrossProducts
 from bayesmodels.analytic.linear_model import Group, LinearModel
 from bayesmodels.design import screening
 from bayesmodels.design.formula import Term
-from bayesmodels.design.linear import Design, RandomTerm, coded
+from bayesmodels.design.linear import Design
+from bayesmodels.design.random_terms import RandomTerm
 from bayesmodels.records import Floats
 
 COVARIATES: Term = ()
@@ -86,7 +87,7 @@ class Matrices:
         gram, against = np.zeros((dense, dense)), np.zeros((len(grouping.levels) * width, dense))
         own = np.zeros((len(against), width))
         for rows, columns in self._chunks(self.fixed + width):
-            coding = np.hstack([coded(term.within, rows, len(columns)) for term in self.blocked])
+            coding = np.hstack([term.columns(rows, len(columns)) for term in self.blocked])
             blocks = _spread(coding, grouping.codes[rows], len(grouping.levels))
             own += blocks.T @ coding
             if self.crossed:
@@ -158,7 +159,7 @@ class Matrices:
 
 def _random_group(term: RandomTerm, rows: int, scale: float) -> Group:
     levels = len(term.grouping.levels)
-    return Group(levels * term.width - (not term.within), rows / (levels * term.cells), scale)
+    return Group(levels * term.width - (not term.term), rows / (levels * term.cells), scale)
 
 
 def _spread(coding: Floats, codes: np.ndarray, levels: int) -> Any:
@@ -173,4 +174,4 @@ def _spread(coding: Floats, codes: np.ndarray, levels: int) -> Any:
 
 def _indicators(term: RandomTerm, rows: slice, size: int) -> Any:
     grouping = term.grouping
-    return _spread(coded(term.within, rows, size), grouping.codes[rows], len(grouping.levels))
+    return _spread(term.columns(rows, size), grouping.codes[rows], len(grouping.levels))

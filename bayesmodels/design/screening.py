@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from bayesmodels import checks, limits
-from bayesmodels.design.columns import Factor, grid_codes, is_noise, magnitude
+from bayesmodels.design.columns import Factor, grid_codes, is_noise, magnitude, varies_within
 from bayesmodels.design.formula import Formula, Term, label
 from bayesmodels.errors import InputError
 from bayesmodels.records import Floats
@@ -72,9 +72,7 @@ def varying_within(grouping: Factor, factors: Iterable[Factor]) -> tuple[str, ..
     repeated = int((np.bincount(grouping.codes) > 1).sum())
     within = []
     for factor in factors:
-        one_level = np.empty(groups, dtype=factor.codes.dtype)
-        one_level[grouping.codes] = factor.codes
-        varies = np.bincount(grouping.codes, factor.codes != one_level[grouping.codes]) > 0
+        varies = varies_within(grouping, factor.codes)
         if not varies.any():
             continue
         # Dropouts have one row, so they count against a factor only when they are most.
@@ -145,5 +143,5 @@ def check_residual(residual_spread: float, resolution: float) -> None:
         raise InputError(
             "There is no variation left for the error: the full model is a perfect fit, or has "
             "no error degrees of freedom. Check for repeated rows, or a predictor that is "
-            "computed from the response."
+            "computed from the response. If subjects have few rows each, try random_slopes=False."
         )

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bayesmodels.design.coding import contrasts
 from bayesmodels.design.columns import Factor, grid_codes
-from bayesmodels.design.linear import Design, contrasts
+from bayesmodels.design.linear import Design
 from bayesmodels.records import Floats
 
 
@@ -104,14 +105,14 @@ def _assembled(
     explained[(0,) * len(names)] = 0
     residual += explained.sum(axis=tuple(range(len(names) - residual.ndim)))
     random, stratum = [], np.full(len(fixed), -1)
-    for position, term_ in enumerate(design.random_terms):
-        index = tuple(int(name in term_.names[1:]) for name in within)
-        inside = [home == set(term_.names[1:]) for home in homes]
+    for position, random_term in enumerate(design.random_terms):
+        index = tuple(int(name in random_term.term) for name in within)
+        inside = [home == set(random_term.term) for home in homes]
         stratum[inside] = position
-        units = len(term_.grouping.levels)
-        df = units * term_.width - (not term_.within)
+        units = len(random_term.grouping.levels)
+        df = units * random_term.width - (not random_term.within)
         df -= sum(source.df for source in itertools.compress(fixed, inside))
-        random.append(Source(float(residual[index]), df, size / (units * term_.cells)))
+        random.append(Source(float(residual[index]), df, size / (units * random_term.cells)))
         residual[index] = 0
     error_df = size - 1 - sum(source.df for source in (*fixed, *random))
     return Table(fixed, random, stratum, Source(pure_error + float(residual.sum()), error_df))

@@ -108,16 +108,16 @@ class Member:
                 ("draw", names.basis(term, len(columns))),
                 theta,
             )
-        for term_, values in zip(
+        for random, values in zip(
             self.matrices.random_terms, self._random_effects(draws, rng), strict=True
         ):
             # Drawn afresh given the effects, which takes g off its grid.
-            squares = (values**2).sum(axis=(1, 2)) + (self.scales[term_.names] * draws.sigma) ** 2
+            squares = (values**2).sum(axis=(1, 2)) + (self.scales[random.names] * draws.sigma) ** 2
             sd = np.sqrt(squares / rng.chisquare(1 + values[0].size, size))
-            dims = ("draw", *map(names.dimension, (term_.grouping, *term_.within)))
-            effects = by_level(response.unit * values, term_.within, values.shape[:2])
-            variables[names.variable("sd", term_.names)] = "draw", response.unit * sd
-            variables[names.variable("effect", term_.names)] = dims, effects
+            dims = ("draw", *map(names.dimension, (random.grouping, *random.within)))
+            effects = by_level(response.unit * values, random.within, values.shape[:2])
+            variables[names.variable("sd", random.names)] = "draw", response.unit * sd
+            variables[names.variable("effect", random.names)] = dims, effects
         return xr.Dataset(variables, names.coords)
 
     def _random_effects(self, draws: Draws, rng: np.random.Generator) -> list[Floats]:

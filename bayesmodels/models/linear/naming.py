@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from bayesmodels.design.coding import contrasts
 from bayesmodels.design.columns import Factor
-from bayesmodels.design.linear import Design, contrasts
+from bayesmodels.design.linear import Design
 
 _RESERVED = {
     "chain", "draw", "sample", "observation", "mu", "sigma", "y", "contrasts", "contrast",

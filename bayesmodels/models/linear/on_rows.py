@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from bayesmodels import checks, limits
+from bayesmodels.design.coding import Standardised
 from bayesmodels.design.columns import Factor, cell_codes
 from bayesmodels.design.formula import Term, label
-from bayesmodels.design.linear import Design, Standardised
+from bayesmodels.design.linear import Design
 from bayesmodels.design.matrices import Matrices
 from bayesmodels.errors import InputError
 from bayesmodels.models.linear.estimates import LinearComparison

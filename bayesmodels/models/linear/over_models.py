@@ -69,8 +69,10 @@ class ModelSpaceTest(HypothesisTest):
         facts = {"Priors": scaling.describe_scales(self.scales, self.random_names)}
         if self.hypotheses is self.space.positions:
             equal = self.inclusion == Point(0.5)
-            weights = "equally likely" if equal else f"with a {self.inclusion} chance for each term"
-            facts["Models"] = f"{len(self.hypotheses):,}, by default {weights}"
+            weights = "equally likely" if equal else f"each term's chance is {self.inclusion}"
+            if self.inclusion == Beta(1, 1):
+                weights = "each number of terms is equally likely (beta-binomial)"
+            facts["Models"] = f"{len(self.hypotheses):,}; by default {weights}"
         if self.space.kept.any():
             facts["In every model"] = ", ".join(map(label, self.space.terms_of(0)))
         return facts

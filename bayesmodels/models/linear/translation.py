@@ -129,7 +129,7 @@ def build(member: Member) -> None:
         coefficients = sigma * ((unwhiten * design.slope_unit(term)) @ vectors[group])
         factors, name = design.factors_in(term), names.effect(design, term)
         contribution = _at_rows(names, name, by_level(coefficients, factors), factors)
-        for covariate in (design.covariates[n] for n in term if n in design.covariates):
+        for covariate in design.covariates_in(term):
             contribution = contribution * (covariate.z * covariate.unit)
         mean = mean + contribution
     for random in design.random_terms:
@@ -140,5 +140,8 @@ def build(member: Member) -> None:
         theta = pm.Normal(names.variable("theta", term), 0, pt.sqrt(g), dims=dims)
         effects = by_level(sigma * theta, random.within, [levels])
         factors = [random.grouping, *random.within]
-        mean = mean + _at_rows(names, names.variable("effect", term), effects, factors)
+        contribution = _at_rows(names, names.variable("effect", term), effects, factors)
+        mean = mean + math.prod(
+            (covariate.z for covariate in random.covariates), start=contribution
+        )
     pm.Normal("y", mean, sigma, observed=response.values, dims="observation")
