@@ -15,7 +15,7 @@ from bayesmodels import limits
 
 # The most values that one read may ask for: 2 GB.
 MOST_VALUES = 250_000_000
-_BLOCK_VALUES = 1_000_000
+_BLOCK_VALUES, _BLOCK_DRAWS = 1_000_000, 1_000
 
 type Compute = Callable[[int, int], np.ndarray]
 
@@ -40,9 +40,11 @@ class _OnDemand(BackendArray):
         wanted = (chains[:, None] * self.shape[1] + draws).ravel()
         values = np.empty((len(wanted), *map(len, others)), self.dtype)
         # Blocks are fixed, so that a random draw is the same however it is asked for.
-        step = max(1, _BLOCK_VALUES // max(1, math.prod(self.shape[2:])))
-        for block in np.unique(wanted // step):
-            start, inside = int(block) * step, wanted // step == block
+        step = min(_BLOCK_DRAWS, 1 + _BLOCK_VALUES // max(1, math.prod(self.shape[2:])))
+        order = np.argsort(wanted, kind="stable")
+        blocks, firsts = np.unique(wanted[order] // step, return_index=True)
+        for block, inside in zip(blocks, np.split(order, firsts[1:]), strict=False):
+            start = int(block) * step
             computed = self.compute(start, min(start + step, self.shape[0] * self.shape[1]))
             values[inside] = computed[np.ix_(wanted[inside] - start, *others)]
         return values.reshape([part.size for part in picked if part.ndim])

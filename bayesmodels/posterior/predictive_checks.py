@@ -98,8 +98,7 @@ def predictive_checks(tree: xr.DataTree, groups: np.ndarray | None) -> Predictiv
     statistics = _Statistics(size, groups)
     residuals = ((data - centre) / scale)[None]
     observed = statistics(residuals)
-    if any(variable.ndim == 2 for variable in predictive.values()):
-        # A lone number among the data marks summary statistics, whose shape means nothing.
+    if not all(_has_shape(given[name].values) for name in predictive):
         observed = {"spread": observed["spread"]}
     blocks = _replicates(predictive, split, min(split + wanted, available), size)
     replicated = [statistics((block - centre) / scale) for block in blocks]
@@ -120,6 +119,11 @@ def predictive_checks(tree: xr.DataTree, groups: np.ndarray | None) -> Predictiv
     ratio = float(np.sqrt(variances[widest] / variances[narrowest]))
     labels = statistics.labels
     return PredictiveChecks(p_values, farthest, str(labels[widest]), str(labels[narrowest]), ratio)
+
+
+def _has_shape(values: np.ndarray) -> bool:
+    """Binary outcomes have no outliers or skew to check, nor has a lone summary statistic."""
+    return values.ndim > 0 and not (values.dtype.kind in "biu" and np.isin(values, (0, 1)).all())
 
 
 def _centre_and_scale(predictive: xr.Dataset, count: int, data: Floats) -> tuple[Floats, Floats]:

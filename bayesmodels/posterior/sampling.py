@@ -12,8 +12,6 @@ import xarray as xr
 from bayesmodels.declaration import Declaration
 from bayesmodels.posterior.tree import SAMPLE_DIMS, TreeBuilder, dims_of
 
-_PRIOR_DRAWS = 20_000
-
 
 def posterior_tree(
     test: Declaration,
@@ -54,8 +52,11 @@ def posterior_tree(
 
 def prior_tree(test: Declaration, name: str, seed: int) -> xr.DataTree:
     """The data, and many draws of what a hypothesis predicted. It needs no posterior."""
-    empty = xr.Dataset(coords={"chain": [0], "draw": np.arange(_PRIOR_DRAWS)})
-    builder = TreeBuilder(test.to_pymc(name), empty, test.potentials, np.random.default_rng(seed))
+    model = test.to_pymc(name)
+    # Compound distributions are simulated one draw at a time.
+    is_slow = any(isinstance(rv.owner.op, pm.SymbolicRandomVariable) for rv in model.observed_RVs)
+    empty = xr.Dataset(coords={"chain": [0], "draw": np.arange(2_000 if is_slow else 20_000)})
+    builder = TreeBuilder(model, empty, test.potentials, np.random.default_rng(seed))
     return xr.DataTree.from_dict({"/": xr.Dataset(attrs={"hypothesis": name}), **builder.before()})
 
 

@@ -16,11 +16,13 @@ _JOINERS = "\u200c\u200d"
 
 def printable(text: object) -> str:
     """The text with every character that could steer a terminal spelled out as an escape."""
+    if (text := str(text)).isprintable():
+        return text
     return "".join(
         character.encode("unicode_escape").decode()
         if unicodedata.category(character) in _UNPRINTABLE and character not in _JOINERS
         else character
-        for character in str(text)
+        for character in text
     )
 
 

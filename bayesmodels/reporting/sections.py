@@ -87,7 +87,7 @@ def _bayes_factors(findings: Findings) -> Section:
     if findings.total > len(findings.rows):
         notes.append(
             f"These are the {len(rows)} most probable of the {findings.total - 1:,} alternatives "
-            f"to {reference}. summary() lists them all."
+            f"to {reference}. The summary table lists them all."
         )
     return Section(f"Bayes factors over {reference}", (), [names, *columns], notes)
 
