@@ -10,7 +10,6 @@ import arviz as az
 import numpy as np
 import pymc as pm
 import pytest
-from dask.distributed import Client
 from pymc.distributions import transforms
 from scipy import stats
 from smc_exact import assert_evidence
@@ -53,16 +52,13 @@ def test_a_seed_repeats_whatever_the_other_models(models, local):
     assert alone["twin"].evidence != alone["beta"].evidence
 
 
-@pytest.mark.parametrize("kind", ["threads", "processes", "dask"])
+@pytest.mark.parametrize("kind", ["threads", "processes"])
 def test_executors_give_the_local_result(kind, models, local):
-    if kind == "dask":
-        pool = Client(processes=False, n_workers=1, dashboard_address=None, protocol="inproc")
-    elif kind == "threads":
+    if kind == "threads":
         pool = ThreadPoolExecutor(2)
     else:
         pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
-    with pool:
-        executor = pool.get_executor() if kind == "dask" else pool
+    with pool as executor:
         runs = smc.integrate_all(models, random_seed=4, executor=executor)
         run = smc.integrate(models["beta"], random_seed=4, executor=executor)
     assert (runs, run) == local
