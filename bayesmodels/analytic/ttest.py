@@ -130,7 +130,8 @@ def _draw_tilted_chi(df: float, pull: Floats, rng: np.random.Generator) -> Float
             mode = modes[pending]
             if by_normal:
                 proposal = np.maximum(mode + rng.standard_normal(len(mode)), 1e-300)
-                penalty = df * (proposal / mode - 1 - np.log(proposal / mode))
+                ratio = proposal / mode
+                penalty = df * (ratio - 1 - np.log(ratio))
             else:
                 proposal = rng.standard_gamma(df + 1, len(mode)) * mode / df
                 penalty = (proposal - mode) ** 2 / 2

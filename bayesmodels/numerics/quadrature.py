@@ -115,16 +115,26 @@ class InverseCdf:
         points = np.minimum(left + (right - left) * self._STEPS, right)
         heights = np.exp(log_f(points, np.zeros(len(points), dtype=int)) - integral.log[0])
         self._start, self._width = points[:, :-1].ravel(), np.diff(points).ravel()
-        self._near, self._far = heights[:, :-1].ravel(), heights[:, 1:].ravel()
-        self._cumulative = np.append(0, np.cumsum(self._width * (self._near + self._far)))
+        sums = (heights[:, :-1] + heights[:, 1:]).ravel()
+        self._near = heights[:, :-1].ravel() / np.maximum(sums, 1e-300)
+        self._cumulative = np.append(0, np.cumsum(self._width * sums))
         self._cumulative /= self._cumulative[-1]
+
+    def _cells(self, probabilities: Floats) -> np.ndarray:
+        """Most are read from a table of equal steps, as a search of each is slow."""
+        steps = probabilities.size // 4 + 1
+        table = np.searchsorted(self._cumulative, np.arange(steps + 2) / steps)
+        step = (probabilities * steps).astype(int)
+        cells = table[step]
+        beyond = (probabilities > self._cumulative[cells]).nonzero()[0]
+        cells[beyond] = np.searchsorted(self._cumulative, probabilities[beyond])
+        return cells - 1
 
     def __call__(self, probabilities: Floats) -> Floats:
         """The exact quantiles of the density's piecewise linear interpolant."""
-        probabilities = np.clip(probabilities, 1e-300, 1)
-        cell = np.searchsorted(self._cumulative, probabilities) - 1
-        below = self._cumulative[cell]
-        share = (probabilities - below) / (self._cumulative[cell + 1] - below)
-        near = self._near[cell] / (self._near[cell] + self._far[cell])
+        wanted = np.clip(probabilities, 1e-300, 1).ravel()
+        cell = self._cells(wanted)
+        below, near = self._cumulative[cell], self._near[cell]
+        share = (wanted - below) / (self._cumulative[cell + 1] - below)
         position = share / (near + np.sqrt(near**2 + share * (1 - 2 * near)))
-        return self._start[cell] + self._width[cell] * position
+        return (self._start[cell] + self._width[cell] * position).reshape(np.shape(probabilities))

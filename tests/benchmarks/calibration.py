@@ -1,0 +1,156 @@
+"""Calibration on data simulated from each built-in test's own priors.
+
+    python -m tests.benchmarks.calibration [studies]
+
+A hypothesis is drawn, then its parameters, then data. If the evidence is right, a hypothesis
+given probability p is true a share p of the time; if the posterior is right, the true
+parameter's rank among its draws is uniform. The improper priors are invariant under location
+and scale, so the mean and σ can stay at 0 and 1.
+"""
+
+import sys
+
+import numpy as np
+from scipy import stats
+
+import bayesmodels as bm
+from tests import dense
+from tests.designs import between, predictors, repeated
+
+SCALE = 0.5**0.5
+
+
+def binomial(rng, h1):
+    rate = rng.random() if h1 else 0.5
+    return bm.BinomialTest(rng.binomial(30, rate), 30), lambda d: d["theta"], rate
+
+
+def t_test(two=False, one_sided=False, **options):
+    def simulate(rng, h1):
+        delta = h1 * SCALE * rng.standard_cauchy()
+        delta = abs(delta) if one_sided else delta
+        robust = options.get("likelihood")
+        noise = rng.standard_t(4, 24) * SCALE if robust else rng.normal(size=24)
+        share = 0.5 if options.get("equal_var", True) else rng.random()
+        x, y = delta + noise[:10] * (2 * share) ** 0.5, noise[10:] * (2 - 2 * share) ** 0.5
+        side = "greater" if one_sided else "two-sided"
+        test = bm.TTest(x, y if two else None, alternative=side, **options)
+        return test, lambda d: d["delta"], delta
+
+    return simulate
+
+
+def cauchy(rng, columns, scale):
+    return columns @ rng.normal(size=columns.shape[1]) * scale / abs(rng.normal())
+
+
+def anova(data, within=False):
+    """The interaction, with the main effects in both models."""
+
+    def simulate(rng, h1):
+        terms = [(dense.fixed(data.a), 0.5), (dense.fixed(data.b), 0.5)]
+        if within:
+            terms += [(dense.random(data.id, *by), 1) for by in ([], [data.a], [data.b])]
+        effect = h1 * cauchy(rng, dense.fixed(data.a, data.b), 0.5)
+        y = effect + sum(cauchy(rng, *term) for term in terms) + rng.normal(size=len(data))
+        subject = "id" if within else None
+        test = bm.ANOVA("y ~ a * b", data.assign(y=y), subject=subject, keep="a + b")
+        return test, lambda d: d["effect_a:b"][..., data.a[0], data.b[0]] / d["sigma"], effect[0]
+
+    return simulate
+
+
+def ordered(rng, h1):
+    data = between((3,), 6)[1]
+    means = h1 * np.sort(cauchy(rng, dense.fixed(np.arange(3)), 0.5))
+    data["y"] = means[data.a] + rng.normal(size=len(data))
+    test = bm.ANOVA("y ~ a", data, hypotheses={"h": bm.Order("a", [0, 1, 2])})
+    return test, lambda d: d["effect_a"][..., 2] / d["sigma"], means[2]
+
+
+def regression(rng, h1):
+    formula, data = predictors(2, 25)
+    x = data[["x0", "x1"][: 1 + h1]].to_numpy()
+    signal = cauchy(rng, dense.covariates(x), 2**0.5 / 4)
+    slope = np.linalg.lstsq(x - x.mean(axis=0), signal)[0][-1]
+    test = bm.Regression(formula, data.assign(y=signal + rng.normal(size=25)), keep="x0")
+    return test, lambda d: d["slope_x1"] / d["sigma"], slope
+
+
+def correlation(rng, h1):
+    rho = h1 * rng.uniform(-1, 1)
+    x, noise = rng.normal(size=(2, 20))
+    return bm.Correlation(x, rho * x + (1 - rho**2) ** 0.5 * noise), lambda d: d["rho"], rho
+
+
+def contingency(rng, h1):
+    rates = rng.dirichlet(np.ones(3), 2)[[0, h1]]
+    test = bm.ContingencyTest(rng.multinomial(40, rates))
+    return test, lambda d: d["rates"][..., 0, 0], rates[0, 0]
+
+
+def meta_analysis(rng, h1):
+    delta, n = h1 * SCALE * rng.standard_cauchy(), np.array([8, 15, 30])
+    t = (delta * n**0.5 + rng.normal(size=3)) / np.sqrt(rng.chisquare(n - 1) / (n - 1))
+    return bm.MetaTTest(t, n), lambda d: d["delta"], delta
+
+
+# Each with its share of the studies, since SMC is slow.
+SIMULATORS = {
+    "binomial": (binomial, 1),
+    "t-test, one sample, one-sided": (t_test(one_sided=True), 1),
+    "t-test, two samples": (t_test(two=True), 1),
+    "ANOVA, balanced": (anova(between((2, 3), 5)[1]), 1),
+    "ANOVA, unbalanced": (anova(between((2, 3), 6, missing=0.3)[1]), 1),
+    "repeated measures": (anova(repeated(10)[1], within=True), 0.5),
+    "repeated measures, missing cells": (anova(repeated(10, missing=0.1)[1], within=True), 0.5),
+    "order constraint": (ordered, 0.5),
+    "regression": (regression, 1),
+    "correlation": (correlation, 1),
+    "contingency table": (contingency, 1),
+    "meta-analysis": (meta_analysis, 1),
+    "t-test, unequal variances (SMC)": (t_test(two=True, equal_var=False), 0.075),
+    "t-test, Student-t errors (SMC)": (t_test(likelihood="student_t"), 0.075),
+}
+
+
+def study(simulate, seed):
+    """Whether H1 was true, the probability that it was given, and the true parameter's rank."""
+    rng = np.random.default_rng(seed)
+    h1 = int(rng.integers(2))
+    try:
+        test, parameter, truth = simulate(rng, h1)
+        result = test.compare(random_seed=seed, progress=False)
+    except (bm.InputError, bm.EvidenceError) as error:
+        print(f"seed {seed}: {error}", file=sys.stderr)
+        return np.nan, np.nan, np.nan
+    first, *_, last = result.names
+    probability = stats.logistic.cdf(result.log_bayes_factor(last, first))
+    if not h1:
+        return h1, probability, np.nan
+    draws = parameter(result.posterior(last, draws=100, random_seed=rng).posterior).values
+    return h1, probability, ((draws < truth).sum() + rng.random()) / (draws.size + 1)
+
+
+def main(studies=2000):
+    print("| Test | Studies | Refused | Mean P(H1) | Share true | p, calibration | p, ranks |")
+    print("|---|--:|--:|--:|--:|--:|--:|")
+    for index, (name, (simulate, share)) in enumerate(SIMULATORS.items()):
+        count = round(studies * share)
+        rows = np.array([study(simulate, index * 10**6 + seed) for seed in range(count)])
+        true, probability, rank = rows[~np.isnan(rows[:, 0])].T
+        bins = np.digitize(probability, [0.15, 0.25, 0.5, 0.8])
+        surplus = np.bincount(bins, true - probability)
+        variance = np.bincount(bins, probability * (1 - probability))
+        filled = variance > 0
+        misfit = stats.chi2.sf((surplus[filled] ** 2 / variance[filled]).sum(), filled.sum())
+        uniformity = stats.kstest(rank[~np.isnan(rank)], "uniform").pvalue
+        print(
+            f"| {name} | {count:,} | {count - len(true)} | {probability.mean():.3f} "
+            f"| {true.mean():.3f} | {misfit:.2f} | {uniformity:.2f} |",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))

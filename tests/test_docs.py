@@ -1,0 +1,70 @@
+"""The manual's code and the examples run, and its links and reference are current."""
+
+import ast
+import re
+import runpy
+import shlex
+import sys
+from decimal import Decimal
+
+import pytest
+
+from bayesmodels.cli import main
+from tests import api_reference
+from tests.designs import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+@pytest.fixture
+def checkout(tmp_path, monkeypatch):
+    """A folder that reads like the checkout, in which pages may write files."""
+    for folder in ("examples", "tests"):
+        (tmp_path / folder).symlink_to(ROOT / folder)
+    monkeypatch.chdir(tmp_path)
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.stem)
+def test_python_blocks_run_and_give_the_numbers_in_their_comments(page, checkout):
+    namespace = {"__name__": __name__}
+    for block in blocks(page, "python"):
+        for statement in ast.parse(block).body:
+            claim = re.search(
+                r"  # (-?\d+\.\d+)(,|$)", block.splitlines()[statement.end_lineno - 1]
+            )
+            if claim and isinstance(statement, ast.Expr):
+                digit = 10.0 ** Decimal(claim[1]).as_tuple().exponent
+                value = float(eval(ast.unparse(statement), namespace))
+                assert value == pytest.approx(float(claim[1]), abs=0.6 * digit), claim.string
+            else:
+                exec(ast.unparse(statement), namespace)
+
+
+def test_the_readme_shows_what_its_command_prints(checkout, capsys):
+    (command,) = re.findall(r"uv run bayesmodels (.*)", "".join(blocks(PAGES[0], "sh")))
+    assert not main(shlex.split(command))
+    printed = capsys.readouterr().out
+    assert all(line in printed for line in blocks(PAGES[0], "text")[0].splitlines())
+
+
+@pytest.mark.parametrize("script", sorted((ROOT / "examples").glob("*.py")), ids=lambda p: p.stem)
+def test_examples_run(script, checkout, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", [str(script)])
+    runpy.run_path(str(script), run_name="__main__")
+    assert capsys.readouterr().out
+
+
+def test_links_lead_somewhere_and_every_page_is_listed():
+    for page in PAGES:
+        for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text(encoding="utf-8")):
+            assert (page.parent / target).exists(), f"{page.name}: {target}"
+    readme = PAGES[0].read_text(encoding="utf-8")
+    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
+
+
+def test_the_api_reference_is_current():
+    assert api_reference.PATH.read_text(encoding="utf-8") == api_reference.render()
