@@ -134,5 +134,8 @@ def _centre_and_scale(predictive: xr.Dataset, count: int, data: Floats) -> tuple
         gaps += abs(np.diff(np.vstack([previous, block]), axis=0)).sum(axis=0)
         previous = block[-1:]
     # A rare outcome may never have turned up.
-    scale = np.where(gaps > 0, gaps, gaps[gaps > 0].min() if gaps.any() else 1.0)
-    return data + shift / count, scale / (2 * count)
+    logs = np.log(np.where(gaps > 0, gaps, gaps[gaps > 0].min() if gaps.any() else 1.0))
+    # Differences of spread that simulation noise can explain are shrunk away.
+    noise = 1.5 / count
+    logs -= (logs - logs.mean()) * noise / max(logs.var(), noise)
+    return data + shift / count, np.exp(logs) / (2 * count)

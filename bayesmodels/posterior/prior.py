@@ -14,7 +14,7 @@ from bayesmodels.posterior.graph import Draws, Quantity, Simulation, parents
 from bayesmodels.smc.batched import GRAPH_LOCK
 from bayesmodels.smc.layout import evaluated, plain
 from bayesmodels.smc.parallel import numerical_context
-from bayesmodels.smc.prior_draws import _can_draw as can_draw
+from bayesmodels.smc.prior_draws import can_draw
 from bayesmodels.smc.roles import flat_variables, has_own_transform, sort_potentials
 from bayesmodels.smc.sampler import sample
 from bayesmodels.smc.target import build_target

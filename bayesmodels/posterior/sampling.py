@@ -61,15 +61,17 @@ def prior_tree(test: Declaration, name: str, seed: int) -> xr.DataTree:
 
 
 def _in_chains(exact: xr.Dataset, chains: int, draws: int) -> xr.Dataset:
-    exact = exact.drop_vars("draw", errors="ignore").transpose("draw", ...)
+    drawn = {name: exact.variables[name].transpose("draw", ...) for name in exact.data_vars}
     variables = {
         name: (
             (*SAMPLE_DIMS, *array.dims[1:]),
             array.values.reshape(chains, draws, *array.shape[1:]),
         )
-        for name, array in exact.data_vars.items()
+        for name, array in drawn.items()
     }
-    return xr.Dataset(variables, exact.coords)
+    return xr.Dataset(
+        variables, {dim: exact.variables[dim] for dim in exact.coords if dim != "draw"}
+    )
 
 
 def _labelled(model: pm.Model, draws: Mapping[str, np.ndarray]) -> xr.Dataset:

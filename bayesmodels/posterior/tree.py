@@ -42,8 +42,8 @@ class TreeBuilder:
         size = self.counts[0] * self.counts[1]
         # Copied, so that editing the tree's posterior cannot change the groups still to come.
         self.draws = {
-            str(name): variable.values.reshape(size, *variable.shape[2:]).copy()
-            for name, variable in posterior.data_vars.items()
+            name: variable.values.reshape(size, *variable.shape[2:]).copy()
+            for name, variable in _variables(posterior).items()
             if name in model.named_vars
         }
         self.prior = PriorDraws(model, potentials, size, int(rng.integers(2**62)))
@@ -53,7 +53,9 @@ class TreeBuilder:
             for term in sort_potentials(model, potentials)[1]
             if term.ndim or parents(model, term) or not model.observed_RVs
         ]
-        self.coords: dict[str, Any] = {dim: posterior[dim].variable for dim in SAMPLE_DIMS}
+        self.coords: dict[str, Any] = {
+            str(dim): posterior.variables[dim] for dim in posterior.coords
+        }
         self.observed = {rv.name: self._observed(rv) for rv in model.observed_RVs}
         # A potential cannot be simulated, and predictions that left it out would mislead.
         self.predictable = [
@@ -84,11 +86,8 @@ class TreeBuilder:
         sizes = {str(dim): n for each in variables.values() for dim, n in each.sizes.items()}
         for dim in sizes.keys() - self.coords.keys():
             labels = self.model.coords.get(dim)
-            if dim in self.posterior.coords:
-                self.coords[dim] = self.posterior[dim].variable
-            else:
-                values = np.arange(sizes[dim]) if labels is None else as_labels(labels)
-                self.coords[dim] = xr.IndexVariable([dim], values)
+            values = np.arange(sizes[dim]) if labels is None else as_labels(labels)
+            self.coords[dim] = xr.IndexVariable([dim], values)
         return xr.Dataset(variables, {dim: self.coords[dim] for dim in sizes})
 
     def _lazy(
@@ -110,31 +109,28 @@ class TreeBuilder:
         return self._lazy(quantity, lambda: self.draws, sizes, first.dtype)
 
     def _posterior(self) -> xr.Dataset:
-        variables = {str(name): array.variable for name, array in self.posterior.data_vars.items()}
+        variables = _variables(self.posterior)
         for variable in self.model.deterministics:
             if variable.name not in variables:
                 quantity = Quantity(self.model, variable, self.draws)
                 if self.draws.keys() >= set(quantity.inputs):
                     variables[variable.name] = self._derived(quantity)
         shown = {name: v for name, v in variables.items() if not name.endswith(_HELPERS)}
-        dataset = self._dataset(shown or variables).assign_coords(
-            self.posterior[list(SAMPLE_DIMS)].coords
-        )
-        return dataset.assign_attrs(self.posterior.attrs)
+        dataset = self._dataset(shown or variables)
+        dataset.attrs = self.posterior.attrs
+        return dataset
 
     def _prior(self, posterior: xr.Dataset) -> dict[str, xr.Variable]:
         free = {rv.name for rv in self.model.free_RVs}
         variables = {}
-        for name, array in posterior.data_vars.items():
+        for name, array in _variables(posterior).items():
             if name not in self.model.named_vars or name in self.prior.improper:
                 continue
             # A free variable is its own input.
             variable = self.model[name].copy() if name in free else self.model[name]
             sizes = {dim: array.sizes[dim] for dim in array.dims[2:]}
             quantity = Quantity(self.model, variable)
-            variables[str(name)] = self._lazy(
-                quantity, lambda: self.prior.draws, sizes, array.dtype
-            )
+            variables[name] = self._lazy(quantity, lambda: self.prior.draws, sizes, array.dtype)
         return variables
 
     def _observed(self, rv: Any) -> xr.Variable:
@@ -163,6 +159,10 @@ class TreeBuilder:
             for name, data in self.observed.items()
             if name in names
         }
+
+
+def _variables(dataset: xr.Dataset) -> dict[str, xr.Variable]:
+    return {str(name): dataset.variables[name] for name in dataset.data_vars}
 
 
 def dims_of(model: pm.Model, name: str, ndim: int) -> list[str]:
