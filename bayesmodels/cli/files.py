@@ -30,7 +30,7 @@ _IMAGES = (".png", ".pdf", ".svg")
 _MARKS = {"point": ".", ".": ".", "comma": ",", ",": ","}
 _READING = (
     *("sheet", "separator", "decimal", "encoding"),
-    *("header_row", "skip_rows", "missing", "as_written"),
+    *("header_row", "skip_rows", "missing", "as_written", "negative_brackets", "unweighted"),
 )
 
 
@@ -72,6 +72,8 @@ def add_reading_options(parser: argparse.ArgumentParser) -> None:
         metavar="COLUMN",
         help="columns in which NA, Total, 999 or look-alike levels are meant as they stand",
     )
+    add("--negative-brackets", action="store_true", help="read (1.5) as -1.5, as accounts do")
+    add("--unweighted", action="store_true", help="ignore an SPSS file's case weights")
 
 
 def refuse_file(args: Args, others: Sequence[str], beside: str) -> None:
@@ -89,13 +91,14 @@ def read(
     numbers: Sequence[str | None] = (),
     labels: Sequence[str | None] = (),
     levels: Mapping[str, Sequence[str] | None] | None = None,
+    binary: str | None = None,
 ) -> pd.DataFrame:
     """Columns of the command's file. None stands for an option that was left out."""
     from bayesmodels.cli.reading.table import read_table
 
     chosen = {name: named for name, named in (levels or {}).items() if named}
     numeric, labelled = ([n for n in names if n is not None] for names in (numbers, labels))
-    return read_table(request_of(args), numeric, labelled, chosen)
+    return read_table(request_of(args), numeric, labelled, chosen, binary)
 
 
 def check_destination(option: str, path: str, suffixes: Sequence[str], source: str | None) -> None:

@@ -14,6 +14,7 @@ from bayesmodels.comparison import Comparison
 from bayesmodels.errors import InputError
 
 _ERROR = re.compile(r"(?:error|residuals?|within(?:groups)?)(?:\((?P<stratum>.+)\))?")
+_SUBJECTS = re.compile(r"(?:between|within)?-?(?:subjects?|subj|participants?|id)")
 _NOT_TERMS = ("correctedmodel", "model", "intercept", "(intercept)", "total", "correctedtotal")
 # Beyond this share of the error, rounding could hide that the sums do not add up.
 _COARSE = 2e-3
@@ -34,6 +35,7 @@ class PrintedAnova:
     """A between-subject table with one error row, or a within-subject one with several."""
 
     table: PrintedTable
+    said_to_be_between: bool = False
 
     @cached_property
     def strata(self) -> list[tuple[list[Source], Source]]:
@@ -65,13 +67,33 @@ class PrintedAnova:
         """Whether the table is of within-subject effects, as its error rows show."""
         named = [")" in error.name for _, error in self.strata]
         is_titled = re.search("within-subject|repeated measures|error:", self._caption)
-        if not all(named) and (len(named) > 1 or is_titled):
+        sources = (folded(source.name) for source in self.table.sources)
+        has_subjects = any(map(_SUBJECTS.fullmatch, sources)) and not self.said_to_be_between
+        if not all(named) and (len(named) > 1 or is_titled or has_subjects):
             raise InputError(
                 "This table has repeated measures, but not SPSS's error rows such as "
                 "'Error(time)', which tell the design. Give each test with --f, --df and "
                 "--subjects."
             )
+        if not (all(named) or self.said_to_be_between):
+            self._refuse_a_lone_stratum()
         return all(named)
+
+    def _refuse_a_lone_stratum(self) -> None:
+        """Without a title or a total, one within-subject factor looks just like one between."""
+        terms, error = self.strata[0]
+        first, within = set(factors_of(terms[0])), terms[0].df
+        has_totals = len(self.table.sources) > len(terms) + 1
+        if has_totals or "between-subject" in self._caption or "groups" in folded(error.name):
+            return
+        is_nested = all(first <= set(factors_of(term)) for term in terms)
+        if is_nested and not any(source.df % within for source in (*terms, error)):
+            df = sum(source.df for source in (*terms, error))
+            raise InputError(
+                f"The table does not show whether {terms[0].name!r} varies between or within "
+                f"subjects. If between, add --n {df + 1:.0f}; if within, give each test with "
+                "--f, --df and --subjects."
+            )
 
     @property
     def _caption(self) -> str:

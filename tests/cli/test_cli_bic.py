@@ -122,6 +122,16 @@ def test_within_subject_tables(cli):
     assert mixed["terms"]["time * group"]["bic_log_bf"] == pytest.approx(expected)
 
 
+def test_a_bare_table_must_say_whether_its_factor_is_between_subjects(cli):
+    bare = "Source,SS,df\ntime,50,2\nError,190,38\n"
+    assert "add --n 41" in refusal(cli, bare)
+    assert table(cli, bare, "--n 41")["terms"]["time"]["n"] == 41
+    assert "give 41" in refusal(cli, bare, "--n 20")
+    assert table(cli, bare.replace("38", "39"))["terms"]["time"]["n"] == 42
+    textbook = "Source,SS,df\nSubjects,99,19\ntime,50,2\nError,190,38\nTotal,339,59\n"
+    assert "repeated measures" in refusal(cli, textbook)
+
+
 def test_one_of_several_tables(cli):
     both = f"{RECALL}\n{WITHIN.format('')}"
     assert "row 3; row 16" in refusal(cli, both)

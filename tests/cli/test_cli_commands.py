@@ -216,3 +216,11 @@ def test_documented_commands_use_real_options(cli):
         assert {word for word in words if word.startswith("--")} <= set(
             re.findall(r"--[\w-]+", usage)
         )
+
+
+def test_na_is_not_silently_a_failure(cli):
+    Path("trials.csv").write_text("answer\n" + "right\n" * 6 + "NA\n" * 4)
+    line = "binomial trials.csv --y answer --success right"
+    assert "only failure" in cli.refusal(line)
+    assert cli.log_bf(f"{line} --missing NA") == cli.log_bf("binomial 6 6")
+    assert cli.log_bf(f"{line} --as-written answer") == cli.log_bf("binomial 6 10")

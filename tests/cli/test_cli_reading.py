@@ -24,9 +24,9 @@ VALUES, GROUPS = [1.5, -2.25, 3, 1234.5, 0.5, 7], list("aaabbb")
 def read(tmp_path_factory):
     path = tmp_path_factory.mktemp("reading") / "data"
 
-    def read(content, numbers=("y",), labels=("g",), levels=None, **options):
+    def read(content, numbers=("y",), labels=("g",), levels=None, binary=None, **options):
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_table(Request(str(path), **options), numbers, labels, levels)
+        return read_table(Request(str(path), **options), numbers, labels, levels, binary)
 
     return read
 
@@ -56,6 +56,8 @@ SAME = {
     "continental grouping": CLEAN.replace(",", ";").replace(".", ",").replace("1234", "1.234"),
     "spaces between digits": CLEAN.replace("1234", "1\u202f234"),
     "typeset minus": CLEAN.replace("-", "−"),
+    "trailing minus": CLEAN.replace("-2.25", "2.25-"),
+    "accounts": re.sub(r"([\d.]+),", r"$\1,", CLEAN).replace("-$2.25", "($2.25)"),
     "per cent": re.sub(r"(\d),", r"\1%,", CLEAN),
     "BOM before a quote": '\ufeff"y"' + CLEAN[1:],
     "UTF-16": CLEAN.encode("utf-16"),
@@ -114,6 +116,7 @@ DOUBTS = [
     (CLEAN.replace("3,a", "1_0,a"), "'1_0' in row 4"),
     (CLEAN.replace("3,a", "10²,a"), "'10²' in row 4"),
     (CLEAN.replace("3,a", "3%,a"), "'3%' in row 4"),
+    (CLEAN.replace("-2.25", "(2.25)"), r"'\(2.25\)' in row 3.*--negative-brackets"),
     (CLEAN.replace("3,a", "inf,a"), "'inf' in row 4"),
     (CLEAN.replace("3,a", '"3,5",a'), "mixes decimal marks.*'1.5' in row 2.*'3,5' in row 4"),
     (CLEAN.replace("3,a", "3,5,a"), "Row 4 has more cells"),
@@ -134,6 +137,7 @@ DOUBTS = [
     (groups("a", "a.", "b"), "spell them alike"),
     (groups(*"aaaabbbbb", "NA", "NA", "NA"), "'NA' in row 11.*--missing=NA.*--as-written g"),
     (groups(*"aaaabbbbb", "None"), "'None' in row 11"),
+    (groups(*"aabbcc", "NA", "NA"), "'NA' in row 8"),
     ("y,g,y\n1,a,2\n", "Columns 1 and 3 are both named 'y'"),
     ("y,gg\n1,a\n", "Did you mean 'gg'"),
     ("y,g\n", "no data below"),
@@ -156,6 +160,7 @@ def test_options_settle_doubts(read):
     grouped = 'y,g\n"1,234",a\n987,b\n'
     assert list(read(grouped, decimal=".")["y"]) == [1234, 987]
     assert list(read(grouped, decimal=",")["y"]) == [1.234, 987]
+    assert list(read(CLEAN.replace("-2.25", "(2.25)"), negative_brackets=True)["y"]) == VALUES
     coded = groups(*"aaabbb") + "-999.0,b\n"
     assert math.isnan(read(coded, missing=["-999"])["y"].iloc[-1])
     assert read(coded, as_written=["y"])["y"].iloc[-1] == -999
@@ -180,6 +185,21 @@ def test_one_na_among_groups_is_missing_and_is_told(read):
     notes = []
     assert read(groups(*"aaabbb", "NA"), note=notes.append)["g"].isna().sum() == 1
     assert notes == ["Column 'g' has 'NA' in row 8: taken for a missing value."]
+
+
+@pytest.mark.parametrize(
+    ("labels", "binary", "missing"),
+    [
+        ([1, 1, 2, 2, 3, 3, "NA", "NA"], None, 2),
+        ([*"aaaaabbbbbb", "n/a", "n/a"], None, 2),
+        ([*"aaaabbbbb", "NA", "NA", "NA"], "g", 3),
+        ([*"aaaaa", *["None"] * 6, "NA", "NA"], "g", 2),
+        ([*"a" * 40, *["NA"] * 10], "g", 0),
+        ([*"+++++---"], None, 0),
+    ],
+)
+def test_clear_readings_of_a_missing_word_among_levels(read, labels, binary, missing):
+    assert read(groups(*labels), binary=binary)["g"].isna().sum() == missing
 
 
 def test_numeric_levels_are_in_numeric_order(read):
@@ -216,11 +236,11 @@ def test_spss_labels_and_missing_codes(read, tmp_path):
     np.testing.assert_array_equal(found["y"], [1, 2, np.nan, 4, 5])
     assert list(found["g"].cat.categories) == ["None", "Low", "High"]
     assert list(found["g"].cat.codes) == [1, 0, 0, -1, 2]
-    notes, content = [], path.read_bytes()
-    for weight in (b"\0", b"\1"):
-        read(content[:76] + weight + content[77:], note=notes.append)
-    assert len(notes) == 1
-    assert "case weights" in notes[0]
+    content = path.read_bytes()
+    weighted = content[:76] + b"\1" + content[77:]
+    with pytest.raises(InputError, match=r"weights its cases.*--unweighted"):
+        read(weighted)
+    assert read(weighted, unweighted=True).equals(found)
 
 
 def test_standard_input(monkeypatch):

@@ -30,7 +30,7 @@ from bayesmodels.errors import InputError
 
 # Each way in, with the options that it needs and those that it may have.
 _FORMS: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
-    "file": ((), ("balanced",)),
+    "file": ((), ("balanced", "n")),
     "values": ((), ()),
     "log_likelihoods": (("k", "n"), ()),
     "sse": (("n", "extra_parameters"), ()),
@@ -59,7 +59,7 @@ def _add_options(parser: argparse.ArgumentParser) -> None:
     add("--r-squared", type=number, metavar="R2", help="with --n and --predictors")
     add = parser.add_argument_group("details").add_argument
     add("--balanced", action="store_true", help="the table's cells are equally large")
-    add("--n", nargs="+", type=number, help="the number of observations")
+    add("--n", nargs="+", type=number, help="the number of independent observations")
     add("--k", **several, help="each model's number of free parameters")
     add("--extra-parameters", type=number, metavar="K", help="how many the larger model adds")
     add("--df", nargs=2, type=number, metavar=("EFFECT", "ERROR"), help="uncorrected")

@@ -22,7 +22,9 @@ _TITLE = "BIC from an ANOVA table"
 
 def present_table(args: Args) -> None:
     """Read the command's table, and print what follows from it."""
-    anova = PrintedAnova(read_anova_table(files.request_of(args)))
+    anova = PrintedAnova(read_anova_table(files.request_of(args)), bool(args.n or args.balanced))
+    if args.n not in (None, [anova.n]):
+        raise InputError(f"--n does not fit this table, whose degrees of freedom give {anova.n:,}.")
     terms = _terms_part(anova)
     if anova.obstacle and args.balanced:
         raise InputError(f"--balanced does not fit this table: {anova.obstacle}.")
@@ -76,6 +78,8 @@ def _terms_part(anova: PrintedAnova) -> Part:
         f"n = {anova.n:,} {'subjects' if anova.is_within else 'independent observations'}, "
         "by the table's degrees of freedom.",
     ]
-    if anova.table.ss_type in ("I", "1"):
-        notes.append("With Type I sums of squares, only the last row is exact without balance.")
+    if anova.table.ss_type in ("I", "1", "") and len(results) > 1:
+        notes.append(
+            "With Type I sums of squares, such as R's, only the last row is exact without balance."
+        )
     return Part("terms", table.to_dict("index"), [Section("BIC for each term", (), columns, notes)])

@@ -61,6 +61,7 @@ def _declare(args: Args) -> ContingencyTest:
         return ContingencyTest(_crosstab(args), **options)
     names = args.rows, args.columns[0]
     levels = dict(zip(names, (args.row_levels, args.column_levels), strict=True))
+    args.unweighted |= args.counts is not None  # The counts take the place of any case weights.
     data = files.read(args, [args.counts], names, levels)
     return ContingencyTest.from_data(data, names[0], names[1], **given(args, *_LONG), **options)
 

@@ -15,6 +15,10 @@ from bayesmodels.cli.reading.request import Column, Request, folded, text_of
 from bayesmodels.errors import InputError
 
 _PLAIN_ID = re.compile("0|[1-9][0-9]{0,17}")
+# Besides None, these are common names of groups: North America, a null condition.
+_NAME_LIKE = ("na", "null")
+# Groups smaller than this are often equally large by chance.
+_TELLING_SIZE = 3
 
 
 class _Use(NamedTuple):
@@ -25,7 +29,9 @@ class _Use(NamedTuple):
     key: str
 
 
-def as_labels(column: Column, request: Request, named: Sequence[str] = ()) -> pd.Categorical:
+def as_labels(
+    column: Column, request: Request, named: Sequence[str], is_binary: bool
+) -> pd.Categorical:
     """The column's levels: numbers in order, SPSS's labels in theirs, and text alphabetically.
 
     `named` holds the levels that the user picked out, if the others are of no interest.
@@ -38,7 +44,8 @@ def as_labels(column: Column, request: Request, named: Sequence[str] = ()) -> pd
     codes = merged[codes]
     used, firsts, sizes = np.unique(codes, return_index=True, return_counts=True)
     uses = map(_Use, firsts.tolist(), sizes.tolist(), map(folded, texts[used]))
-    present = _without_missing(column, dict(zip(texts[used], uses, strict=True)), request, named)
+    spellings = dict(zip(texts[used], uses, strict=True))
+    present = _without_missing(column, spellings, request, named, is_binary)
     if not present:
         raise InputError(f"Column {column.name!r} has no values.")
     numbers = _as_numbers(list(present), request.decimal)
@@ -56,23 +63,25 @@ def _are_plain_ids(cells: np.ndarray) -> bool:
 
 
 def _without_missing(
-    column: Column, uses: dict[str, _Use], request: Request, named: Sequence[str]
+    column: Column, uses: dict[str, _Use], request: Request, named: Sequence[str], is_binary: bool
 ) -> dict[str, _Use]:
     trusted = request.trusts(column.name)
     absent = {"", *map(folded, request.missing), *(() if trusted else MISSING_MARKS)}
     present = {text: use for text, use in uses.items() if use.key not in absent}
     words = {} if trusted else {t: use for t, use in present.items() if use.key in MISSING_WORDS}
-    other_sizes = [use.size for text, use in present.items() if text not in words]
-    for word, use in words.items():
+    others = {text: use.size for text, use in present.items() if text not in words}
+    for word, use in sorted(words.items(), key=lambda item: -item[1].size):
         cited = f"Column {column.name!r} has {column.cite(use.first)}"
-        is_level = word in named if named else _is_level(word, use.size, other_sizes)
+        is_level = word in named if named else _is_level(use, others, is_binary)
         if is_level is None:
             raise InputError(
                 f"{cited}, and in {use.size:,} rows in all. If it marks a missing value, give "
                 f"--missing={shlex.quote(word)}; if it names a group, --as-written "
                 f"{shlex.quote(column.name)}."
             )
-        if not is_level:
+        if is_level:
+            others[word] = use.size
+        else:
             del present[word]
         if not named:
             request.note(f"{cited}: taken for {'a level' if is_level else 'a missing value'}.")
@@ -86,15 +95,20 @@ def _spelling(cell: object) -> str:
     return match[1] if match else text
 
 
-def _is_level(word: str, size: int, other_sizes: list[int]) -> bool | None:
-    """Whether a word such as NA is a group, by its size beside the others. None is doubt."""
-    if not other_sizes or set(other_sizes) == {size}:
+def _is_level(word: _Use, others: dict[str, int], is_binary: bool) -> bool | None:
+    """Whether a word such as NA is a group, beside other levels of these sizes. None is doubt."""
+    sizes = set(others.values())
+    is_group = word.size > 1 or sizes == {1}  # A table of counts has one row a group.
+    is_needed = not others or (len(others) == 1 and is_group)
+    if is_needed or (sizes == {word.size} and word.size >= _TELLING_SIZE):
         return True
-    is_none = word.casefold() == "none"
-    if size == 1 and not is_none and np.median(other_sizes) >= 3:
-        return False
-    is_needed = len(other_sizes) == 1
-    return True if (is_none or is_needed) and 2 * size >= min(other_sizes) else None
+    is_common = 2 * word.size >= min(sizes)
+    if word.key == "none":
+        return True if is_common and is_group else None
+    are_numbers = all(parse_number(text.replace(",", "."), ".") is not None for text in others)
+    is_lone = word.size == 1 and np.median(list(others.values())) >= _TELLING_SIZE
+    is_rare_mark = not is_common and word.key not in _NAME_LIKE
+    return False if is_binary or are_numbers or is_lone or is_rare_mark else None
 
 
 def _as_numbers(texts: list[str], decimal: str | None) -> dict[str, float]:

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from operator import itemgetter
 
 import numpy as np
 import pandas as pd
@@ -27,6 +28,7 @@ _USUAL_GAPS = ("", ".", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "#N/A", "#NULL
 _MISSING_CODES = (-99999, -9999, -999, -99, -9, 99, 999, 9999, 99999)
 _UNITS = "%$€£¥"
 _SIGNS = str.maketrans("−–’", "--'")
+_BRACKETED = re.compile(r"[$€£¥]?\s*\([^-+()]*\d[^()]*\)")
 _SUPERSCRIPT = re.compile("[²³¹⁰-₟]")
 _NUMBER = {
     mark: re.compile(
@@ -75,12 +77,13 @@ class NumberColumn:
             # Cells of digits, signs and one kind of mark need no cleaning.
             if _is_plain(joined, ".") or _is_plain(joined, ","):
                 texts = list(map(str.strip, texts)) if " " in joined else texts
-                if spellings.isdisjoint(texts):
+                if spellings.isdisjoint(texts) and "-" not in map(itemgetter(-1), texts):
                     return positions, texts
         positions = np.flatnonzero(~self._is_stored)
         texts = list(map(text_of, cells[positions]))
         present = [text.casefold().replace(" ", "") not in spellings for text in texts]
-        texts = [text for text, keep in zip(texts, present, strict=True) if keep]
+        kept = (text for text, keep in zip(texts, present, strict=True) if keep)
+        texts = [_signed(text, self.request.negative_brackets) for text in kept]
         return positions[present], texts if self._is_stored.any() else _without_unit(texts)
 
     @cached_property
@@ -160,11 +163,14 @@ class NumberColumn:
                 f"Column {column.name!r} mixes decimal marks: {point}, but {comma}. Use one."
             )
         position = positions[stray.argmax()]
-        value = shlex.quote(text_of(column.cells[position])[:40])
+        text = text_of(column.cells[position])[:40]
         stated = f" with the decimal mark {self.request.decimal!r}" if self.request.decimal else ""
+        is_bracketed = _BRACKETED.fullmatch(text) and not self.request.negative_brackets
+        hint = " If brackets mean a minus, give --negative-brackets." if is_bracketed else ""
         return InputError(
             f"Column {column.name!r} must hold numbers{stated}, but has {column.cite(position)}. "
-            f"Correct it, or give --missing={value} or --skip-rows {column.rows[position]}."
+            f"Correct it, or give --missing={shlex.quote(text)} or --skip-rows "
+            f"{column.rows[position]}.{hint}"
         )
 
 
@@ -180,6 +186,15 @@ def _read_all(texts: Sequence[str], joined: str, mark: str) -> Floats:
             pointed = texts if mark == "." else (text.replace(",", ".") for text in texts)
             return np.fromiter(map(float, pointed), float, len(texts))
     return np.array([parse_number(text.strip(), mark) for text in texts], dtype=float)
+
+
+def _signed(text: str, negative_brackets: bool) -> str:
+    """Accounts write -1.5 as 1.5- or (1.5). But brackets also mark values that were set aside."""
+    if text.endswith("-") and re.search(r"\d[.,]\d", text):  # A bare 2- is a school grade.
+        return f"-{text[:-1]}"
+    if _BRACKETED.fullmatch(text) and (negative_brackets or re.search("[$€£¥]", text)):
+        return "-" + re.sub(r"\s*[()]\s*", "", text)
+    return text
 
 
 def _without_unit(texts: list[str]) -> list[str]:

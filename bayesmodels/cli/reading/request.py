@@ -30,6 +30,10 @@ class Request:
         Further spellings of a missing value.
     as_written : sequence of str
         Columns whose doubtful values are meant as they stand.
+    negative_brackets : bool
+        Whether (1.5) is -1.5.
+    unweighted : bool
+        Whether an SPSS file's case weights may be ignored.
     note : callable
         Told of every reading that the user may want to overrule.
     """
@@ -43,6 +47,8 @@ class Request:
     skip_rows: Sequence[range] = ()
     missing: Sequence[str] = ()
     as_written: Sequence[str] = ()
+    negative_brackets: bool = False
+    unweighted: bool = False
     note: Callable[[str], None] = lambda message: None
 
     def trusts(self, column: str) -> bool:

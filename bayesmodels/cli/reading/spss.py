@@ -30,8 +30,12 @@ def read_variables(content: bytes, wanted: Sequence[str], request: Request) -> d
         )
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
         raise InputError(f"{request.path!r} cannot be read as an SPSS file: {error}.") from error
-    if any(content[_WEIGHT_INDEX]):
-        request.note("The file's case weights are not applied. For frequencies, use --counts.")
+    if any(content[_WEIGHT_INDEX]) and not request.unweighted:
+        raise InputError(
+            f"{request.path!r} weights its cases (WEIGHT BY). For a table of frequencies, name the "
+            "weights with contingency --counts. Other tests need one row an observation; give "
+            "--unweighted if each row is one."
+        )
     rows = np.arange(1, len(data) + 1)
     kept = np.ones(len(rows), dtype=bool)
     for skipped in request.skip_rows:

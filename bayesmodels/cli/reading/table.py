@@ -25,6 +25,7 @@ def read_table(
     numbers: Sequence[str] = (),
     labels: Sequence[str] = (),
     levels: Mapping[str, Sequence[str]] | None = None,
+    binary: str | None = None,
 ) -> pd.DataFrame:
     """Columns under the names asked for, indexed by the file's own row numbers.
 
@@ -34,6 +35,8 @@ def read_table(
         The columns to read as floats, and as categoricals.
     levels : mapping, optional
         For a column of labels, the only levels that will be used.
+    binary : str, optional
+        A column of labels that must have two levels.
     """
     wanted = [*numbers, *labels]
     content = read_bytes(request.path)
@@ -54,7 +57,7 @@ def read_table(
             totals.refuse_unnamed_summaries(columns[name], data[name])
     for name in labels:
         named = (levels or {}).get(name, ())
-        data[name] = as_labels(columns[name], request, named)
+        data[name] = as_labels(columns[name], request, named, name == binary)
         if named:
             _note_other_levels(name, data[name], named, request)
     return pd.DataFrame(data, index=columns[wanted[0]].rows)
