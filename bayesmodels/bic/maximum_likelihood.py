@@ -105,7 +105,9 @@ def _sample_size(model: pm.Model, data_terms: Sequence[Variable]) -> int:
     total = 0
     for variable in model.observed_RVs:
         data, trials = observed_values(model, variable), trials_of(model, variable)
-        ndim = 0 if isinstance(variable.owner.op, SERIES) else variable.owner.op.ndim_supp or 0
+        # A row is what has a log density of its own, but each step of a series counts.
+        [logp] = model.logp([variable], sum=False)
+        ndim = 0 if isinstance(variable.owner.op, SERIES) else data.ndim - logp.ndim
         rows = data.shape[: data.ndim - ndim]
         if trials is None:
             if ndim and math.prod(rows) == 1:
@@ -263,7 +265,7 @@ def _is_spike(space: Space, point: Floats, height: float) -> bool:
         if np.any((falls > 0.5) & np.isfinite(falls)):
             return True
     beyond = raw + extreme * np.sign(nudges)
-    return walled.any() or not np.isfinite(space.log_density(space.from_raw(beyond))).all()
+    return bool(walled.any()) or not np.isfinite(space.log_density(space.from_raw(beyond))).all()
 
 
 def _is_redundant(space: Space, point: Floats) -> bool:

@@ -56,15 +56,18 @@ class Path:
 
     space: Space
     reference: Mixture
-    single_step_ess: float = 0.0
 
     def log_ratio(self, points: Floats) -> Floats:
         return defined(self.space.log_density(points) - self.reference.log_density(points))
 
     def run(
-        self, count: int, rng: np.random.Generator, stages: tuple[Stage, ...] | None = None
+        self,
+        count: int,
+        rng: np.random.Generator,
+        stages: tuple[Stage, ...] | None = None,
+        single_step_ess: float = 0.0,
     ) -> Population:
-        """Follow the given stages or, without them, rehearse."""
+        """Follow the given stages, or rehearse: in one step, if that keeps enough ESS."""
         # Each component gets its exact share, as one stretch of a scrambled Sobol sequence.
         choices = (np.arange(count) + 1 - rng.random()) / count
         sobol = qmc.Sobol(self.space.target.size + 1, rng=rng).random(count) + 2.0**-31
@@ -77,7 +80,7 @@ class Path:
         # Far out in the defensive tails, overflow is expected and harmless.
         near = (abs(points[:, : self.space.target.dimension]) < 5).all(axis=1)
         undefined = float(np.mean(near & ~(heights < np.inf)))
-        if stages is None and first_ess >= self.single_step_ess:
+        if stages is None and first_ess >= single_step_ess:
             stages = ()
         done: list[Stage] = []
         beta, step, log_evidence = 0.0, 0.5, 0.0
@@ -86,7 +89,9 @@ class Path:
             if stages is not None:
                 beta = stages[len(done)].beta if len(done) < len(stages) else 1.0
             elif len(done) < settings.MAX_ESTIMATE_TEMPERATURES:
-                beta = next_temperature(log_ratio, beta, settings.TEMPERING_ESS)
+                # Only moves made close to the posterior reach its tails.
+                ceiling = settings.LAST_TEMPERATURE if beta < settings.LAST_TEMPERATURE else 1.0
+                beta = min(next_temperature(log_ratio, beta, settings.TEMPERING_ESS), ceiling)
             else:
                 raise EvidenceError("the posterior is too far from any shape that could be fitted")
             log_evidence += log_mean((beta - previous) * log_ratio)
@@ -114,7 +119,7 @@ class Path:
         proposals = self.reference.nudge(points, steps, rng)
         # Independent proposals carry particles between components.
         fresh = rng.random(count) < (0.2 if step < 1 else 1)
-        proposals[fresh] = self.reference.draw(fresh.sum(), points.shape[1], rng)
+        proposals[fresh] = self.reference.draw(int(fresh.sum()), points.shape[1], rng)
         steps[fresh] = 1.0
         proposed = self.log_ratio(proposals)
         moved = accepted(beta * (proposed - log_ratio), rng)

@@ -19,15 +19,19 @@ def uncovered_level(rehearsal: Population) -> float:
 
 
 def missed_mass(trial: Trial) -> float:
-    """The share of the witnesses that lie where the reference doesn't reach."""
+    """The largest share of any sample of witnesses that lies beyond the sampler's reach."""
     level = uncovered_level(trial.rehearsal) - trial.rehearsal.log_evidence
-    missed = float(np.mean(np.log(trial.witness_weights) > level, axis=1).max())
-    if missed > settings.MAX_MISSED_MASS:
+    return float(np.mean(np.log(trial.witness_weights) > level, axis=1).max())
+
+
+def check_coverage(trial: Trial, error_limit: float) -> None:
+    """Whoever accepts a larger error than the default accepts more missed mass in proportion."""
+    allowed = settings.MAX_MISSED_MASS * max(1, error_limit / settings.DEFAULT_ERROR_LIMIT)
+    if (missed := missed_mass(trial)) > allowed:
         raise EvidenceError(
             f"the fitted density misses {missed:.1%} of the posterior, as happens with funnels, "
             "thin curved ridges and many modes"
         )
-    return missed
 
 
 def rare_weights(trial: Trial) -> Floats:
@@ -37,8 +41,10 @@ def rare_weights(trial: Trial) -> Floats:
     """
     weights = max(trial.witness_weights, key=lambda row: row[row > settings.THIN_COVER].sum())
     if trial.rehearsal.stages:
-        level = uncovered_level(trial.rehearsal) - trial.rehearsal.log_evidence
-        return np.where(np.log(weights) > level, np.inf, 0.0)
+        # Tempering meets the weights that the rehearsal met about as often as it should.
+        reach = np.exp(trial.rehearsal.log_ratio.max() - trial.rehearsal.log_evidence)
+        beyond = weights > max(reach, settings.THIN_COVER)
+        return np.where(beyond, weights * (len(trial.rehearsal.points) / reach), 0.0)
     return np.where(weights > settings.THIN_COVER, weights, 0.0)
 
 

@@ -85,7 +85,7 @@ def estimate(
     """Add replicates until the error is at most `aim`; past the work limit, `limit` will do."""
     evaluations = 1 + sum(stage.moves for stage in plan.stages)
     most = settings.MAX_REPLICATES * (8 if aim == limit else 1) // evaluations
-    most = max(most, 4 * settings.REPLICATES)
+    most = max(most, 8 * settings.REPLICATES)
     summaries, wanted = np.empty((0, 3)), settings.REPLICATES
     while True:
         size = max(8, (wanted - len(summaries)) // 32)
@@ -100,7 +100,7 @@ def estimate(
         if wanted >= most or not wanted * (result.se / limit) ** 2 <= 4 * most:
             raise EvidenceError(
                 f"the standard error was {result.se:.2g} after {wanted} replicates, and "
-                f"{limit:.2g} is out of reach; a larger target_error accepts less"
+                f"{limit:.2g} is out of reach"
             )
         # The margin keeps a lucky dip in the error from being what ends the run.
         wanted = min(most, 4 * wanted, int(1.4 * wanted * (result.se / aim) ** 2))

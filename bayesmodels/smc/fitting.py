@@ -69,7 +69,7 @@ def moments(sample: Sample, weights: Floats | None = None) -> Component:
 
 
 def _enough(sample: Sample, weights: Floats) -> bool:
-    return weights.sum() > 1e-12 and effective_size(weights) > 3 * (sample.dimension + 3)
+    return bool(weights.sum() > 1e-12) and effective_size(weights) > 3 * (sample.dimension + 3)
 
 
 def _responsibilities(mixture: Mixture, sample: Sample) -> tuple[Floats, float]:

@@ -38,9 +38,13 @@ class Features:
             for position, term in enumerate(linear)
             if position != index + 1
         ]
-        bounded = [*self._indicators(categories), *_monomials(np.tanh(hubs.T / 4))]
+        # With many hubs, particles are sparse at the edges, and high powers go astray there.
+        count = hubs.shape[1]
+        degree, reach = (4, 4.0) if count <= 2 else (3, 4.0) if count <= 4 else (2, 2.5)
+        bounded = [*self._indicators(categories), *_monomials(np.tanh(hubs.T / reach), degree)]
+        for_location = [*linear, *scaled, *bounded]
         for_scale = [*(linear if self.rates.any() else linear[:1]), *bounded]
-        return np.array([*linear, *scaled, *bounded]).T, np.array(for_scale).T
+        return np.array(for_location).T, np.array(for_scale).T
 
     def _indicators(self, categories: NDArray[np.intp]) -> list[Floats]:
         columns: list[Floats] = []
@@ -48,21 +52,20 @@ class Features:
             if count <= 8:
                 columns += [(values == value).astype(float) for value in range(1, count)]
             else:
-                columns += _monomials(2 * values[None] / count - 1)
+                columns += _monomials(2 * values[None] / count - 1, 4)
         return columns if len(columns) <= settings.MAX_CATEGORY_FEATURES else []
 
 
-def _monomials(values: Floats) -> list[Floats]:
-    count = len(values)
+def _monomials(values: Floats, highest: int) -> list[Floats]:
+    """Products of the rows, from the first degree to the highest."""
     columns: dict[tuple[int, ...], Floats] = {(): np.ones(values.shape[1])}
-    for degree in range(1, 5):
-        for powers in itertools.combinations_with_replacement(range(count), degree):
-            if degree <= (4 if count <= 2 else 3 if count <= 4 else 2) or len(set(powers)) == 1:
-                columns[powers] = columns[powers[:-1]] * values[powers[-1]]
+    for degree in range(1, highest + 1):
+        for powers in itertools.combinations_with_replacement(range(len(values)), degree):
+            columns[powers] = columns[powers[:-1]] * values[powers[-1]]
     return list(columns.values())[1:]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Flow:
     """`axes`, of determinant ±1, turn the other coordinates before anything else."""
 
@@ -72,6 +75,7 @@ class Flow:
     features: Features
     location: Floats
     log_scale: Floats
+    narrowest: Floats
     factor: Floats
     inverse: Floats
 
@@ -99,7 +103,9 @@ class Flow:
 
     def _given(self, hubs: Floats, categories: NDArray[np.intp]) -> tuple[Floats, Floats]:
         for_location, for_scale = self.features(hubs, categories)
-        return for_location @ self.location, _limited(for_scale @ self.log_scale)
+        return for_location @ self.location, np.maximum(
+            _limited(for_scale @ self.log_scale), self.narrowest
+        )
 
 
 def _limited(log_scale: Floats) -> Floats:
@@ -115,9 +121,8 @@ class _Regression:
         weighted = features * np.sqrt(weights)[:, None]
         norms = np.linalg.norm(weighted, axis=0) + 1e-300
         # Orthonormal features have independent coefficients. Those that add nothing are dropped.
-        kept = abs(np.diag(np.linalg.qr(weighted / norms, mode="r"))) > 1e-5
-        self.basis = np.zeros((len(norms), kept.sum()))
-        kept = np.flatnonzero(kept)
+        kept = np.flatnonzero(abs(np.diag(np.linalg.qr(weighted / norms, mode="r"))) > 1e-5)
+        self.basis = np.zeros((len(norms), len(kept)))
         self.basis[kept] = np.linalg.inv(np.linalg.qr(weighted[:, kept], mode="r"))
         self.projector = (features @ self.basis).T * weights
         self.leverage = self.projector**2
@@ -176,11 +181,24 @@ def fit_flows(
             precision = weights * np.exp(-2 * _limited(for_scale @ log_scale.mean(axis=1)))
             regress_location = _Regression(for_location, precision / precision.sum())
             location = regress_location(values)
-    scale = np.exp(_limited(for_scale @ log_scale))
+    # Beyond the particles, too wide a guess costs little, and too narrow a one everything.
+    fitted = _limited(for_scale @ log_scale)
+    narrowest = np.quantile(fitted, 0.002, axis=0, weights=weights, method="inverted_cdf") - 0.2
+    scale = np.exp(np.maximum(fitted, narrowest))
 
     def flow(location: Floats, spread: Floats) -> Flow:
         factor = cholesky(spread)
-        return Flow(hubs, rest, axes, features, location, log_scale, factor, np.linalg.inv(factor))
+        return Flow(
+            hubs,
+            rest,
+            axes,
+            features,
+            location,
+            log_scale,
+            narrowest,
+            factor,
+            np.linalg.inv(factor),
+        )
 
     spread = covariance((values - for_location @ location) / scale, weights)
     flows = [flow(location, _shrunk(spread, effective_size(weights)))]

@@ -7,7 +7,8 @@ import pymc as pm
 import pytensor.tensor as pt
 from pytensor.graph import Variable
 
-from bayesmodels.smc.roles import direct_parameters
+from bayesmodels.smc.layout import like, plain
+from bayesmodels.smc.roles import core_operation, direct_parameters
 
 type Expression = Callable[[Variable], Variable]
 
@@ -42,7 +43,12 @@ def hierarchy_of(model: pm.Model, variable: Variable, shape: tuple[int, ...]) ->
     """Its expressions refer to the model's random variables, not yet to their values."""
     if not direct_parameters(model, variable):
         return None
-    op, inputs = variable.owner.op, variable.owner.inputs
+    op, inputs = core_operation(variable.owner), variable.owner.inputs
+    if op is not variable.owner.op:
+        if not isinstance(op, pm.Normal.rv_type):
+            return None
+        template = like(variable, pt.zeros(shape))
+        inputs = [plain((each + template).transpose(*variable.dims)) for each in inputs[-2:]]
     transform = getattr(model.rvs_to_transforms[variable], "name", None)
     if isinstance(op, pm.LogNormal.rv_type) and transform == "log":
         return Hierarchy.scalar(inputs[-2], inputs[-1], pm.Normal.dist())

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +11,8 @@ from scipy import special
 from bayesmodels.records import Floats
 from bayesmodels.smc.flow import Flow
 from bayesmodels.smc.weights import log_sum
+
+type Indices = NDArray[np.intp]
 
 
 @dataclass(frozen=True)
@@ -37,15 +40,12 @@ class Component:
         scores = (real[:, :hubs] - self.mean) @ self.inverse.T
         return scores if self.flow is None else np.concatenate([scores, real[:, hubs:]], axis=1)
 
-    def colour(self, scores: Floats, categories: NDArray[np.intp]) -> Floats:
-        """The particles that have these standard scores and categories."""
+    def colour(self, scores: Floats) -> Floats:
+        """The inverse of `whiten`."""
         hubs = len(self.mean)
-        real = self.mean + scores[:, :hubs] @ self.factor.T
-        if self.flow:
-            real = self.flow.backward(real, scores[:, hubs:], categories)
-        return np.hstack([real, categories])
+        return np.hstack([self.mean + scores[:, :hubs] @ self.factor.T, scores[:, hubs:]])
 
-    def log_density(self, real: Floats, categories: NDArray[np.intp]) -> Floats:
+    def log_density(self, real: Floats, categories: Indices) -> Floats:
         scores, df, dimension = self.whiten(real), self.df, real.shape[1]
         distance = np.einsum("ij,ij->i", scores, scores)
         constant = (
@@ -60,14 +60,14 @@ class Component:
             log_density += np.log(self.tables)[np.arange(len(self.tables)), categories].sum(axis=1)
         return log_density
 
-    def categories(self, uniforms: Floats) -> NDArray[np.intp]:
+    def categories(self, uniforms: Floats) -> Indices:
         chosen = np.empty(uniforms.shape, dtype=np.intp)
         for index, table in enumerate(self.tables):
             chosen[:, index] = _choose(table, uniforms[:, index])
         return chosen
 
 
-def _choose(weights: Floats, uniforms: Floats) -> NDArray[np.intp]:
+def _choose(weights: Floats, uniforms: Floats) -> Indices:
     cumulative = np.cumsum(weights)
     return np.searchsorted(cumulative, uniforms * cumulative[-1])
 
@@ -90,40 +90,54 @@ class Mixture:
             )
         )
 
-    def _split(self, points: Floats) -> tuple[Floats, NDArray[np.intp]]:
+    def _split(self, points: Floats) -> tuple[Floats, Indices]:
         dimension = points.shape[1] - len(self.components[0].tables)
         return points[:, :dimension], points[:, dimension:].astype(np.intp)
+
+    def _views(self, real: Floats, categories: Indices) -> dict[Flow | None, tuple[Floats, Any]]:
+        """The real coordinates as each flow sees them, with its log Jacobian."""
+        flows = {each.flow for each in self.components}
+        return {flow: flow.forward(real, categories) if flow else (real, 0.0) for flow in flows}
+
+    def _assemble(self, chosen: Indices, views: Floats, categories: Indices) -> Floats:
+        """Particles, each from its view through the flow of its chosen component."""
+        for flow in {each.flow for each in self.components}:
+            if flow:
+                rows = np.array([each.flow is flow for each in self.components])[chosen]
+                hubs, residuals = np.hsplit(views[rows], [len(flow.hubs)])
+                views[rows] = flow.backward(hubs, residuals, categories[rows])
+        return np.hstack([views, categories])
+
+    def _log_terms(
+        self, views: dict[Flow | None, tuple[Floats, Any]], categories: Indices
+    ) -> Floats:
+        terms = np.empty((len(self.components), len(categories)))
+        for row, component in zip(terms, self.components, strict=True):
+            view, log_jacobian = views[component.flow]
+            row[:] = component.log_density(view, categories) + log_jacobian
+        return np.fmax(terms, -np.inf)
 
     def log_terms(self, points: Floats) -> Floats:
         """Each component's weighted log density, a row for each component."""
         real, categories = self._split(points)
-        flows = {id(each.flow): each.flow for each in self.components}
-        views = {
-            key: flow.forward(real, categories) if flow else (real, 0.0)
-            for key, flow in flows.items()
-        }
-        terms = np.empty((len(self.components), len(points)))
-        for row, component in zip(terms, self.components, strict=True):
-            view, log_jacobian = views[id(component.flow)]
-            row[:] = component.log_density(view, categories) + log_jacobian
-        return np.fmax(terms, -np.inf)
+        return self._log_terms(self._views(real, categories), categories)
 
     def log_density(self, points: Floats) -> Floats:
-        return log_sum(self.log_terms(points))
+        blocks = np.array_split(points, 1 + len(points) // 8192)
+        return np.concatenate([log_sum(self.log_terms(block)) for block in blocks])
 
     def from_uniforms(self, uniforms: Floats) -> Floats:
         """Particles from points of the unit cube, which has two coordinates more than they do."""
-        points = np.empty((len(uniforms), uniforms.shape[1] - 2))
-        dimension = points.shape[1] - len(self.components[0].tables)
+        views, categories = self._split(np.zeros((len(uniforms), uniforms.shape[1] - 2)))
+        dimension = views.shape[1]
         chosen = _choose(np.array([each.weight for each in self.components]), uniforms[:, 0])
         for index, component in enumerate(self.components):
-            rows = uniforms[chosen == index]
-            shape = component.df / 2
-            stretch = np.sqrt(shape / special.gammaincinv(shape, rows[:, 1:2]))
-            scores = stretch * special.ndtri(rows[:, 2 : 2 + dimension])
-            categories = component.categories(rows[:, 2 + dimension :])
-            points[chosen == index] = component.colour(scores, categories)
-        return points
+            rows = chosen == index
+            own, shape = uniforms[rows], component.df / 2
+            stretch = np.sqrt(shape / special.gammaincinv(shape, own[:, 1:2]))
+            views[rows] = component.colour(stretch * special.ndtri(own[:, 2 : 2 + dimension]))
+            categories[rows] = component.categories(own[:, 2 + dimension :])
+        return self._assemble(chosen, views, categories)
 
     def draw(self, count: int, size: int, rng: np.random.Generator) -> Floats:
         return self.from_uniforms(np.maximum(rng.random((count, size + 2)), 1e-17))
@@ -134,20 +148,18 @@ class Mixture:
         Given its component and the precision that makes that a Student-t, a point is normal,
         and takes an autoregressive step.
         """
-        terms = self.log_terms(points)
+        real, categories = self._split(points)
+        views = self._views(real, categories)
+        terms = self._log_terms(views, categories)
         chosen = np.argmax(terms + rng.gumbel(size=terms.shape), axis=0)
-        proposals = np.empty_like(points)
-        for index, component in enumerate(self.components):
-            rows = chosen == index
-            (real, categories), step = self._split(points[rows]), steps[rows, None]
-            flow = component.flow
-            scores = component.whiten(flow.forward(real, categories)[0] if flow else real)
+        moved = np.empty_like(real)
+        for index in np.unique(chosen):
+            component, rows = self.components[index], chosen == index
+            scores, step = component.whiten(views[component.flow][0][rows]), steps[rows, None]
             rate = (component.df + (scores**2).sum(axis=1, keepdims=True)) / 2
             precision = rng.gamma((component.df + real.shape[1]) / 2, size=rate.shape) / rate
             noise = rng.standard_normal(scores.shape) / np.sqrt(precision)
-            fresh = component.categories(1 - rng.random(categories.shape))
-            proposals[rows] = component.colour(
-                np.sqrt(1 - step**2) * scores + step * noise,
-                np.where(rng.random(categories.shape) < step**2, fresh, categories),
-            )
-        return proposals
+            moved[rows] = component.colour(np.sqrt(1 - step**2) * scores + step * noise)
+            fresh = component.categories(1 - rng.random(categories[rows].shape))
+            categories[rows] = np.where(rng.random(fresh.shape) < step**2, fresh, categories[rows])
+        return self._assemble(chosen, moved, categories)

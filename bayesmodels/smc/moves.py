@@ -98,7 +98,7 @@ class Mover:
         return moved
 
     def _independent(self, proposal: Mixture) -> np.ndarray:
-        fresh = proposal.draw(*self.points.shape, self.rng)
+        fresh = proposal.draw(len(self.points), self.target.size, self.rng)
         moved = self._decide(fresh, proposal.log_density(self.points) - proposal.log_density(fresh))
         self.acceptance = moved.mean()
         return moved

@@ -54,7 +54,7 @@ class PriorDraws:
                 parts[slot.mixing_scale] = log_scale = -pt.log(mixing_precision(variable)).sum() / 2
                 normal = pm.MvNormal.dist(pt.zeros(slot.shape), inputs[-1])
                 parts[slot] = known[variable] = scale_mixture(variable, log_scale).value(normal)
-            elif slot and variable not in flat and _can_draw(model, variable):
+            elif slot and variable not in flat and can_draw(model, variable):
                 value = plain(transform.forward(variable, *inputs) if transform else variable)
                 parts[slot] = 2 * pt.arctanh(value / np.pi) if slot.kind == "angle" else value
             elif placeholder in values:
@@ -99,7 +99,7 @@ class PriorDraws:
         return points, failures / len(given)
 
 
-def _can_draw(model: pm.Model, variable: Variable) -> bool:
+def can_draw(model: pm.Model, variable: Variable) -> bool:
     return not any(
         isinstance(op, CustomDistRV)
         and getattr(op._random_fn, "__qualname__", "").startswith(default_not_implemented.__name__)

@@ -1,22 +1,20 @@
 """Stage 3: fit a proper density to the posterior, and refit it on its own weighted draws."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bayesmodels.records import Floats
 from bayesmodels.smc import settings
 from bayesmodels.smc.anneal import Path, Population
+from bayesmodels.smc.candidates import best_fit
 from bayesmodels.smc.explore import Exploration
-from bayesmodels.smc.fitting import Sample, fit_mixture, moments, with_best_tails
-from bayesmodels.smc.flow import Features, fit_flows
+from bayesmodels.smc.fitting import Sample, moments
 from bayesmodels.smc.mixture import Component, Mixture
 from bayesmodels.smc.moves import Mover
 from bayesmodels.smc.parallel import Report
-from bayesmodels.smc.target import Target
-from bayesmodels.smc.weights import log_sum, normalised, relative_ess, resample
+from bayesmodels.smc.weights import normalised, relative_ess, resample
 
 
 @dataclass(frozen=True)
@@ -102,6 +100,12 @@ class ReferenceFitter:
                 return
             self.refine()
 
+    def temper(self) -> None:
+        """Make the replicates temper, which takes them further into the reference's tails."""
+        best = self.best
+        rehearsal = best.path.run(len(best.rehearsal.points), self.rng, single_step_ess=np.inf)
+        self.best = self._witnessed(best.fit, best.path, rehearsal)
+
     def _probe(self) -> Floats:
         """Posterior particles from a large and much wider importance sample, if that works."""
         fit, target = self.best.fit, self.target
@@ -140,12 +144,11 @@ class ReferenceFitter:
             # However light a mode is, it keeps enough points to be measured.
             (settings.EARLY_SHARE, [replace(mode, weight=1.0) for mode in self.modes]),
         )
-        path = Path(self.space, reference, self.effort.single_step_ess)
+        path = Path(self.space, reference)
         larger = self.target.size > 4 or self.effort is not settings.ATTEMPTS[0] or self.modes
         doublings = bool(larger) + (len(self.modes) > 8)
-        rehearsal = path.run(
-            (settings.REHEARSAL_POINTS << doublings) // self.target.thrift, self.rng
-        )
+        count = (settings.REHEARSAL_POINTS << doublings) // self.target.thrift
+        rehearsal = path.run(count, self.rng, single_step_ess=self.effort.single_step_ess)
         return self._witnessed(fit, path, rehearsal)
 
     def _witnessed(self, fit: Mixture, path: Path, rehearsal: Population) -> Trial:
@@ -156,15 +159,19 @@ class ReferenceFitter:
     def _sample(self, trial: Trial) -> Sample:
         """The rehearsal's particles, with the witnesses standing in where it has too few."""
         points, weights = trial.rehearsal.points, trial.rehearsal.weights
-        if trial.rehearsal.stages:
-            # After tempering, particles have copies, which held-out scores can't see through.
+        uneven = (
+            trial.efficiency < settings.FAIR_ESS / 2
+            and self.target.dimension > settings.HAMILTONIAN_DIMENSION
+        )
+        if moved := bool(trial.rehearsal.stages) or uneven:
+            # Copies and very uneven weights would leave few particles to fit to.
             points = self.mover.move(self.space, points[resample(weights, len(points), self.rng)])
             weights = np.full(len(points), 1 / len(points))
         # The balance heuristic for two samples, one from the reference and one from the posterior.
         share = len(self.witnesses) / len(points) / 4
         own = weights / (1 + share * weights * len(points))
         ratio = np.minimum(trial.witness_weights.ravel(), 1e100)
-        if trial.rehearsal.stages:
+        if moved:
             ratio = np.ones_like(ratio)
         theirs = share * ratio / (1 + share * ratio) / len(ratio)
         order = self.rng.permutation(len(own) + len(theirs))
@@ -172,69 +179,8 @@ class ReferenceFitter:
         return Sample.of(points[order], self.target.categories, weights[order])
 
     def _fit(self, sample: Sample) -> Mixture:
-        """The best of a plain mixture and mixtures behind flows, simplest first."""
-        train, test = sample.held_out()
-        heights, log_weights = self.space.log_density(test.points), np.log(test.weights)
-
-        def score(fit: Mixture) -> float:
-            # Between the log score, which ignores rare large weights, and their noisy variance.
-            terms = log_weights + (heights - fit.log_density(test.points)) / 2
-            return float(np.nan_to_num(-2 * log_sum(terms), nan=-np.inf))
-
-        def is_close(fit: Mixture) -> bool:
-            log_ratio = heights - fit.log_density(test.points)
-            return test.weights @ (log_ratio - test.weights @ log_ratio) ** 2 < settings.CLOSE_FIT
-
-        limit = self.effort.components if self.target.dimension <= settings.MIXTURE_DIMENSION else 1
-        self.plain = fit_mixture(train, test, limit, self.plain)
-        best = with_best_tails(self.plain, score)
-        if len(train.points) < 200 or is_close(best):
-            return best
-        best_score = score(best)
-        for candidate in self._with_flows(train, test):
-            fit = with_best_tails(candidate, score)
-            if (new_score := score(fit)) > best_score + settings.MIN_GAIN:
-                best, best_score = fit, new_score
-                if is_close(best):
-                    break
-        return best
-
-    def _with_flows(self, train: Sample, test: Sample) -> Iterator[Mixture]:
-        space, dimension = self.space, self.target.dimension
-        categories = train.points[:, dimension:].astype(np.intp)
-        gradients = None
-        if dimension > 2 * settings.HAMILTONIAN_DIMENSION and self.target.smooth:
-            gradients = space.with_gradient(train.points)[1]
-        for hubs in _hub_choices(self.target):
-            columns = np.r_[hubs, dimension : self.target.size]
-            on_train, on_test = (replace(s, points=s.points[:, columns]) for s in (train, test))
-            marginal = fit_mixture(on_train, on_test, self.effort.components)
-            scale = space.scale[hubs]
-            rates = np.where(~space.heavy[hubs] & (scale > 0.01) & (scale < 1.5), scale, 0)
-            forms: list[tuple[Floats, Floats | None]] = [(0 * rates, None)]
-            if rates.any():
-                forms.append((rates, None))
-            if len(hubs) and dimension - len(hubs) > 2:
-                forms.append((0 * rates, space.scale))
-            for tried, units in forms:
-                features = Features(tried, self.target.categories)
-                for flow in fit_flows(
-                    train.real, categories, train.weights, hubs, features, gradients, units
-                ):
-                    yield Mixture(tuple(replace(each, flow=flow) for each in marginal.components))
-
-
-def _hub_choices(target: Target) -> list[NDArray[np.intp]]:
-    """The smallest variables, which is what locations and scales are; of a few, all but one."""
-    everything = np.arange(target.dimension)
-    if target.dimension <= 4:
-        return [np.delete(everything, index) for index in everything if target.size > 1]
-    real = sorted((s for s in target.slots if s.kind != "category"), key=lambda slot: slot.size)
-    hubs: list[int] = []
-    for slot in real[:-1]:
-        if len(hubs) + slot.size <= settings.MAX_HUBS:
-            hubs += range(slot.first, slot.first + slot.size)
-    return [np.array(sorted(hubs), dtype=np.intp)]
+        fit, self.plain = best_fit(self.space, sample, self.effort.components, self.plain)
+        return fit
 
 
 def _early_components(exploration: Exploration) -> list[Component]:

@@ -99,7 +99,8 @@ def simplified(inputs: Sequence[Variable], outputs: Sequence[Variable]) -> list[
 
 def without_composites(inputs: Sequence[Variable], outputs: Sequence[Variable]) -> list[Variable]:
     """The graphs in elementary operations, which vectorise without a loop over the points."""
-    return _rewritten(inputs, outputs, ("canonicalize",), _OPEN_COMPOSITES)
+    lowered = _rewritten(inputs, outputs, ("lower_xtensor",))
+    return _rewritten(inputs, lowered, ("canonicalize",), _OPEN_COMPOSITES)
 
 
 def _rewritten(

@@ -84,7 +84,12 @@ def own_nodes(model: pm.Model, variable: Variable) -> Iterator[Apply]:
 
 
 def own_operations(model: pm.Model, variable: Variable) -> list[Op]:
-    return [node.op for node in own_nodes(model, variable)]
+    return [core_operation(node) for node in own_nodes(model, variable)]
+
+
+def core_operation(node: Apply) -> Op:
+    """The operation itself, which pymc.dims wraps in another."""
+    return getattr(node.op, "core_op", node.op)
 
 
 def flat_variables(model: pm.Model) -> list[Variable]:

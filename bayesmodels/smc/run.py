@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from bayesmodels.errors import InputError
 from bayesmodels.records import Evidence, Floats, Seed
+from bayesmodels.smc.anneal import Population
 from bayesmodels.smc.estimate import Plan
 from bayesmodels.smc.parallel import numerical_context
 from bayesmodels.smc.weights import effective_size, resample
@@ -53,7 +54,7 @@ class Run:
 
 
 def _chain(plan: Plan, chain: int, chains: int, draws: int, rng: np.random.Generator) -> Floats:
-    populations = []
+    populations: list[Population] = []
     # Within a tempered replicate, particles share ancestors and count for less.
     wanted, size = 2 * draws * (1 + len(plan.stages) / 2), 0.0
     while size < wanted:

@@ -17,8 +17,9 @@ from bayesmodels.smc.start import Hopeless
 from bayesmodels.smc.target import Target
 
 _ADVICE = (
-    "Try priors that rule out absurd values, an ordered transform for exchangeable components, "
-    "the other of the centred and non-centred forms, or summing latent variables out."
+    "Try a target_error such as 0.05, priors that rule out absurd values, an ordered transform for "
+    "exchangeable components, the other of the centred and non-centred forms, or summing latent "
+    "variables out."
 )
 
 
@@ -73,10 +74,12 @@ def _attempt(
     if fitter.modes:
         fitter.refine()
     fitter.cross_examine()
+    if checks.missed_mass(fitter.best) > settings.MAX_MISSED_MASS / 2:
+        fitter.temper()
     path, rehearsal = fitter.best.path, fitter.best.rehearsal
     checks.check_representable(fitter.best, rng)
     checks.check_defined(rehearsal)
-    missed = checks.missed_mass(fitter.best)
+    checks.check_coverage(fitter.best, error[1])
     plan = Plan(
         path,
         rehearsal.stages,
@@ -84,17 +87,17 @@ def _attempt(
         int(rng.integers(2**63)),
     )
     result = estimate(plan, checks.rare_weights(fitter.best), *error, executor, report)
-    diagnostics = {
+    diagnostics: dict[str, float] = {
         "replicates": result.replicates,
         "particles": result.replicates * plan.points,
         "weight_ess": result.weight_ess,
         "largest_weight": result.largest_weight,
-        "missed_mass": missed,
+        "missed_mass": checks.missed_mass(fitter.best),
         "temperatures": len(plan.stages) + 1,
         "exploration_temperatures": len(exploration.history),
         "components": len(fitter.best.fit.components),
         "scouted_modes": len(fitter.modes),
-        "non_centred": path.space.non_centred.sum(),
+        "non_centred": int(path.space.non_centred.sum()),
     }
     evidence = Evidence(result.log, result.se, "smc")
     return Run(evidence, {name: float(value) for name, value in diagnostics.items()}, plan)

@@ -48,6 +48,8 @@ MIXTURE_DIMENSION = 40  # above it, only the hubs get more than one component
 MAX_HUBS = 8
 MAX_CATEGORY_FEATURES = 40
 MIN_GAIN = 0.01  # nats per held-out point that a richer fit must earn
+MIN_FLOW_POINTS = 200
+TAIL_EMPHASIS = 0.3
 CLOSE_FIT = 0.05  # variance of the log weights
 REHEARSAL_POINTS = 4096
 PROBE_POINTS = 65536
@@ -58,6 +60,7 @@ FIT_SHARE, WIDE_SHARE, EARLY_SHARE = 0.90, 0.06, 0.04
 
 # The estimate
 TEMPERING_ESS = 0.6
+LAST_TEMPERATURE = 0.9
 MAX_ESTIMATE_TEMPERATURES = 40
 REPLICATES = 32
 REPLICATE_POINTS = 1024
@@ -95,7 +98,7 @@ ATTEMPTS = (
     ),
     Effort(
         particles=4096,
-        move_rounds=8,
+        move_rounds=5,
         refits=6,
         components=32,
         single_step_ess=0.4,
@@ -103,7 +106,7 @@ ATTEMPTS = (
     ),
     Effort(
         particles=4096,
-        move_rounds=8,
+        move_rounds=5,
         refits=6,
         components=32,
         single_step_ess=0.4,

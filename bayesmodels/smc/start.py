@@ -155,7 +155,7 @@ def _climb(target: Target, point: Floats, column: int) -> float:
         around = [max(best - 1, 0), min(best + 1, len(values) - 1)]
         if not heights[best] - heights[around].min() > 0.1:
             break
-        values = np.unique([*np.linspace(*values[around], 32), values[best]])
+        values = np.unique([*np.linspace(values[around[0]], values[around[1]], 32), values[best]])
     return float(heights[best])
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pymc as pm
+import pymc.dims as pmd
 import pytensor.tensor as pt
 import pytest
 from pymc.distributions import transforms
@@ -68,6 +69,13 @@ def test_multivariate_data_count_rows():
     rows = Y.reshape(10, 3)
     bic = bic_of(lambda: pm.MvNormal("y", pm.Normal("mean", shape=3), np.eye(3), observed=rows))
     assert_fit(bic, stats.norm.logpdf(rows, rows.mean(axis=0)).sum(), 3, 10)
+
+
+def test_named_dimensions():
+    with pm.Model(coords={"case": range(30)}) as model:
+        data = pmd.as_xtensor(Y, dims=("case",))
+        pmd.Normal("y", pmd.Normal("mean"), pmd.HalfNormal("sd"), observed=data, dims="case")
+    assert_fit(model_bic(model), normal_maximum(Y - Y.mean()), 2, 30)
 
 
 def test_missing_values_are_neither_data_nor_parameters():

@@ -59,9 +59,9 @@ def test_data_containers_coordinates_and_zero_sums():
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_named_dimensions():
     with pm.Model(coords={"group": range(3)}) as model:
-        mean = pmd.Normal("mean", dims="group")
+        mean = pmd.Normal("mean", pmd.Normal("grand"), dims="group")
         pmd.Normal("y", mean, 1, observed=pmd.as_xtensor(Y[:3], dims=("group",)), dims="group")
-    assert_evidence(model, normal_evidence(Y[:3], 2 * np.eye(3)))
+    assert_evidence(model, normal_evidence(Y[:3], 2 * np.eye(3) + 1))
 
 
 def test_missing_values_in_a_nested_model():

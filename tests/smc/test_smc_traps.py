@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pymc as pm
+import pymc.dims as pmd
 import pytensor.tensor as pt
 import pytest
 from pymc.distributions import transforms
@@ -167,6 +168,7 @@ def simulator():
         (undeclared_potential, "potentials={'term': 'prior'}"),
         (lambda: pm.Flat("x"), r"shared=\['x'\]"),
         (lambda: pm.HalfFlat("x"), "improper"),
+        (lambda: pmd.Flat("x"), "improper"),
         (lambda: pm.GaussianRandomWalk("x", init_dist=pm.Flat.dist(), steps=3), "improper"),
         (lambda: pm.Censored("x", pm.Normal.dist(), 0, 1), "point masses"),
         (

@@ -1,0 +1,139 @@
+"""Print the tables of docs/smc.md.
+
+    python -m tests.benchmarks.smc [accuracy] [first_call] [large] [--runs 10] [--peer-runs 2]
+
+Every run has data of its own, from seeds that played no part in tuning.
+"""
+
+import argparse
+import json
+import logging
+import sys
+import time
+import warnings
+
+import numpy as np
+import pymc as pm
+from threadpoolctl import threadpool_limits
+
+import bayesmodels as bm
+from tests.benchmarks.measure import process
+from tests.benchmarks.smc_held_out import HELD_OUT
+from tests.benchmarks.smc_problems import PROBLEMS
+
+FIRST_SEED = 1000
+CHAINS = 4
+
+ONE_CALL = """
+import json, logging, time
+import pymc as pm
+import bayesmodels as bm
+from tests.benchmarks.smc_problems import *
+logging.disable()
+model, exact = {problem}
+start = time.process_time()
+result = {call}
+print(json.dumps([time.process_time() - start, {report}]))
+"""
+OURS = "bm.evidence(model, random_seed=0, progress=False)"
+PEER = f"pm.sample_smc(model=model, chains={CHAINS}, cores=1, random_seed=0, progressbar=False)"
+
+
+def ours(problem, seed):
+    model, exact = problem(seed)
+    start = time.process_time()
+    evidence = bm.evidence(model, random_seed=seed, progress=False)
+    return evidence.log - exact, evidence.se, time.process_time() - start
+
+
+def peer(problem, seed):
+    """The error of each chain of `pm.sample_smc` at its defaults, and the seconds for one."""
+    model, exact = problem(seed)
+    start = time.process_time()
+    with warnings.catch_warnings(action="ignore"):
+        result = pm.sample_smc(
+            model=model,
+            chains=CHAINS,
+            cores=1,
+            random_seed=seed,
+            progressbar=False,
+            compute_convergence_checks=False,
+        )
+    seconds = (time.process_time() - start) / CHAINS
+    stages = result.sample_stats["log_marginal_likelihood"].values.reshape(CHAINS, -1)
+    last = [np.hstack(list(chain)).astype(float) for chain in stages]
+    return [(values[np.isfinite(values)][-1] - exact, seconds) for values in last]
+
+
+def rms(errors):
+    return float(np.sqrt(np.mean(np.square(errors))))
+
+
+def accuracy(options):
+    print(
+        "| Model | RMSE | Seconds | `sample_smc` RMSE | Seconds | Gain |\n|---|--:|--:|--:|--:|--:|"
+    )
+    scores = []
+    for name, problem in {**PROBLEMS, **HELD_OUT}.items():
+        seeds = range(FIRST_SEED, FIRST_SEED + options.runs)
+        errors, stated, seconds = np.array([ours(problem, seed) for seed in seeds]).T
+        scores += list(abs(errors) / stated)
+        chains = np.array([peer(problem, seed) for seed in seeds[: options.peer_runs]])
+        # The peer's quickest call leaves out the compilation that its cache can spare it.
+        peer_error, peer_seconds = rms(chains[..., 0]), chains[..., 1].min()
+        gain = peer_error**2 * peer_seconds / (rms(errors) ** 2 * seconds.mean())
+        print(
+            f"| {name}{' †' * (name in HELD_OUT)} | {rms(errors):.4f} | {seconds.mean():.1f} "
+            f"| {peer_error:.2g} | {peer_seconds:.1f} | {float(f'{gain:.2g}'):,.0f} |",
+            flush=True,
+        )
+    print(
+        f"\nThe 95% interval covered the truth in {np.sum(np.array(scores) < 1.96)} of "
+        f"{len(scores)} runs. The worst error was {max(scores):.1f} stated errors."
+    )
+
+
+def in_fresh_process(problem, call, report):
+    script = ONE_CALL.format(problem=problem, call=call, report=report)
+    _, megabytes, output = process([sys.executable, "-c", script])
+    return *json.loads(output.splitlines()[-1]), megabytes
+
+
+def first_call(options):
+    """The best of three fresh processes, so the peer's compilation cache is warm."""
+    print("| Model | `bm.evidence` | `sample_smc`, four chains |\n|---|--:|--:|")
+    for name in ("beta_binomial", "t_test", "stevens"):
+        seconds = [
+            min(in_fresh_process(f"{name}({FIRST_SEED})", call, 0)[0] for _ in range(3))
+            for call in (OURS, PEER)
+        ]
+        print(f"| {name} | {seconds[0]:.2f} s | {seconds[1]:.2f} s |", flush=True)
+
+
+def large(options):
+    print("| Model | Error | Stated error | Seconds | Peak memory |\n|---|--:|--:|--:|--:|")
+    for name, problem in {
+        "Regression, 100 predictors": f"regression({FIRST_SEED}, 100)",
+        "Centred hierarchy, 200 groups": f"hierarchical({FIRST_SEED}, 200, True)",
+        "Non-centred hierarchy, 200 groups": f"hierarchical({FIRST_SEED}, 200, False)",
+    }.items():
+        report = "result.log - exact, result.se"
+        seconds, error, stated, megabytes = in_fresh_process(problem, OURS, report)
+        print(
+            f"| {name} | {error:+.4f} | {stated:.4f} | {seconds:.0f} | {megabytes:.0f} MB |",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (accuracy, first_call, large)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=list(parts))
+    parser.add_argument("--runs", type=int, default=10)
+    parser.add_argument("--peer-runs", type=int, default=2)
+    options = parser.parse_args()
+    logging.disable()
+    with threadpool_limits(1):
+        for part in options.parts:
+            parts[part](options)
+            print()
