@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from bayesmodels.errors import InputError
 from bayesmodels.models.one_parameter import OneParameterTest
 from bayesmodels.numerics.special import normalised
 from bayesmodels.priors import Beta, Mixture, Point, Prior, Restricted
+from bayesmodels.records import Floats
 from bayesmodels.studies.weigh.updated_prior import Updated
 
 
@@ -81,6 +83,22 @@ def posterior_as_prior(test: Any, hypothesis: str = "H1") -> Prior:
     return _conjugate(prior, likelihood) or Updated(prior, (likelihood,))
 
 
+class Continued(Comparison):
+    """A batch's comparison, whose prior odds are the posterior odds of an earlier one."""
+
+    def __init__(self, batch: Comparison, earlier: Comparison) -> None:
+        # Probabilities underflow, and later data could bring a hypothesis back: keep the logs.
+        log_odds = earlier._log_support + earlier._log_priors
+        self._log_odds = log_odds - log_odds.max()
+        weights = np.where(log_odds > -math.inf, np.maximum(normalised(log_odds), 1e-300), 0)
+        evidences = list(batch.evidences.values())
+        super().__init__(batch.test, evidences, weights, batch.runs, batch.random_seed)
+
+    @cached_property
+    def _log_priors(self) -> Floats:
+        return self._log_odds
+
+
 def update(result: Comparison, batch: Any, **options: Any) -> Comparison:
     """Carry a comparison's hypotheses and probabilities on to a new batch of data.
 
@@ -102,6 +120,8 @@ def update(result: Comparison, batch: Any, **options: Any) -> Comparison:
     earlier = one_parameter_test(result)
     if type(batch) is not type(earlier):
         raise InputError(f"batch must be a {type(earlier).__name__}, not {checks.shown(batch)}.")
+    if "prior_probs" in options:
+        raise InputError("prior_probs has no use here: the earlier result gives them.")
     before, now = (getattr(test, "mu", 0.0) for test in (earlier, batch))
     if before != now:
         raise InputError(f"batch must have mu={before:g}, as before, not {now:g}.")
@@ -112,9 +132,4 @@ def update(result: Comparison, batch: Any, **options: Any) -> Comparison:
         else posterior_as_prior(earlier, name)
         for name, prior in earlier.hypotheses.items()
     }
-    log_odds = result._log_support + result._log_priors
-    # Probabilities underflow, so the odds also go across in logs.
-    weights = np.where(log_odds > -math.inf, np.maximum(normalised(log_odds), 1e-300), 0)
-    updated = batch._replaced(hypotheses=hypotheses).compare(prior_probs=list(weights), **options)
-    updated._log_priors = log_odds - log_odds.max()
-    return updated
+    return Continued(batch._replaced(hypotheses=hypotheses).compare(**options), result)
