@@ -84,7 +84,7 @@ class PrintedAnova:
         terms, error = self.strata[0]
         first, within = set(factors_of(terms[0])), terms[0].df
         has_totals = len(self.table.sources) > len(terms) + 1
-        if has_totals or "between-subject" in self._caption or "groups" in folded(error.name):
+        if has_totals or "between-subject" in self._caption or "within" in folded(error.name):
             return
         is_nested = all(first <= set(factors_of(term)) for term in terms)
         if is_nested and not any(source.df % within for source in (*terms, error)):
