@@ -17,8 +17,7 @@ if TYPE_CHECKING:
 
 _LISTED = 8
 _MOST_ESTIMATES = 6
-# The paragraph and the page's table use the same draws, and so show the same digits.
-_ESTIMATE_DRAWS = 5000
+_ESTIMATE_VALUES = 2_000_000
 _ON_A_PAGE = 20
 _CHECKED_ON_A_PAGE = 200_000
 
@@ -66,6 +65,12 @@ class Comparison(Figures):
         estimates = self._estimates(name) if self.has_evidence else []
         return paragraph(reading.findings_of(self, 4), name, estimates)
 
+    def _estimate_draws(self, name: str) -> int:
+        """Many, unless each is large. The paragraph and the page's table share them."""
+        posterior = self._tree(name, draws=1, chains=1)["posterior"]
+        width = sum(array.size for array in posterior.data_vars.values())
+        return min(max(_ESTIMATE_VALUES // width, 1000), 5000)
+
     def _estimates(self, name: str) -> list[Estimate]:
         """Medians with 95% intervals: exact where the densities are, or else from draws."""
         if exact := self.test.densities(self.test.declared[name]):
@@ -73,7 +78,7 @@ class Comparison(Figures):
 
         from bayesmodels.posterior.summary import leading_draws
 
-        posterior = self._tree(name, draws=_ESTIMATE_DRAWS)["posterior"].to_dataset()
+        posterior = self._tree(name, draws=self._estimate_draws(name))["posterior"].to_dataset()
         main = self.test.describe().parameters or list(map(str, posterior))
         found = leading_draws(posterior, main, _MOST_ESTIMATES)
         return [Estimate.from_draws(label, draws) for label, draws in found.items()]
@@ -102,7 +107,7 @@ class Comparison(Figures):
         parts.append(Section("For a paper", paragraphs=[self.report()]))
         if self.has_evidence:
             name = self._estimable()
-            summary = self.posterior_summary(name, draws=_ESTIMATE_DRAWS).loc[name]
+            summary = self.posterior_summary(name, draws=self._estimate_draws(name)).loc[name]
             parts.append(estimate_section(name, summary))
             parts += self.diagnostics(
                 self._chosen(None)[:3], most_observations=_CHECKED_ON_A_PAGE

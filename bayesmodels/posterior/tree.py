@@ -12,8 +12,9 @@ from pytensor.graph import Constant
 
 from bayesmodels.posterior.graph import Draws, LogLikelihood, Quantity, Simulation, parents
 from bayesmodels.posterior.lazy import on_demand
-from bayesmodels.posterior.prior import PriorDraws, can_draw
+from bayesmodels.posterior.prior import PriorDraws
 from bayesmodels.smc.layout import evaluated
+from bayesmodels.smc.prior_draws import can_draw
 from bayesmodels.smc.roles import sort_potentials
 
 SAMPLE_DIMS = ("chain", "draw")

@@ -25,6 +25,10 @@ class Contrast:
     se: float
     bic_log_bf: float
 
+    def reversed(self) -> Contrast:
+        """`other` over `name`."""
+        return Contrast(self.other, self.name, -self.log_bf, self.se, -self.bic_log_bf)
+
     @property
     def is_tie(self) -> bool:
         """Whether the direction is lost in numerical error."""

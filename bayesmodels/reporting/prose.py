@@ -78,12 +78,14 @@ def _probability(value: float) -> str:
 
 
 def _evidence(findings: Findings) -> list[str]:
-    leading, sentences = findings.leading, []
+    # The sentence turns the Bayes factor above 1, and its number must follow.
+    first, sentences = findings.leading, []
+    leading = first.reversed() if first.log_bf < 0 else first
     symbol = "BF"
     if {leading.name, leading.other} == {"H0", "H1"}:
         symbol += "₁₀" if leading.name == "H1" else "₀₁"
     if findings.total > 2:
-        sentences.append(f"The most probable was {leading.name}, followed by {leading.other}.")
+        sentences.append(f"The most probable was {first.name}, followed by {first.other}.")
     if findings.has_evidence:
         clause = in_words(findings.leading_in_short, past=True)
         sentences.append(f"T{clause[1:]} ({_factor(leading, symbol)}).")
@@ -97,7 +99,7 @@ def _evidence(findings: Findings) -> list[str]:
     else:
         clause = in_words(findings.leading_in_short, by_bic=True, past=True)
         sentences.append(f"By the BIC approximation, {clause}.")
-    best = next(row for row in findings.rows if row.name == leading.name)
+    best = next(row for row in findings.rows if row.name == first.name)
     after = best.posterior_prob if findings.has_evidence else best.bic_posterior_prob
     if not math.isnan(after):
         before = formats.prior_probability(best.prior_prob).removeprefix("0")

@@ -129,6 +129,12 @@ def test_the_paragraph_gives_priors_evidence_error_and_estimate():
     assert "BF₀₁ = 2.17" in bm.BinomialTest(220, 400).compare().report()
 
 
+def test_the_paragraph_keeps_its_direction_when_the_prior_outweighs_the_data():
+    paragraph = bm.BinomialTest(9, 12).compare(prior_probs=[9, 1]).report()
+    assert "evidence for H1 (BF₁₀ = 1.43," in paragraph
+    assert "probability of H0 from .900 to .863" in paragraph
+
+
 class Page(HTMLParser):
     def __init__(self, html):
         super().__init__()
