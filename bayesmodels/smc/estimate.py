@@ -39,32 +39,34 @@ class Plan:
 
 @dataclass(frozen=True)
 class Estimate:
+    """`se` is `spread`, which the replicates show, plus an allowance for what they don't."""
+
     log: float
     se: float
+    spread: float
     replicates: int
     weight_ess: float
     largest_weight: float
 
     @classmethod
-    def of(cls, summaries: Floats, points: int, rare_weights: Floats) -> "Estimate":
+    def of(cls, summaries: Floats, points: int, rare_weights: Floats, aim: float) -> "Estimate":
         logs, sizes, largest = summaries.T
         log, count = log_mean(logs), len(logs)
         shares = np.exp(logs - log) / count
+        total, weight_ess = count * points, float(1 / (shares**2 / sizes).sum())
+        spread, largest_weight = np.sqrt(count) * shares.std(ddof=1), (shares * largest).max()
         # A share p of the posterior at weight w adds p·w/n to the variance of n draws. If it's
         # out of their reach, it adds its square.
-        total, rare_share = count * points, np.mean(rare_weights > 0)
-        rare = np.minimum(rare_weights / total, rare_share).mean()
-        largest_weight = float((shares * largest).max())
-        if largest_weight * total > settings.THIN_COVER:
-            # Under so heavy a tail, a few more weights like the largest could easily have come.
-            rare += (2 * largest_weight) ** 2
-        return cls(
-            log=log,
-            se=float(np.sqrt(count * shares.var(ddof=1) + rare)),
-            replicates=count,
-            weight_ess=float(1 / (shares**2 / sizes).sum()),
-            largest_weight=largest_weight,
-        )
+        unseen = np.minimum(rare_weights / total, np.mean(rare_weights > 0)).mean()
+        heavy = largest_weight * total > settings.THIN_COVER
+        if heavy:
+            # Under such a tail, a few more weights like the largest could easily have come.
+            unseen += (2 * largest_weight) ** 2
+        if heavy or weight_ess < settings.FAITHFUL_ESS * total:
+            # An imperfect reference may leave out as much as it takes for two witnesses to tell.
+            unseen += min(settings.UNWITNESSED_MASS, aim / 2) ** 2
+        se = float(np.sqrt(spread**2 + unseen))
+        return cls(log, se, float(spread), count, weight_ess, float(largest_weight))
 
 
 def replicate_points(aim: float) -> int:
@@ -86,6 +88,10 @@ def estimate(
     evaluations = 1 + sum(stage.moves for stage in plan.stages)
     most = settings.MAX_REPLICATES * (8 if aim == limit else 1) // evaluations
     most = max(most, 8 * settings.REPLICATES)
+    # Where replicates cost less than the fitting did, more precision is nearly free.
+    target = plan.path.space.target
+    cheap = settings.CHEAP_WORK // (evaluations * (10 + target.size + target.width // 10))
+    cheap = min(cheap, most) if aim <= settings.DEFAULT_TARGET_ERROR else 0
     summaries, wanted = np.empty((0, 3)), settings.REPLICATES
     while True:
         size = max(8, (wanted - len(summaries)) // 32)
@@ -94,7 +100,10 @@ def estimate(
             for rows in results:
                 summaries = np.concatenate([summaries, rows])
                 report(f"replicate {len(summaries)}")
-        result = Estimate.of(summaries, plan.points, rare_weights)
+        result = Estimate.of(summaries, plan.points, rare_weights, aim)
+        if result.se <= aim and wanted < cheap and result.spread > settings.CHEAP_ERROR:
+            wanted = min(cheap, int(1.4 * wanted * (result.spread / settings.CHEAP_ERROR) ** 2))
+            continue
         if result.se <= aim or (wanted >= most and result.se <= limit):
             return result
         if wanted >= most or not wanted * (result.se / limit) ** 2 <= 4 * most:

@@ -65,11 +65,15 @@ MAX_ESTIMATE_TEMPERATURES = 40
 REPLICATES = 32
 REPLICATE_POINTS = 1024
 MAX_REPLICATE_POINTS = 16384
+CHEAP_ERROR = 0.0007
+CHEAP_WORK = 6000  # replicates times a rough cost of one particle, in coordinates
 MAX_REPLICATES = 1024  # with an explicit target error, 8 times as many
 
 # The checks
 UNCOVERED_RATIO = 1000.0  # posterior density over reference density
 MAX_MISSED_MASS = 0.002
+UNWITNESSED_MASS = 0.001
+FAITHFUL_ESS = 0.89  # the defensive components alone bring a perfect fit down to about 0.92
 MAX_UNDEFINED_SHARE = 0.02
 
 PROGRESS_DELAY_SECONDS = 3.0

@@ -21,7 +21,7 @@ from tests.benchmarks.measure import process
 from tests.benchmarks.smc_held_out import HELD_OUT
 from tests.benchmarks.smc_problems import PROBLEMS
 
-FIRST_SEED = 1000
+FIRST_SEED = 2000
 CHAINS = 4
 
 ONE_CALL = """
