@@ -88,6 +88,13 @@ def counts(name: str, values: np.ndarray, minimum: int = 0) -> None:
     every(name, values, valid, f"a whole number from {minimum} to 1e12")
 
 
+def flag(name: str, value: Any) -> bool:
+    """True or False. Text such as "False" would otherwise count as true."""
+    if not isinstance(value, bool | np.bool_):
+        raise InputError(f"{name} must be True or False, not {shown(value)}.")
+    return bool(value)
+
+
 def names(name: str, value: Any) -> list[str]:
     """None, one name or several, as a list."""
     values = [] if value is None else [value] if isinstance(value, str) else value

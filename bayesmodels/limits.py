@@ -13,7 +13,7 @@ ANOVA_MODELS = 10_000
 REGRESSION_MODELS = 2**20
 COLUMNS = 2_000
 COLUMNS_A_SUBJECT = 256
-CONTRASTS = 200
+CONTRASTS = 100
 
 
 def within(size: float, limit: int, what: str, way_out: str = "") -> None:

@@ -102,6 +102,52 @@ def test_a_covariate_that_varies_within_subjects_gets_random_slopes():
     assert two_rows.random_names == [("id",)]
 
 
+def test_a_crossover_has_no_room_for_slopes():
+    _, data = repeated(4, (2,), effect=1)
+    data["drug"] = (data.id + data.a) % 2
+    result = bm.ANOVA("y ~ drug + a", data, subject="id").compare()
+    random = [(dense.random(data.id), 1)]
+    expected = dense.log_bf(data.y, [*random, (dense.fixed(data.a), 0.5)]) - dense.log_bf(
+        data.y, random
+    )
+    assert result.log_bayes_factor("a", "null") == pytest.approx(expected, abs=3e-3)
+
+
+def test_heavy_dropout_must_be_declared():
+    formula, data = repeated(20, (2,), trials=3)
+    data = data[(data.a == 0) | (data.id < 8)]
+    with pytest.raises(bm.InputError, match="incomplete="):
+        bm.ANOVA(formula, data, subject="id")
+    assert ("id", "a") in bm.ANOVA(formula, data, subject="id", incomplete="a").random_names
+    assert bm.TTest.from_data(data, "y", group="a", subject="id", paired=True).statistics.n == 8
+    assert bm.TTest.from_data(data, "y", group="a", subject="id", paired=False).statistics.n == 28
+
+
+def test_other_random_factors_are_not_subjects():
+    formula, data = repeated(3, (2,), trials=10)
+    assert bm.ANOVA(formula, data, random="id").compare().bics["a"].n == 60
+
+
+def test_one_retested_cell_still_meets_the_error_goal():
+    formula, data = repeated(20, (3,))
+    data = pd.concat([data, data[:1].assign(y=data.y[0] + 0.1)])
+    assert bm.ANOVA(formula, data, subject="id").compare().summary().se.max() <= 2e-3
+
+
+def test_polars_keeps_level_order_and_large_ids():
+    levels = ["low", "medium", "high"]
+    ids = [10**16 + row // 3 for row in range(11)]
+    frame = pl.DataFrame(
+        {
+            "id": [*ids, None],
+            "dose": pl.Series(levels * 4, dtype=pl.Enum(levels)),
+            "y": np.sin(np.arange(12)),
+        }
+    )
+    design = bm.ANOVA("y ~ dose", frame, subject="id").design
+    assert (list(design.factors["dose"].levels), len(design.subject.levels)) == (levels, 4)
+
+
 def test_covariates_against_dense_algebra():
     _, data = between((3,), 8, missing=0.2)
     data["x"] = 100 + data.y + np.random.default_rng(1).normal(size=len(data)) * 3
@@ -185,7 +231,7 @@ def test_wide_polars_and_xarray_data_equal_long():
 def test_a_printed_table_equals_its_data():
     printed = anova_lm(smf.ols("len ~ supp * C(dose)", TEETH).fit())
     printed = printed.rename(columns={"sum_sq": "ss"}).set_axis(
-        ["supp", "dose", "dose * supp", "Error"]
+        ["supp", "dose", "dose ✻ supp", "Error"]
     )
     table, raw = (
         bm.ANOVA.from_table(printed).compare(),
@@ -208,6 +254,7 @@ def test_a_printed_table_equals_its_data():
         ({"A": (1, 1), "B": (2, 1), "A:B": (1, 1), "Error": (7, 5)}, "imply 2"),
         ({"A": (1, 1), "A:B": (1, 1), "Error": (7, 5)}, "needs B"),
         ({"A": (1, 1), "Error": (8, 5), "Total": (9, 7)}, "add up"),
+        ({"A": (1, 1), "B": (1, 1), "AB": (1, 1), "Error": (12, 5)}, "looks like an interaction"),
         ({"A": (1, 1), "Error": (8, 0)}, "no variation"),
     ],
 )
@@ -272,6 +319,12 @@ def _typo(data):
             lambda d: d.assign(y=d.y.astype(object).where(d.index != 5, "oops")),
             {},
             "row 5",
+        ),
+        (
+            "y ~ a",
+            lambda d: d.assign(a=np.where(d.b, d.a * 0.3, d.a * (0.1 + 0.2))),
+            {},
+            "rounding",
         ),
         ("y ~ a + id", None, {"subject": "id"}, "named twice"),
         ("y ~ a", None, {"covariates": ["b"]}, "not among"),

@@ -45,6 +45,26 @@ def test_a_constraint_finds_a_tiny_prior_probability():
     assert close(bm.ANOVA(formula, data, hypotheses=hypotheses).compare(), "same", "order", 0)
 
 
+def test_cones_with_extra_faces_add_up_against_the_data():
+    """With b's rise fixed at both levels of a, a's two simple effects have four sign patterns."""
+    formula, data = between((2, 2), 30, effect=-2)
+
+    def pattern(signs):
+        return bm.Constraint(lambda m: [m.diff("b"), m.diff("a") * np.array(signs)])
+
+    hypotheses = {str(signs): pattern(signs) for signs in itertools.product((1, -1), repeat=2)}
+    test = bm.ANOVA(
+        formula, data, hypotheses=hypotheses | {"all": bm.Constraint(lambda m: m.diff("b"))}
+    )
+    log_masses = [
+        evidence.log + test.member(hypothesis).log_prior_probability[0]
+        for evidence, hypothesis in zip(
+            test.analytic_evidences()[2:], list(test.hypotheses.values())[2:], strict=True
+        )
+    ]
+    assert special.logsumexp(log_masses[:4]) == pytest.approx(log_masses[4], abs=5e-3)
+
+
 def test_tied_levels_are_merged():
     tied = bm.ANOVA("len ~ supp * dose", TEETH, hypotheses={"h": bm.Order("dose", [(1, 2)])})
     merged = bm.ANOVA("len ~ supp * dose", TEETH.assign(dose=TEETH.dose > 0.5)).compare()

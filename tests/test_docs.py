@@ -34,7 +34,7 @@ def test_python_blocks_run_and_give_the_numbers_in_their_comments(page, checkout
     for block in blocks(page, "python"):
         for statement in ast.parse(block).body:
             claim = re.search(
-                r"  # (-?\d+\.\d+)(,|$)", block.splitlines()[statement.end_lineno - 1]
+                r"  # (-?\d+\.\d+)(, [a-z]|$)", block.splitlines()[statement.end_lineno - 1]
             )
             if claim and isinstance(statement, ast.Expr):
                 digit = 10.0 ** Decimal(claim[1]).as_tuple().exponent

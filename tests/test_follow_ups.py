@@ -1,6 +1,7 @@
 import math
 
 import numpy as np
+import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 
@@ -51,6 +52,12 @@ def test_a_between_contrast_uses_the_models_error():
     assert log_bf(result) == pytest.approx(
         bm.analytic.ttest_log_bf(classical.statistic, 55, prior=rescaled)
     )
+
+
+def test_a_contrast_of_two_groups_has_the_t_tests_bic_check():
+    contrast = bm.ANOVA("len ~ supp", TEETH).contrast("supp", {"OJ": 1, "VC": -1})
+    t_test = bm.TTest.from_data(TEETH, "len", group="supp").compare()
+    pd.testing.assert_frame_equal(contrast.bic_check(), t_test.bic_check())
 
 
 def test_within_and_mixed_contrasts_are_tests_of_subjects_scores():

@@ -114,6 +114,10 @@ def test_dropped_rows_are_reported():
         (lambda: bm.TTest([1, 2, 4], [1, 3], paired=True), "equally long"),
         (lambda: bm.TTest([0.1] * 6), "no variation"),
         (
+            lambda: bm.TTest((x := np.float32([0.1, 0.2, 0.3, 0.4, 0.7])) + 0.1, x, paired=True),
+            "no variation",
+        ),
+        (
             lambda: bm.TTest((x := np.array([1, 2, 3, 4, 7]) / 10) + 0.1, x, paired=True),
             "no variation",
         ),

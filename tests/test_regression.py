@@ -27,6 +27,11 @@ def test_equals_an_ancova_without_factors():
     assert bm.Regression(formula, data).compare().summary().log_evidence.tolist() == expected
 
 
+def test_a_dot_stands_for_the_other_columns():
+    result = bm.Regression("y ~ . - x1", predictors(3, 30)[1]).compare()
+    assert result.names == ("null", "x0", "x2", "x0 + x2")
+
+
 def test_each_model_size_is_equally_likely():
     result = bm.Regression(*predictors(3, 30)).compare()
     assert result.prior_probs == pytest.approx(np.array([3, 1, 1, 1, 1, 1, 1, 3]) / 12)

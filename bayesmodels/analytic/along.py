@@ -15,6 +15,7 @@ from bayesmodels.analytic.broadcast import CHUNK
 from bayesmodels.analytic.marginal import analytic_prior, log_marginal
 from bayesmodels.errors import InputError
 from bayesmodels.numerics.links import CORRELATION, REAL
+from bayesmodels.numerics.rounding import rounding_noise
 from bayesmodels.priors import Prior
 from bayesmodels.records import Floats
 
@@ -22,8 +23,6 @@ if TYPE_CHECKING:
     import xarray as xr
 
 _VALUES_AT_ONCE = 250_000
-# As in the test classes, a spread below this share of the values' size is rounding noise.
-_RELATIVE_NOISE = 2e-15
 
 
 def _largest(values: Floats) -> Floats:
@@ -63,7 +62,7 @@ def _ttest_cells(prior: Prior, mu: float, paired: bool, *samples: Floats) -> Flo
     sizes, offsets, deviations = zip(*(_deviations(g, origin) for g in groups), strict=True)
     total, spread = np.sum(sizes, axis=0), _root_sum_of_squares(np.hstack(deviations))
     enough = (np.min(sizes, axis=0) > 0) & (total > len(groups))
-    noise = _RELATIVE_NOISE * _largest(np.hstack(samples)) * np.sqrt(total)
+    noise = rounding_noise(*samples) * np.sqrt(total)
     _refuse(enough & (spread <= noise), "there is no variation")
     difference = origin - mu + offsets[0] if len(groups) == 1 else offsets[0] - offsets[1] - mu
     result = np.vstack([np.full((2, len(total)), np.nan), *sizes])
@@ -85,7 +84,7 @@ def _correlation_cells(prior: Prior, x: Floats, y: Floats) -> Floats:
     for values in (np.where(complete, each, np.nan)[enough] for each in (x, y)):
         deviations = _deviations(values, _origin(values))[2]
         spread = _root_sum_of_squares(deviations)
-        rounding = _RELATIVE_NOISE * _largest(values) * np.sqrt(n[enough])
+        rounding = rounding_noise(values) * np.sqrt(n[enough])
         _refuse(spread <= rounding, "there is no variation")
         directions.append(deviations / spread[:, None])
         noise += rounding / spread

@@ -1,6 +1,5 @@
 """Applying a function of flat arrays to scalars, arrays and labelled arrays, in bounded memory."""
 
-import math
 import sys
 from collections.abc import Callable
 from functools import partial
@@ -67,9 +66,7 @@ def broadcast(kernel: Kernel, **arguments: Any) -> Any:
     xarray and pandas objects keep their labels, which must agree. Dask arrays stay lazy.
     """
     values = arguments.values()
-    if all(type(value) in (int, float, np.float64) for value in values):
-        if any(map(math.isnan, values)):
-            return math.nan
+    if all(type(value) in (int, float, np.float64) and abs(value) < 1e308 for value in values):
         return float(kernel(*np.array([*values], dtype=float)[:, None])[0])
     apply = partial(_in_chunks, kernel, tuple(arguments))
     if labelled := _instances("xarray", ("DataArray", "Dataset"), values):

@@ -21,6 +21,19 @@ def _lower_root(spread: Floats) -> Floats:
     return (upper * np.sign(np.diagonal(upper, axis1=1, axis2=2))[:, :, None]).transpose(0, 2, 1)
 
 
+def _bounded_below(others: Floats) -> list[int]:
+    """An order of the basis in which further contrasts end on a positive weight, if they can.
+
+    They then set lower bounds, which any draw can meet.
+    """
+    order: list[int] = []
+    while len(order) < others.shape[1]:
+        left = [column for column in reversed(range(others.shape[1])) if column not in order]
+        open_rows = others[~others[:, order].any(axis=1)]
+        order.insert(0, left[(open_rows[:, left] < 0).sum(axis=0).argmin()])
+    return order
+
+
 class ConstrainedModel:
     """The integrand of a `LinearModel` times the posterior probability of ``contrasts @ θ > 0``.
 
@@ -34,9 +47,12 @@ class ConstrainedModel:
         self.half_df, self.random, self.rules = model.half_df, model.random, model.rules
         self.start, self.rounding_error = model.start, model.rounding_error
         self.unexplained = model.unexplained / 2
-        self.basis = self._tightest_basis(contrasts)
-        combinations = np.linalg.lstsq(self.basis.T, contrasts.T)[0].T
-        self.others = combinations[combinations.min(axis=1) < -1e-9]
+        basis = self._tightest_basis(contrasts)
+        combinations = np.linalg.lstsq(basis.T, contrasts.T)[0].T
+        others = combinations[combinations.min(axis=1) < -1e-9]
+        others[np.abs(others) < 1e-9] = 0
+        order = _bounded_below(others)
+        self.basis, self.others = basis[order], others[:, order]
         self.extra_dimensions = len(self.basis) + 1
 
     def _tightest_basis(self, contrasts: Floats) -> Floats:
@@ -70,7 +86,7 @@ class ConstrainedModel:
             means.append(mean)
             roots.append(_lower_root(spread))
         log_determinant, share = np.hstack(summaries)
-        return log_determinant, share, Orthants(np.vstack(means), np.vstack(roots))
+        return log_determinant, share, Orthants(np.vstack(means), np.vstack(roots), self.others)
 
     def _linearised(self, share: Floats, orthants: Orthants) -> tuple[Floats, Floats]:
         """The probability as a constant factor and an addition to the residual's share."""
@@ -97,14 +113,8 @@ class ConstrainedModel:
         log_weights = half_df * np.log(scaled) - scaled * share - math.lgamma(half_df)
         log_weights -= shape * np.log(gamma) - gamma - math.lgamma(shape) + log_determinant / 2
         precision = 2 * scaled / self.model.rows
-        values, log_probability = self._inside(orthants, precision, uniforms[:, 1:])
+        values, log_probability = orthants.sample(precision, uniforms[:, 1:])
         return log_weights + log_probability, np.column_stack([precision**-0.5, values])
-
-    def _inside(
-        self, orthants: Orthants, precision: Floats, uniforms: Floats
-    ) -> tuple[Floats, Floats]:
-        values, log_weights = orthants.sample(precision, uniforms)
-        return values, np.where((values @ self.others.T > 0).all(axis=1), log_weights, -np.inf)
 
     def draw(self, g: Floats, state: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
         """σ, and coefficients drawn freely and then conditioned on the contrasts in `state`."""
@@ -133,8 +143,8 @@ class ConstrainedModel:
         sds = scales / -special.ndtri(uniforms[:, :count] / 2)
         sds = sds[:, np.searchsorted(self.involved, self.model.column_groups[self.columns])]
         spread = sds[:, :, None] * self.basis.T[self.columns]
-        orthants = Orthants(np.zeros((len(sds), len(self.basis))), _lower_root(spread))
-        values, log_weights = self._inside(orthants, np.ones(len(sds)), uniforms[:, count:])
+        orthants = Orthants(np.zeros((len(sds), len(self.basis))), _lower_root(spread), self.others)
+        values, log_weights = orthants.sample(np.ones(len(sds)), uniforms[:, count:])
         return log_weights, (sds, spread, values)
 
     def log_prior_probability(self) -> tuple[float, float]:

@@ -12,6 +12,7 @@ _PHRASES = {
     "prior_probs": "--prior-probs",
     "target_error": "--target-error",
     "beside hypotheses=": "beside --hypothesis",
+    "ask for a paired test": "add --paired",
     "random_slopes=False": "--no-random-slopes",
     "in order: the first": "in order with --levels: the first",
     "Name two levels": "Name two with --levels",
@@ -29,7 +30,9 @@ _PHRASES = {
     "effects() needs a space of models": "A term needs a space of models",
     "bm.": "",
 }
-_OPTIONS = "method|null|likelihood|sampling|alternative|subject|random|covariates|keep|groups"
+_OPTIONS = (
+    "method|null|likelihood|sampling|alternative|subject|random|covariates|keep|groups|incomplete"
+)
 # Quoted text is the user's own, and is passed over.
 _PYTHON = re.compile(
     rf"""(?<!\w)(?:(?P<phrase>{"|".join(map(re.escape, _PHRASES))})"""

@@ -55,6 +55,7 @@ def findings_of(scores: Scores, best: int) -> Findings:
         position = names.index(name)
         prior, posterior, by_bic = (float(values[position]) for values in probabilities)
         meaning = test.describe_hypothesis(test.declared[name])
+        meaning = "" if meaning == name else meaning
         impossible = scores.evidences[name].log == -math.inf
         over_reference = contrast(scores, name, names[0])
         rows.append(

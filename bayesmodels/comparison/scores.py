@@ -37,7 +37,7 @@ def prior_probabilities(test: Declaration, given: PriorProbs) -> Floats:
         if len(by_name) < len(given):
             raise InputError("prior_probs names one hypothesis twice, in different spellings.")
         given = [by_name[name] for name in names]
-    if np.ndim(given) != 1 or len(given) != len(names):
+    if not hasattr(given, "__len__") or isinstance(given, set) or len(given) != len(names):
         raise InputError(f"prior_probs needs one value for each of the {len(names)} hypotheses.")
     weights = np.array([checks.between("A prior probability", w, 0, 1e300) for w in given])
     if not weights.sum():

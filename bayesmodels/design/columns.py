@@ -17,9 +17,6 @@ from bayesmodels.records import Floats
 if TYPE_CHECKING:
     import pandas as pd
 
-# A spread below this share of the values' size is taken for rounding noise.
-_RELATIVE_NOISE = 2e-15
-
 
 def _row(values: Any, position: int) -> str:
     labelled = hasattr(values, "iloc")
@@ -57,7 +54,10 @@ def _parsed(array: np.ndarray, values: Any, name: str) -> np.ndarray:
 
     cells = pd.Series(array, dtype=object)
     cells = cells.map(lambda cell: cell if isinstance(cell, numbers.Real) else _text(cell))
-    parsed = pd.to_numeric(cells, errors="coerce").to_numpy(dtype=float)
+    try:
+        parsed = pd.to_numeric(cells, errors="coerce").to_numpy(dtype=float)
+    except OverflowError as error:
+        raise InputError(f"{name} has an enormous value. Correct it.") from error
     if (stray := np.isnan(parsed) & cells.notna().to_numpy()).any():
         position = int(stray.argmax())
         raise InputError(
@@ -74,14 +74,9 @@ def _text(cell: object) -> str | None:
     return None if missing else str(cell).strip() or None
 
 
-def magnitude(*samples: Floats) -> float:
-    """The largest absolute value, by which rounding noise is judged."""
-    return max(float(np.abs(sample).max(initial=0.0)) for sample in samples)
-
-
 def root_mean_square(values: Floats) -> float:
     """Without overflow or underflow, whatever the units."""
-    size = magnitude(values)
+    size = float(np.abs(values).max(initial=0.0))
     return size * float(np.sqrt(np.mean((values / size) ** 2))) if size else 0.0
 
 
@@ -91,9 +86,14 @@ def centred(values: Floats) -> Floats:
     return rough - rough.mean()
 
 
-def is_noise(spread: float, size: float) -> bool:
-    """Whether a spread is no more than the rounding of values of this size."""
-    return spread <= _RELATIVE_NOISE * size
+def _from_polars(values: Any) -> Any:
+    import pandas as pd
+
+    if type(values.dtype).__name__ == "Enum":
+        return pd.Categorical(values.to_list(), values.dtype.categories.to_list())
+    # NumPy would turn integers with a null into floats, which can merge large ids.
+    exact = values.dtype.is_nested() or (values.dtype.is_integer() and values.null_count())
+    return pd.Series(values.to_list(), dtype=object) if exact else values.to_numpy()
 
 
 def as_frame(data: Any) -> pd.DataFrame:
@@ -104,7 +104,7 @@ def as_frame(data: Any) -> pd.DataFrame:
         named = data.rename("value") if getattr(data, "name", "") is None else data
         data = named.to_dataframe().reset_index()
     elif hasattr(data, "get_columns"):
-        data = {column.name: column.to_numpy() for column in data.get_columns()}
+        data = {column.name: _from_polars(column) for column in data.get_columns()}
     if isinstance(data, Mapping) or (isinstance(data, np.ndarray) and data.dtype.names):
         try:
             data = pd.DataFrame(data)
@@ -118,6 +118,8 @@ def as_frame(data: Any) -> pd.DataFrame:
 
 def column(frame: pd.DataFrame, name: Hashable) -> pd.Series:
     """One column, or index level, by its name."""
+    if not isinstance(name, Hashable):
+        raise InputError(f"A column must be given by its name, not as {checks.shown(name)}.")
     positions = [i for i, label in enumerate(frame.columns) if str(label) == str(name)]
     if len(positions) > 1:
         raise InputError(f"{len(positions)} columns are named {checks.shown(name)}. Rename them.")
@@ -159,7 +161,7 @@ def _equal(first: object, second: object) -> bool:
 def _equal_as_text(first: Any, second: Any) -> bool:
     try:
         return str(first) == str(second).strip() or float(first) == float(second)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         return False
 
 
@@ -176,6 +178,8 @@ def as_factor(values: pd.Series, name: str) -> Factor:
         codes, found = pd.factorize(values, sort=declared)
     except TypeError as error:
         raise InputError(f"Column {name!r} must hold plain labels or numbers.") from error
+    if found.dtype == np.float32:
+        found = np.asarray(found).astype(str).astype(float)
     cleaned = [
         unicodedata.normalize("NFC", level).strip() if isinstance(level, str) else level
         for level in found.tolist()
@@ -193,12 +197,13 @@ def as_factor(values: pd.Series, name: str) -> Factor:
 def _refuse_lookalikes(levels: list[Any], name: str) -> None:
     seen: dict[str, Any] = {}
     for level in levels:
-        twin = seen.setdefault("".join(str(level).split()).casefold(), level)
+        text = f"{level:.12g}" if isinstance(level, float) and level % 1 else str(level)
+        twin = seen.setdefault("".join(text.split()).casefold().removesuffix(".0"), level)
         if twin is not level:
             raise InputError(
                 f"Column {name!r} has the levels {twin!r} and {level!r}, which differ only in "
-                "case, spacing or type. Spell them alike or, if they are different groups, make "
-                "the column a pandas Categorical."
+                "case, spacing, type or rounding. Spell them alike or, if they are different "
+                "groups, make the column a pandas Categorical."
             )
 
 

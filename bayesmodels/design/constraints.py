@@ -46,6 +46,7 @@ class Order:
         steps = [[factor.position(level) for level in step] for step in self._steps]
         if len(set(itertools.chain(*steps))) < sum(map(len, steps)):
             raise InputError(f"The order {self} names a level twice.")
+        limits.within(len(steps) - 1, limits.CONTRASTS, "contrasts")
         leader = np.arange(len(factor.levels))
         for step in steps:
             leader[step] = min(step)
@@ -113,13 +114,13 @@ class Constraint:
             try:
                 with np.errstate(all="ignore"):
                     result = self.function(template.copy(data=means.reshape(shape).copy()))
-            except (KeyError, ValueError) as error:
+            except (LookupError, ValueError, AttributeError, TypeError) as error:
                 raise InputError(
                     f"The constraint failed on the cell means ({error}). They have {coords}."
                 ) from error
             pieces = result if isinstance(result, list | tuple) else [result]
             values = np.concatenate([np.ravel(piece) for piece in pieces] or [np.empty(0)])
-            if values.dtype.kind != "f" or not values.size:
+            if values.dtype.kind != "f" or not values.size or np.isinf(values).any():
                 raise InputError("A constraint must return differences such as a - b, not a > b.")
             return values
 

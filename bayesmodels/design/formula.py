@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -49,7 +49,7 @@ class Formula:
 
     def term(self, spelling: Any) -> Term:
         """One of the terms, however it is spelled."""
-        if spelling in self.variables:
+        if isinstance(spelling, str) and spelling in self.variables:
             return (spelling,)
         found = self.terms_in(spelling)
         if len(found) != 1:
@@ -58,7 +58,7 @@ class Formula:
 
     def terms_in(self, model: Any) -> list[Term]:
         """The terms that a model's name stands for. The name may start with the response."""
-        if model in self.variables and model != "null":
+        if isinstance(model, str) and model in self.variables and model != "null":
             return [(model,)]
         if isinstance(model, str) and model.strip() == "null":
             return []
@@ -85,17 +85,20 @@ def label(term: Term) -> str:
     return ":".join(map(quoted, term))
 
 
-def parse(formula: str | Formula) -> Formula:
-    """The response and terms of a formula such as ``"y ~ a * b"``."""
+def parse(formula: str | Formula, columns: Sequence[str] = ()) -> Formula:
+    """The response and terms of a formula such as ``"y ~ a * b"``.
+
+    A dot stands for all the `columns` but the response.
+    """
     if isinstance(formula, Formula):
         return formula
-    response, terms = _read(formula)
+    response, terms = _read(formula, columns)
     if response is None:
         raise InputError(f"The formula {checks.shown(formula)} has no 'response ~'. {_HELP}")
     return Formula.of(response, terms)
 
 
-def _read(text: Any) -> tuple[str | None, list[Term]]:
+def _read(text: Any, columns: Sequence[str] = ()) -> tuple[str | None, list[Term]]:
     from formulae.parser import ParseError, Parser
     from formulae.scanner import ScanError, Scanner
 
@@ -114,6 +117,12 @@ def _read(text: Any) -> tuple[str | None, list[Term]]:
         limits.within(max(depths), limits.FORMULA_NESTING, "nested parentheses")
         if any(token.kind == "PIPE" for token in tokens):
             raise InputError("Leave terms with | out: name random factors in subject= or random=.")
+        if columns and any(token.kind == "PERIOD" for token in tokens):
+            others = [f"`{name}`" for name in columns if name != tokens[0].lexeme.strip("`")]
+            spelled = Scanner(f"({' + '.join(others)})").scan(add_intercept=False)[:-1]
+            tokens = [
+                t for token in tokens for t in (spelled if token.kind == "PERIOD" else [token])
+            ]
         parser = Parser(tokens)
         tree = parser.parse()
         if not parser.at_end():
@@ -167,6 +176,8 @@ def _expand(node: Any) -> list[Term]:
         return [(_name(node),)]
     left = _expand(node.left)
     if operator == "**" and _is_whole_number(node.right) and node.right.value > 0:
+        if len(left) == 1:
+            raise InputError(f"A formula cannot raise {label(left[0])} to a power: add a column.")
         terms = left
         for _ in range(min(node.right.value, limits.FACTORS) - 1):
             terms = _distinct(terms + _products(terms, left))
@@ -177,6 +188,10 @@ def _expand(node: Any) -> list[Term]:
     if not right:
         raise InputError("Every model has an intercept: leave the number out of the formula.")
     if operator == "-":
+        for name in set(itertools.chain(*right)) - set(itertools.chain(*left)):
+            raise checks.unknown(
+                "predictor to remove called", name, dict.fromkeys(itertools.chain(*left))
+            )
         return [term for term in left if set(term) not in map(set, right)]
     if operator in ("*", ":"):
         return _distinct((left + right if operator == "*" else []) + _products(left, right))

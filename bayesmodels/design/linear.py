@@ -19,6 +19,7 @@ from bayesmodels.design.columns import (
     as_frame,
     as_numbers,
     column,
+    varies_within,
 )
 from bayesmodels.design.formula import Formula, Term, label
 from bayesmodels.design.random_terms import RandomTerm, random_terms_of
@@ -27,8 +28,25 @@ from bayesmodels.records import Floats
 
 
 @dataclass(frozen=True, eq=False)
+class RandomFactors:
+    """The columns that are random factors, and how they are to be treated.
+
+    `incomplete` names factors that are within subjects although few subjects have two levels.
+    """
+
+    subject: str | None = None
+    others: Sequence[str] = ()
+    slopes: bool = True
+    incomplete: Sequence[str] = ()
+
+    @property
+    def names(self) -> list[str]:
+        return [*([] if self.subject is None else [self.subject]), *self.others]
+
+
+@dataclass(frozen=True, eq=False)
 class Design:
-    """`groupings` are the random factors, the subject first; `within` is what varies in each."""
+    """`groupings` are the random factors, any subject first; `within` is what varies in each."""
 
     formula: Formula
     response: Standardised
@@ -37,7 +55,7 @@ class Design:
     groupings: tuple[Factor, ...]
     within: Mapping[str, tuple[str, ...]]
     random_terms: tuple[RandomTerm, ...]
-    random_slopes: bool
+    random: RandomFactors
     dropped: int
 
     @classmethod
@@ -46,29 +64,28 @@ class Design:
         formula: Formula,
         data: Any,
         covariates: Sequence[str],
-        random: Sequence[str] = (),
-        random_slopes: bool = True,
+        random: RandomFactors,
     ) -> Design:
         """Rows with a missing value in any column that is used are dropped, and counted."""
         frame = as_frame(data)
-        screening.check_roles(formula, covariates, random)
+        screening.check_roles(formula, covariates, random.names)
         numbers = {
             name: as_numbers(column(frame, name), f"Column {name!r}")
             for name in (formula.response, *formula.variables)
             if name == formula.response or name in covariates
         }
         labels = {}
-        for name in (*formula.variables, *random):
+        for name in (*formula.variables, *random.names):
             if name not in numbers:
                 values = column(frame, name)
                 labels[name] = as_factor(values, name)
-                if name not in random:
+                if name not in random.names:
                     screening.check_not_continuous(labels[name], values)
         complete = np.all([~np.isnan(values) for values in numbers.values()], axis=0)
         for factor in labels.values():
             complete &= factor.codes >= 0
         dropped = int(len(frame) - complete.sum())
-        return cls._of_rows(formula, numbers, labels, random, random_slopes, complete, dropped)
+        return cls._of_rows(formula, numbers, labels, random, complete, dropped)
 
     @classmethod
     def _of_rows(
@@ -76,21 +93,28 @@ class Design:
         formula: Formula,
         numbers: Mapping[str, Floats],
         labels: Mapping[str, Factor],
-        random: Sequence[str],
-        random_slopes: bool,
+        random: RandomFactors,
         rows: np.ndarray,
         dropped: int,
     ) -> Design:
         if (size := len(numbers[formula.response][rows])) < 3:
             raise InputError(f"Too few values: {size} complete rows, with {dropped} dropped.")
-        used = {formula.response, *formula.variables, *random}
+        used = {formula.response, *formula.variables, *random.names}
         scaled = {n: Standardised.of(v[rows], n) for n, v in numbers.items() if n in used}
         factors = {name: factor.select(rows) for name, factor in labels.items() if name in used}
         screening.check_levels(factors.values())
-        groupings = tuple(factors.pop(name) for name in random)
-        within = {g.name: screening.varying_within(g, factors.values()) for g in groupings}
+        groupings = tuple(factors.pop(name) for name in random.names)
+        within = {
+            g.name: tuple(
+                n for n, factor in factors.items() if varies_within(g, factor.codes).any()
+            )
+            for g in groupings
+        }
+        for name in within.get(random.subject or "", ()):
+            if name not in random.incomplete:
+                screening.check_within(groupings[0], factors[name])
         response = scaled.pop(formula.response)
-        sloped = formula.terms if random_slopes else ()
+        sloped = formula.terms if random.slopes else ()
         random_terms = tuple(
             term
             for g in groupings
@@ -104,7 +128,7 @@ class Design:
             groupings,
             within,
             random_terms,
-            random_slopes,
+            random,
             dropped,
         )
         columns = 1 + sum(map(design.width, formula.terms))
@@ -124,8 +148,7 @@ class Design:
             formula or self.formula,
             {name: scaled.values for name, scaled in numbers.items()},
             {**self.factors, **{grouping.name: grouping for grouping in self.groupings}},
-            [grouping.name for grouping in self.groupings],
-            self.random_slopes,
+            self.random,
             rows,
             self.dropped,
         )
@@ -137,6 +160,14 @@ class Design:
     @property
     def size(self) -> int:
         return len(self.response.z)
+
+    @property
+    def subject(self) -> Factor | None:
+        return None if self.random.subject is None else self.groupings[0]
+
+    @property
+    def within_subjects(self) -> tuple[str, ...]:
+        return self.within[self.subject.name] if self.subject else ()
 
     def factors_in(self, term: Term) -> list[Factor]:
         return [self.factors[name] for name in term if name in self.factors]

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayesmodels.analytic.correlation import LEAST_SCATTER
-from bayesmodels.design.columns import centred, is_noise, magnitude, root_mean_square
+from bayesmodels.design.columns import centred, root_mean_square
 from bayesmodels.design.samples import Samples
 from bayesmodels.errors import InputError
+from bayesmodels.numerics.rounding import rounding_noise
 
 
 @dataclass(frozen=True)
@@ -30,13 +31,13 @@ def summarise_pairs(samples: Samples) -> PairSummary:
     deviations = [centred(values) for values in variables]
     sds = tuple(map(root_mean_square, deviations))
     for name, values, sd in zip(samples.names, variables, sds, strict=True):
-        if is_noise(sd, magnitude(values)):
+        if sd <= rounding_noise(values):
             raise InputError(f"There is no variation: {name} is constant, up to rounding.")
     x, y = (deviation / sd for deviation, sd in zip(deviations, sds, strict=True))
     along, across = root_mean_square(x + y), root_mean_square(x - y)
-    size = sum(magnitude(values) / sd for values, sd in zip(variables, sds, strict=True))
+    noise = sum(rounding_noise(values) / sd for values, sd in zip(variables, sds, strict=True))
     least = min(along, across)
-    if is_noise(least, size) or least < LEAST_SCATTER:
+    if least <= noise or least < LEAST_SCATTER:
         raise InputError(
             f"{samples.names[0]} and {samples.names[1]} fit a line perfectly (|r| = 1, up to "
             "rounding), which leaves nothing to test. Is one computed from the other?"

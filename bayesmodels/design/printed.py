@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 import re
 from dataclasses import dataclass
@@ -52,7 +53,7 @@ def read_table(table: Any) -> PrintedTable:
         elif source.casefold() in ("intercept", "(intercept)", "corrected model"):
             raise InputError(f"Leave the row {source!r} out: list the terms and 'Error'.")
         else:
-            spellings.append([part.strip(" `") for part in re.split(r"[:*×]", source)])
+            spellings.append([part.strip(" `") for part in re.split(r"[:*×✻✽∗]| [xX] ", source)])
             if rows.setdefault(frozenset(spellings[-1]), row) is not row:
                 raise InputError(f"The table lists {source!r} twice.")
     if len(errors) != 1:
@@ -61,12 +62,25 @@ def read_table(table: Any) -> PrintedTable:
             "their raw data, or bm.bic.from_f."
         )
     formula = Formula.of("", spellings)
+    _refuse_run_together(formula.variables)
     df, ss = np.array([rows[frozenset(term)] for term in formula.terms]).T
     levels = {name: rows[frozenset([name])][0] + 1 for name in formula.variables}
     cells = np.array([float(math.prod(levels[name] for name in term)) for term in formula.terms])
     printed = PrintedTable(formula, ss, df, cells, errors[0][1], errors[0][0])
     _check_balance(printed, levels, totals)
     return printed
+
+
+def _refuse_run_together(factors: tuple[str, ...]) -> None:
+    """A source such as "AB" or "A_by_B" would otherwise pass for a third factor."""
+    bare = {re.sub(r"[\W_]", "", name).casefold(): name for name in factors}
+    for first, second in itertools.permutations(bare, 2):
+        for joined in (first + link + second for link in ("", "x", "by")):
+            if joined in bare and joined not in (first, second):
+                raise InputError(
+                    f"{bare[joined]!r} looks like an interaction. Write it as "
+                    f"'{bare[first]}:{bare[second]}' or, if it is a factor, rename it."
+                )
 
 
 def _check_balance(

@@ -47,7 +47,8 @@ def random_terms_of(
 ) -> list[RandomTerm]:
     """Intercepts, and slopes for the terms that vary within the grouping.
 
-    A term that would leave a level's rows no freedom is the error itself, and is left out.
+    Slopes that would leave a level's rows no freedom are the error itself, and are left out,
+    the highest order first.
     """
     varying = {
         name: covariate
@@ -64,13 +65,13 @@ def random_terms_of(
         for term in ((), *terms)
         if all(name in within or name in varying for name in term)
     ]
+    chosen = [candidate for candidate in candidates if not candidate.covariates]
     cells, count = cell_codes([grouping, *within.values()])
-    chosen = [
-        candidate
-        for candidate in candidates
-        if not candidate.covariates and (count < len(cells) or len(candidate.term) < len(within))
-    ]
-    usual_rows = np.median(np.bincount(grouping.codes))
+    rows = np.bincount(grouping.codes)
+    while count == len(cells) and sum(term.width for term in chosen) >= rows.max():
+        highest = len(chosen[-1].term)
+        chosen = [term for term in chosen if len(term.term) < highest]
+    usual_rows = np.median(rows)
     for candidate in candidates:
         if candidate.covariates and candidate.width + sum(t.width for t in chosen) < usual_rows:
             chosen.append(candidate)

@@ -101,7 +101,12 @@ def _complete_pairs(
 
 
 def samples_from_table(
-    data: Any, outcome: str, group: str | None, levels: Sequence[Any] | None, subject: str | None
+    data: Any,
+    outcome: str,
+    group: str | None,
+    levels: Sequence[Any] | None,
+    subject: str | None,
+    paired: bool | None,
 ) -> Samples:
     """From a long table. With a subject, each one's rows in a group are averaged."""
     frame = as_frame(data)
@@ -121,14 +126,16 @@ def samples_from_table(
     dropped = int((relevant & ~usable).sum())
     values, side = values[usable], side[usable]
     if subject is not None:
-        means = _subject_means(values, who[usable], side)
+        ids = 2 * who[usable] + side if paired is False else who[usable]
+        means = _subject_means(values, ids, side)
         rows_each = " (means of several rows)" if (~np.isnan(means)).sum() < len(values) else ""
         pairing = f"by {subject}{rows_each}"
         if (in_both := ~np.isnan(means).any(axis=1)).any():
-            if 2 * in_both.sum() < len(means):
+            if 2 * in_both.sum() < len(means) and not paired:
                 raise InputError(
                     f"Only {in_both.sum()} of the {len(means)} subjects in {subject!r} have both "
-                    f"levels of {group!r}. Is that a typo, or are ids reused between groups?"
+                    f"levels of {group!r}. Is that a typo, or are ids reused between groups? "
+                    "If the others dropped out, ask for a paired test."
                 )
             lost = len(set(who[relevant & (who >= 0)])) - len(means)
             return _complete_pairs(means[:, 0], means[:, 1], names, pairing, lost)
@@ -151,6 +158,8 @@ def _sides(
             f"A t-test compares two groups, but {group!r} has {len(factor.levels)}: "
             f"{checks.listed(factor.levels)}. Name two levels, or use an ANOVA."
         )
+    if levels is not None and (isinstance(levels, str | set) or not np.iterable(levels)):
+        raise InputError(f"levels must be a pair of levels, not {checks.shown(levels)}.")
     chosen = [0, 1] if levels is None else [factor.position(level) for level in levels]
     if len(chosen) != 2 or chosen[0] == chosen[1]:
         raise InputError(f"levels must be two different levels, not {checks.shown(levels)}.")

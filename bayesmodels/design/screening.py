@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from bayesmodels import checks, limits
-from bayesmodels.design.columns import Factor, grid_codes, is_noise, magnitude, varies_within
+from bayesmodels.design.columns import Factor, grid_codes, varies_within
 from bayesmodels.design.formula import Formula, Term, label
 from bayesmodels.errors import InputError
+from bayesmodels.numerics.rounding import rounding_noise
 from bayesmodels.records import Floats
 
 if TYPE_CHECKING:
@@ -38,7 +39,7 @@ def check_roles(formula: Formula, covariates: Sequence[str], random: Sequence[st
 
 
 def check_varies(name: str, spread: float, values: Floats) -> None:
-    if is_noise(spread, magnitude(values)):
+    if spread <= rounding_noise(values):
         raise InputError(f"There is no variation in {name!r}: all its values are the same.")
 
 
@@ -66,25 +67,19 @@ def check_levels(factors: Iterable[Factor]) -> None:
             )
 
 
-def varying_within(grouping: Factor, factors: Iterable[Factor]) -> tuple[str, ...]:
-    """The factors that vary within the grouping's levels, which must hold for most or for none."""
-    groups = len(grouping.levels)
-    repeated = int((np.bincount(grouping.codes) > 1).sum())
-    within = []
-    for factor in factors:
-        varies = varies_within(grouping, factor.codes)
-        if not varies.any():
-            continue
-        # Dropouts have one row, so they count against a factor only when they are most.
-        if 2 * varies.sum() < repeated or 4 * varies.sum() < groups:
-            culprits = [grouping.levels[index] for index in varies.nonzero()[0]]
-            raise InputError(
-                f"{factor.name!r} varies within only {len(culprits):,} of the {groups:,} levels "
-                f"of {grouping.name!r}: {checks.listed(culprits, 5)}. Correct the typo or, if "
-                "groups reuse ids, give each one an id of their own."
-            )
-        within.append(factor.name)
-    return tuple(within)
+def check_within(subject: Factor, factor: Factor) -> None:
+    """A factor that varies within some subjects must do so within most."""
+    varies = varies_within(subject, factor.codes)
+    repeated = (np.bincount(subject.codes) > 1).sum()
+    # Dropouts have one row, so they count against a factor only when they are most.
+    if 2 * varies.sum() < repeated or 4 * varies.sum() < len(varies):
+        culprits = [subject.levels[index] for index in varies.nonzero()[0]]
+        raise InputError(
+            f"{factor.name!r} varies within only {len(culprits):,} of the {len(varies):,} levels "
+            f"of {subject.name!r}: {checks.listed(culprits, 5)}. Correct the typo or, if groups "
+            "reuse ids, give each subject an id of their own. If the others dropped out, name "
+            "the factor in incomplete=."
+        )
 
 
 def check_cells(terms: Sequence[Term], factors: Mapping[str, Factor]) -> None:
@@ -143,5 +138,5 @@ def check_residual(residual_spread: float, resolution: float) -> None:
         raise InputError(
             "There is no variation left for the error: the full model is a perfect fit, or has "
             "no error degrees of freedom. Check for repeated rows, or a predictor that is "
-            "computed from the response. If subjects have few rows each, try random_slopes=False."
+            "computed from the response."
         )

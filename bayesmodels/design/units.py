@@ -17,15 +17,14 @@ class Units:
     """The independent units, subjects or else rows, with their means in each within cell."""
 
     def __init__(self, design: Design) -> None:
-        if len(design.groupings) > 1:
+        if design.random.others:
             raise InputError(
                 "Tests on subjects' means would ignore the other random factors. State the "
                 "question as a bm.Order or bm.Constraint, or use simple_effects."
             )
         rows = np.arange(design.size)
-        self.codes = design.groupings[0].codes if design.groupings else rows
-        names = design.within[design.groupings[0].name] if design.groupings else ()
-        self.within = [design.factors[name] for name in names]
+        self.codes = design.subject.codes if design.subject else rows
+        self.within = [design.factors[name] for name in design.within_subjects]
         self.count = int(self.codes.max()) + 1
         self.row = np.empty(self.count, dtype=int)
         self.row[self.codes] = rows

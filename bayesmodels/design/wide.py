@@ -32,16 +32,22 @@ def to_long(
     if not isinstance(within, Mapping) or not within:
         raise InputError("within must map factors to their levels, such as {'time': [1, 2]}.")
     for name, levels in within.items():
-        if isinstance(levels, str) or len(set(levels)) < max(2, len(levels)):
+        plain = isinstance(name, str) and pd.api.types.is_list_like(levels, allow_sets=False)
+        plain = plain and all(pd.api.types.is_scalar(x) and not pd.isna(x) for x in levels)
+        if not plain or len(set(levels)) < max(2, len(levels)):
             raise InputError(
                 f"{name!r} needs two or more different levels, not {checks.shown(levels)}."
             )
     count = math.prod(map(len, within.values()))
     if columns is None and count <= frame.shape[1]:
         columns = ["_".join(map(str, cell)) for cell in itertools.product(*within.values())]
-    if columns is None or not len(columns) == len(set(columns)) == count:
+    if columns is None or not pd.api.types.is_list_like(columns, allow_sets=False):
+        columns = []
+    if not len(columns) == len(set(map(str, columns))) == count:
         raise InputError(f"The design has {count} cells, so it needs {count} different columns.")
-    names = [outcome, *within, *carried, subject or "subject"]
+    if subject is not None:
+        column(frame, subject)
+    names = [outcome, *within, *carried, "subject" if subject is None else str(subject)]
     if len(set(names)) < len(names):
         raise InputError(f"These must be different names: {checks.listed(names)}.")
     ids = (

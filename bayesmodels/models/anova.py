@@ -12,10 +12,9 @@ import numpy as np
 from bayesmodels import checks, limits
 from bayesmodels.analytic import factorial
 from bayesmodels.design import screening, wide
-from bayesmodels.design.columns import magnitude
 from bayesmodels.design.constraints import Constraint, Order
 from bayesmodels.design.formula import Formula, Term, label, parse, quoted
-from bayesmodels.design.linear import Design
+from bayesmodels.design.linear import Design, RandomFactors
 from bayesmodels.design.printed import read_table
 from bayesmodels.design.space import ModelSpace, inclusion_prior
 from bayesmodels.design.strata import Table, balanced_table
@@ -26,6 +25,7 @@ from bayesmodels.models.linear.on_rows import LinearTest
 from bayesmodels.models.linear.on_table import TableTest
 from bayesmodels.models.linear.over_models import f_test
 from bayesmodels.models.linear.scales import resolve_scales
+from bayesmodels.numerics.rounding import rounding_noise
 from bayesmodels.priors import Beta, Point
 from bayesmodels.records import Classical, Description, Floats
 
@@ -51,6 +51,9 @@ class ANOVA(LinearTest):
         Further random factors, such as items.
     random_slopes : bool
         Whether each random factor also has a slope for each term that varies within it.
+    incomplete : sequence of str
+        Within-subject factors of which most subjects have one level only, as after heavy dropout.
+        Such a factor is otherwise refused as a likely typo.
     covariates : sequence of str
     scales : mapping, optional
         Prior scales by kind ("fixed" 1/2, "random" 1, "covariates" √2/4) or by term ("a:b").
@@ -83,6 +86,7 @@ class ANOVA(LinearTest):
         subject: str | None = None,
         random: Sequence[str] = (),
         random_slopes: bool = True,
+        incomplete: Sequence[str] = (),
         covariates: Sequence[str] = (),
         scales: Mapping[str, float] | None = None,
         keep: Sequence[str] = (),
@@ -92,13 +96,25 @@ class ANOVA(LinearTest):
         bic_k: Mapping[str, int] | None = None,
     ) -> None:
         parsed, covariates = parse(formula), checks.names("covariates", covariates)
-        groupings = [*checks.names("subject", subject), *checks.names("random", random)]
+        if not isinstance(subject, str | None):
+            raise InputError(f"subject must be one column's name, not {checks.shown(subject)}.")
+        incomplete = [parsed.term(name)[0] for name in checks.names("incomplete", incomplete)]
+        grouped = RandomFactors(
+            subject,
+            checks.names("random", random),
+            checks.flag("random_slopes", random_slopes),
+            incomplete,
+        )
         space = ModelSpace(parsed, checks.names("keep", keep), limits.ANOVA_MODELS)
-        design = Design.from_table(parsed, data, covariates, groupings, bool(random_slopes))
+        design = Design.from_table(parsed, data, covariates, grouped)
         self._assign(design=design, space=space, inclusion=inclusion_prior(model_prior))
         self._check_estimable()
         self._assign(scales=resolve_scales(scales, parsed, covariates, self.random_names))
         self._assign(hypotheses=space.positions if hypotheses is None else self._chosen(hypotheses))
+        if hypotheses is not None and self.inclusion != Point(0.5):
+            raise InputError("model_prior has no effect beside hypotheses=. Use prior_probs.")
+        if not isinstance(bic_k, Mapping | None):
+            raise InputError(f"bic_k must map models to counts, not {checks.shown(bic_k)}.")
         if bic_n is not None:
             self._assign(bic_n=checks.count("bic_n", bic_n, 2))
         if bic_k is not None:
@@ -135,12 +151,16 @@ class ANOVA(LinearTest):
             As for `ANOVA`.
         """
         between = checks.names("between", between)
+        if not isinstance(outcome, str):
+            raise InputError(
+                f"outcome must be a name for the response, not {checks.shown(outcome)}."
+            )
         covariates = checks.names("covariates", options.get("covariates"))
         carried = [*between, *covariates, *checks.names("random", options.get("random"))]
         long, subject = wide.to_long(data, within, columns, carried, subject, outcome)
         crossed = " * ".join(map(quoted, [*between, *within]))
         default = " + ".join([f"{quoted(outcome)} ~ {crossed}", *map(quoted, covariates)])
-        return cls(formula or default, long, subject=subject, **options)
+        return cls(default if formula is None else formula, long, subject=subject, **options)
 
     @staticmethod
     def from_table(
@@ -197,7 +217,7 @@ class ANOVA(LinearTest):
         if self.table is None:
             return super()._check_estimable()
         response = self.design.response
-        noise = 4e-15 * magnitude(response.values) / response.unit
+        noise = 2 * rounding_noise(response.values) / response.unit
         screening.check_residual((self.table.error.ss / self.design.size) ** 0.5, noise)
 
     def _strata(self, table: Table) -> list[factorial.Stratum]:
@@ -247,7 +267,7 @@ class ANOVA(LinearTest):
 
     def describe(self) -> Description:
         design = self.design
-        within = design.within[design.groupings[0].name] if design.groupings else ()
+        within = design.within_subjects
         roles = {
             "Between": [name for name in design.factors if name not in within],
             "Within": within,

@@ -127,15 +127,10 @@ class BinomialTest(OneParameterTest):
     def describe(self) -> Description:
         share = self.successes / self.trials
         data = f"{self.successes:,} successes in {self.trials:,} trials ({share:.4g})"
-        direction = {
-            "two-sided": "two-sided",
-            "greater": f"one-sided: the rate is above {self.null_value}",
-            "less": f"one-sided: the rate is below {self.null_value}",
-        }
         facts = {
             "Data": f"{data}; {self.dropped:,} dropped",
             "Parameter": "θ, the rate of success",
-            "Direction": direction[self.alternative],
+            "Direction": self.describe_direction(),
         }
         return Description("Bayesian binomial test", facts, (self.parameter,))
 

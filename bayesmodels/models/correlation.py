@@ -175,9 +175,7 @@ class Correlation(OneParameterTest):
         facts = {
             "Data": data,
             "Parameter": f"ρ, the correlation of {x} and {y}",
-            "Direction": "two-sided"
-            if self.alternative == "two-sided"
-            else f"one-sided: {self.symbol} is {self.alternative} than {self.null_value:g}",
+            "Direction": self.describe_direction(),
             "Model": "bivariate normal; flat priors on the means, Jeffreys's on the SDs",
         }
         return Description("Bayesian correlation test", facts, (self.parameter,))

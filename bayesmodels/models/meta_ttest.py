@@ -170,9 +170,7 @@ class MetaTTest(OneParameterTest):
             "Data": f"{count:,} {kind} {'study' if count == 1 else 'studies'} with "
             f"{self._observations:,} observations; {self.dropped:,} dropped for lack of a t",
             "Parameter": "δ, the effect size in standard deviations",
-            "Direction": "two-sided"
-            if self.alternative == "two-sided"
-            else f"one-sided: {self.symbol} is {self.alternative} than {self.null_value:g}",
+            "Direction": self.describe_direction(),
             "Model": "one δ common to all studies; normal errors; Jeffreys's prior on each σ",
         }
         return Description("Bayesian meta-analytic t-test", facts, (self.parameter,))

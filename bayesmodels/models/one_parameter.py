@@ -110,6 +110,11 @@ class OneParameterTest(HypothesisTest):
             return "less"
         return "two-sided"
 
+    def describe_direction(self) -> str:
+        if self.alternative == "two-sided":
+            return self.alternative
+        return f"one-sided: {self.symbol} is {self.alternative} than {self.null_value:g}"
+
     def analytic_evidence(self, hypothesis: Prior) -> Evidence | None:
         prior, likelihood = self.concrete(hypothesis), self.marginal_likelihood
         if likelihood is None or prior.parts is None:

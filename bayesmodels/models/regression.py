@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,8 +13,9 @@ import numpy as np
 from bayesmodels import checks, limits
 from bayesmodels.analytic import factorial
 from bayesmodels.analytic.regression import DEFAULT_SCALE, log_bf_from_odds, regression_log_bf
+from bayesmodels.design.columns import as_frame
 from bayesmodels.design.formula import Formula, Term, parse
-from bayesmodels.design.linear import Design
+from bayesmodels.design.linear import Design, RandomFactors
 from bayesmodels.design.matrices import COVARIATES
 from bayesmodels.design.space import ModelSpace, inclusion_prior
 from bayesmodels.models.linear.on_rows import LinearTest
@@ -31,7 +33,8 @@ class Regression(LinearTest):
     Parameters
     ----------
     formula : str
-        Such as ``"y ~ x1 + x2"``. An interaction is the product of centred predictors. For
+        Such as ``"y ~ x1 + x2"``, or ``"y ~ ."`` for all other columns.
+        An interaction is the product of centred predictors. For
         factors, use `ANOVA` with `covariates`.
     data : table
     scale : float, default √2/4
@@ -56,9 +59,10 @@ class Regression(LinearTest):
         keep: Sequence[str] = (),
         model_prior: Any = "beta-binomial",
     ) -> None:
-        parsed = parse(formula)
+        frame = as_frame(data)
+        parsed = parse(formula, list(map(str, frame.columns)))
         self._assign(scales={COVARIATES: checked_scale("scale", scale)})
-        self._assign(design=Design.from_table(parsed, data, parsed.variables))
+        self._assign(design=Design.from_table(parsed, frame, parsed.variables, RandomFactors()))
         self._check_estimable()
         space = ModelSpace(parsed, checks.names("keep", keep), limits.REGRESSION_MODELS)
         self._assign(
@@ -83,12 +87,16 @@ class Regression(LinearTest):
     @cached_property
     def _residual_shares(self) -> Floats:
         """1 - R² of every model, by Gram–Schmidt along the space's own enumeration."""
-        remaining = self.matrices.root[1:, 1:].T[None] / self.design.size**0.5
-        for extended, kept in zip(self.space.growth, self.space.kept, strict=True):
+        # Kept terms are projected out first, once, rather than from every model.
+        kept, root = self.space.kept, self.matrices.root
+        order = np.append(np.argsort(~kept, kind="stable"), len(kept))
+        free = np.linalg.qr(root[1:, 1:][:, order], mode="r")[kept.sum() :, kept.sum() :]
+        remaining = free.T[None] / self.design.size**0.5
+        for extended in itertools.compress(self.space.growth, ~kept):
             column, rest = remaining[extended, 0], remaining[extended, 1:]
             slopes = np.einsum("mcr,mr->mc", rest, column) / (column**2).sum(axis=1, keepdims=True)
             rest -= slopes[:, :, None] * column[:, None, :]
-            remaining = rest if kept else np.concatenate([remaining[:, 1:], rest])
+            remaining = np.concatenate([remaining[:, 1:], rest])
         return np.minimum(np.einsum("mcr,mcr->m", remaining, remaining), 1)[self.space.order]
 
     def _log_bayes_factors(self) -> tuple[Floats, Floats]:

@@ -74,6 +74,7 @@ class TTest(OneParameterTest):
         likelihood: str = "normal",
         df: float | None = None,
     ) -> None:
+        paired, equal_var = checks.flag("paired", paired), checks.flag("equal_var", equal_var)
         if isinstance(x, Samples):
             samples = x
         elif y is not None:
@@ -88,7 +89,7 @@ class TTest(OneParameterTest):
             self._assign(tail_df=4.0 if df is None else checks.between("df", df, 2.1, 1e6))
         elif df is not None:
             raise InputError("df belongs to likelihood='student_t'.")
-        self._assign(mu=checks.finite("mu", mu), equal_var=bool(equal_var))
+        self._assign(mu=checks.finite("mu", mu), equal_var=equal_var)
         self._assign(samples=samples, statistics=self._summarised(samples))
         self._declare(0.0, prior, alternative, hypotheses)
 
@@ -120,6 +121,7 @@ class TTest(OneParameterTest):
         group: str | None = None,
         levels: Sequence[Any] | None = None,
         subject: str | None = None,
+        paired: bool | None = None,
         **options: Any,
     ) -> Self:
         """From a long table.
@@ -131,11 +133,14 @@ class TTest(OneParameterTest):
             several rows of one subject in one group are averaged.
         levels : pair, optional
             The groups that are x and y. Needed unless every hypothesis is symmetric about zero.
+        paired : bool, optional
+            Overrides that: False where the groups reuse ids, True where few subjects are complete.
         **options
             As for `TTest`.
         """
-        samples = sampling.samples_from_table(data, outcome, group, levels, subject)
-        if options.get("paired") and not samples.paired:
+        paired = None if paired is None else checks.flag("paired", paired)
+        samples = sampling.samples_from_table(data, outcome, group, levels, subject, paired)
+        if paired and not samples.paired:
             raise InputError("A paired test of long data needs subjects who have both levels.")
         test = cls(samples, **options)
         if group is not None and levels is None and not test._is_symmetric():
@@ -204,8 +209,9 @@ class TTest(OneParameterTest):
         summary = self.statistics
         ratio = summary.n / summary.effective_size
         estimate = summary.t * math.sqrt(ratio / summary.df)
-        # With two groups, the flat prior on their mean lacks the factor σ₁/σ₀ that BIC assumes.
-        return Normal(estimate, math.sqrt(ratio / (1 + estimate**2 / ratio)) if summary.n2 else 1)
+        # Each other mean has a flat prior, which lacks the factor σ₁/σ₀ that BIC assumes.
+        other_means = summary.n - summary.df - 1
+        return Normal(estimate, math.sqrt(ratio * (1 + estimate**2 / ratio) ** -other_means))
 
     def nuisance_draws(self, values: Floats, rng: np.random.Generator) -> dict[str, Any]:
         assert self.marginal_likelihood

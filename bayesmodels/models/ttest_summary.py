@@ -9,9 +9,10 @@ import numpy as np
 
 from bayesmodels import checks
 from bayesmodels.analytic.ttest import TLikelihood
-from bayesmodels.design.columns import centred, is_noise, magnitude, root_mean_square
+from bayesmodels.design.columns import centred, root_mean_square
 from bayesmodels.design.samples import Samples
 from bayesmodels.errors import InputError
+from bayesmodels.numerics.rounding import rounding_noise
 from bayesmodels.records import Floats
 
 
@@ -51,6 +52,8 @@ class TSummary:
 
     def log_likelihood(self, delta: float | None) -> float:
         """The normal likelihood's maximum, with the effect size fixed or free."""
+        if delta is not None and abs(delta) > 1e100:
+            return -math.inf
         if delta is None:
             precision_root, misfit = math.sqrt(self.n / self.df), float(self.n)
         else:
@@ -91,8 +94,8 @@ def welch(samples: Samples, summary: TSummary) -> tuple[float, float]:
     return summary.t / math.sqrt(summary.effective_size * variances.sum()), float(df)
 
 
-def _size(samples: Samples) -> float:
-    return magnitude(samples.x) if samples.y is None else magnitude(samples.x, samples.y)
+def _noise(samples: Samples) -> float:
+    return rounding_noise(samples.x) if samples.y is None else rounding_noise(samples.x, samples.y)
 
 
 def summarise(samples: Samples, mu: float) -> TSummary:
@@ -106,7 +109,7 @@ def summarise(samples: Samples, mu: float) -> TSummary:
         raise InputError(f"Too few values: a t-test needs {needed}, but there are {found}.")
     n = sum(sizes)
     spread = root_mean_square(np.concatenate([centred(group) for group in groups]))
-    if is_noise(spread, _size(samples)):
+    if spread <= _noise(samples):
         what = "the differences x - y are" if samples.paired else "the values are"
         where = " within each group" if len(groups) == 2 else ""
         raise InputError(f"There is no variation: {what} all the same{where}, up to rounding.")
@@ -122,7 +125,7 @@ def summarise(samples: Samples, mu: float) -> TSummary:
 def check_each_varies(samples: Samples) -> None:
     """With a variance of its own, a constant group would have infinite evidence."""
     for name, group in zip(samples.names, groups_of(samples), strict=False):
-        if is_noise(root_mean_square(centred(group)), magnitude(group)):
+        if root_mean_square(centred(group)) <= rounding_noise(group):
             raise InputError(
                 f"There is no variation in {name}: equal_var=False needs two or more different "
                 "values in each group."
@@ -133,7 +136,7 @@ def check_ties(samples: Samples, df: float, pooled: bool) -> None:
     """Under a Student-t likelihood, enough tied values let σ collapse onto them."""
     tied, sizes = [], []
     for group in groups_of(samples):
-        distinct = np.diff(np.sort(group)) > 1e-14 * _size(samples)
+        distinct = np.diff(np.sort(group)) > 3 * _noise(samples)
         tied.append(int(np.bincount(np.append(0, np.cumsum(distinct))).max()))
         sizes.append(len(group))
     for ties, n in [(sum(tied), sum(sizes))] if pooled else zip(tied, sizes, strict=True):

@@ -16,9 +16,8 @@ _SCRAMBLES = 16
 _CAUTION = 1.5
 _TARGET_ERROR = 6e-4
 # Once each scramble has `_PATIENT_POINTS`, this looser error is accepted.
-_PATIENT_POINTS, _ACCEPTED_ERROR = 2**10, 1.5e-3
+_PATIENT_POINTS, ACCEPTED_ERROR = 2**10, 1.5e-3
 _MOST_POINTS, _LARGEST_ERROR = 2**15, 2e-2
-_POINTS_AT_ONCE = 2**14
 _PILOT_DRAWS = 2048
 
 
@@ -31,27 +30,35 @@ def _sobol(dimensions: int, points: int) -> Floats:
     return np.array([engine.random(points) for engine in engines]) + 2.0**-31
 
 
+def _at_once(dimensions: int) -> int:
+    """Points in one call, each of which may hold a matrix of the dimensions' size."""
+    return max(64, min(2**14, 2**21 // dimensions**2))
+
+
 def estimate(
-    log_weights: Callable[[Floats], Floats], dimensions: int, points: int
+    log_weights: Callable[[Floats], Floats], dimensions: int, points: int, persist: bool = True
 ) -> tuple[float, float]:
     """The log ratio of two sums of weights, and its standard error between Sobol scrambles.
 
     `log_weights` maps uniforms (n, dimensions) to (2, n): the target's weights, and those of a
     control whose mean is one. Each scramble starts with `points`, doubled until that suffices.
+    Unless it is to `persist`, it gives up early and returns whatever error it has reached.
     """
     sums, done = np.full((2, _SCRAMBLES), -np.inf), 0
     while True:
         sequences = _sobol(8 * math.ceil(dimensions / 8), max(points, 1024))
-        for start in range(done, points, _POINTS_AT_ONCE // _SCRAMBLES):
-            stop = min(points, start + _POINTS_AT_ONCE // _SCRAMBLES)
+        step = _at_once(dimensions) // _SCRAMBLES
+        for start in range(done, points, step):
+            stop = min(points, start + step)
             values = log_weights(sequences[:, start:stop, :dimensions].reshape(-1, dimensions))
             sums = np.logaddexp(sums, log_sum_exp(values.reshape(2, _SCRAMBLES, -1)))
         totals = log_sum_exp(sums)
         with np.errstate(invalid="ignore"):
             target, control = np.exp(sums - totals[:, None])
         error = _CAUTION * float(np.std(target - control, ddof=1) * math.sqrt(_SCRAMBLES))
-        enough = _TARGET_ERROR if points < _PATIENT_POINTS else _ACCEPTED_ERROR
-        if error <= (enough if points < _MOST_POINTS else _LARGEST_ERROR):
+        enough = _TARGET_ERROR if points < _PATIENT_POINTS else ACCEPTED_ERROR
+        settled = error <= (enough if points < _MOST_POINTS else _LARGEST_ERROR)
+        if settled or (points >= _PATIENT_POINTS and not persist):
             return float(totals[0] - totals[1]), error
         if points >= _MOST_POINTS:
             raise EvidenceError(
@@ -81,7 +88,9 @@ def draw_by_weight(
     rate = np.exp(np.minimum(pilot - log_bound, 0)).mean()
     kept, found = [], 0
     while found < size:
-        log_weights, values = propose(min(_POINTS_AT_ONCE, 32 + int(1.05 * (size - found) / rate)))
+        log_weights, values = propose(
+            min(_at_once(dimensions), 32 + int(1.05 * (size - found) / rate))
+        )
         copies = (np.exp(log_weights - log_bound) + rng.random(len(log_weights))).astype(int)
         kept.append([np.repeat(value, copies, axis=0) for value in values])
         found += copies.sum()

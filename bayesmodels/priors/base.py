@@ -18,8 +18,12 @@ from bayesmodels.records import Floats, Seed
 
 
 def _bounds(lower: float | None, upper: float | None) -> tuple[float, float]:
-    low = -math.inf if lower in (None, -math.inf) else checks.finite("lower", lower)
-    high = math.inf if upper in (None, math.inf) else checks.finite("upper", upper)
+    low, high = (
+        end
+        if value is None or (isinstance(value, float) and value == end)
+        else checks.finite(name, value)
+        for name, value, end in (("lower", lower, -math.inf), ("upper", upper, math.inf))
+    )
     if not low < high:
         raise InputError(f"lower must be below upper, but they are {low:g} and {high:g}.")
     return low, high

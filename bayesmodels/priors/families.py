@@ -27,6 +27,10 @@ def _size(name: str, value: Any) -> float:
     return checks.between(name, checks.positive(name, value), 1e-100, 1e100)
 
 
+def _position(name: str, value: Any) -> float:
+    return checks.between(name, value, -1e15, 1e15)
+
+
 def _pymc() -> Any:
     import pymc
 
@@ -120,7 +124,7 @@ class Uniform(Prior):
     upper: float
 
     def __post_init__(self) -> None:
-        _validate(self, lower=checks.finite, upper=checks.finite)
+        _validate(self, lower=_position, upper=_position)
         if not self.lower < self.upper:
             raise InputError(f"{self} needs its lower bound below its upper bound.")
 
@@ -146,7 +150,7 @@ class _LocationScale(Prior):
     scale: float
 
     def __post_init__(self) -> None:
-        _validate(self, loc=checks.finite, scale=_size)
+        _validate(self, loc=_position, scale=_size)
 
     @cached_property
     def parts(self) -> tuple[Part, ...]:

@@ -1,8 +1,8 @@
 """CPU time of Python calls, R expressions and whole processes."""
 
-import os
 import shutil
 import subprocess
+import sys
 import tempfile
 import time
 from functools import cache
@@ -25,14 +25,20 @@ def python_seconds(call):
     return min(rounds)
 
 
+# A child inherits its parent's peak memory, so a small process stands between.
+_LAUNCHER = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print("\\n", usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, end="")
+"""
+
+
 def process(command):
     """CPU seconds, peak megabytes and output of a whole process."""
-    with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, text=True) as child:
-        output = child.stdout.read()
-        _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        raise RuntimeError(f"{command} failed")
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, output
+    printed = subprocess.check_output([sys.executable, "-c", _LAUNCHER, *command], cwd=ROOT)
+    output, _, usage = printed.decode().rpartition("\n")
+    return *map(float, usage.split()), output
 
 
 @cache

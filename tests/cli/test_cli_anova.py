@@ -115,7 +115,10 @@ def test_follow_ups_in_text_and_json(cli, tooth):
     assert result["simple_effects"]["supp by dose"][1]["log_bf"] == pytest.approx(
         cli.log_bf("ttest one.csv --y len --group supp"), abs=1e-6
     )
-    assert result["contrasts"]["[dose=2] - [dose=1]"]["facts"]["Direction"] == "one-sided: δ > 0"
+    assert (
+        result["contrasts"]["[dose=2] - [dose=1]"]["facts"]["Direction"]
+        == "one-sided: δ is greater than 0"
+    )
     means = [row["mean"] for row in result["means"]["dose"]]
     assert means == pytest.approx(tooth.groupby("dose")["len"].mean().tolist(), abs=0.3)
     assert 0.6 < result["effect_sizes"]["partial_eta_squared"]["dose"]["mean"] < 0.8

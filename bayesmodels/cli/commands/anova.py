@@ -36,6 +36,7 @@ def _add_options(parser: argparse.ArgumentParser) -> None:
     add("--subject", metavar="COLUMN", help="the ids, for repeated measures")
     add("--random", nargs="+", metavar="COLUMN", help="further random factors, such as items")
     add("--no-random-slopes", action="store_true", help="random intercepts only")
+    add("--incomplete", nargs="+", metavar="FACTOR", help="within factors with heavy dropout")
     add("--covariates", nargs="+", metavar="COLUMN", help="the predictors that are not factors")
     add = parser.add_argument_group("wide data, for which the formula is optional").add_argument
     repeated: dict[str, Any] = {"action": "append", "nargs": "+", "metavar": ("FACTOR", "LEVEL")}
@@ -65,7 +66,9 @@ def _add_options(parser: argparse.ArgumentParser) -> None:
 
 
 def _declare(args: Args) -> ANOVA:
-    options = given(args, "subject", "random", "covariates", "keep", "model_prior", "bic_n")
+    options = given(
+        args, "subject", "random", "covariates", "keep", "model_prior", "bic_n", "incomplete"
+    )
     options["random_slopes"] = not args.no_random_slopes
     scales = ((name or "fixed", scale) for name, scale in args.scale or ())
     options["scales"] = by_name("--scale", scales)

@@ -49,12 +49,7 @@ class ContrastTest(TTest):
     facts: Mapping[str, str] | None = None
 
     def describe(self) -> Description:
-        sides = {
-            "two-sided": "two-sided",
-            "greater": "one-sided: δ > 0",
-            "less": "one-sided: δ < 0",
-        }
-        facts = {**(self.facts or {}), "Direction": sides[self.alternative]}
+        facts = {**(self.facts or {}), "Direction": self.describe_direction()}
         return Description("Bayesian planned contrast", facts, (self.parameter,))
 
     def at_sample_size(self, n: int) -> Any:
@@ -135,7 +130,7 @@ def contrast_test(
     summary = _ContrastSummary(
         estimate / sd * information**0.5, count, None, error_df=df, information=information
     )
-    unit = "subjects" if design.groupings else "rows"
+    unit = "subjects" if design.subject else "rows"
     facts = {
         "Contrast": f"{', '.join(names)}: "
         + ", ".join(f"{k} {w:+.4g}" for k, w in weights.items()),

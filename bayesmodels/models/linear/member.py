@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bayesmodels.analytic.constrained import ConstrainedModel
-from bayesmodels.analytic.g_integral import Surrogate, posterior_g
+from bayesmodels.analytic.g_integral import integrate, posterior_g
 from bayesmodels.analytic.linear_model import LinearModel
 from bayesmodels.design.constraints import Cone
 from bayesmodels.design.formula import Term
@@ -77,7 +77,7 @@ class Member:
         """Over the intercept alone, with its error."""
         if not self.model.groups:
             return 0.0, 0.0
-        log_bf, error = Surrogate(self._integrand).integrate()
+        log_bf, error = integrate(self._integrand)
         log_probability, prior_error = self.log_prior_probability
         return log_bf - log_probability, math.hypot(error, prior_error)
 

@@ -110,7 +110,7 @@ class LinearTest(ModelSpaceTest):
 
     def bics(self) -> Sequence[Bic]:
         design, ordered = self.design, Bic.withheld("the hypothesis is an order constraint")
-        n = self.bic_n or (len(design.groupings[0].levels) if design.groupings else design.size)
+        n = self.bic_n or (len(design.subject.levels) if design.subject else design.size)
         log_likelihoods, coefficients = self._fits
         counts = (coefficients + 2 + len(design.random_terms)).tolist()
         for name, k in (self.bic_k or {}).items():
@@ -171,14 +171,10 @@ class LinearTest(ModelSpaceTest):
         import pandas as pd
 
         design = self.design
-        return (
-            pd.factorize(design.groupings[0].codes)[0]
-            if design.groupings
-            else np.arange(design.size)
-        )
+        return pd.factorize(design.subject.codes)[0] if design.subject else np.arange(design.size)
 
     def sequence(self) -> tuple[int, str]:
-        return int(self._arrival.max()) + 1, "subjects" if self.design.groupings else "observations"
+        return int(self._arrival.max()) + 1, "subjects" if self.design.subject else "observations"
 
     def _on(self, design: Design) -> Self:
         """The same hypotheses about other rows, which must have the same levels and terms."""
@@ -202,7 +198,7 @@ class LinearTest(ModelSpaceTest):
         limits.within(copies * design.size, limits.ROWS, "rows")
         rows = np.tile(np.arange(design.size), copies)
         groupings = [grouping.select(rows) for grouping in design.groupings]
-        if groupings:
+        if design.subject:
             codes = groupings[0].codes + own * (np.arange(len(rows)) // design.size)
             groupings[0] = Factor(groupings[0].name, tuple(range(own * copies)), codes)
         tiled = replace(

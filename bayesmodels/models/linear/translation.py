@@ -108,7 +108,9 @@ def _constrained_vectors(member: Member, names: Names) -> dict[Term, Any]:
 def _at_rows(names: Names, name: str, effects: Any, factors: list[Factor]) -> Any:
     dims = _registered(names, *map(names.dimension, factors))
     variable = pm.Deterministic(name, effects, dims=dims)
-    return variable[tuple(factor.codes for factor in factors)] if factors else variable
+    return (
+        variable[tuple(pt.as_tensor(factor.codes) for factor in factors)] if factors else variable
+    )
 
 
 def build(member: Member) -> None:
