@@ -47,7 +47,6 @@ class Population:
     log_evidence: float
     stages: tuple[Stage, ...]
     first_ess: float
-    undefined_share: float
 
 
 @dataclass(frozen=True)
@@ -72,14 +71,10 @@ class Path:
         choices = (np.arange(count) + 1 - rng.random()) / count
         sobol = qmc.Sobol(self.space.target.size + 1, rng=rng).random(count) + 2.0**-31
         points = rng.permutation(self.reference.from_uniforms(np.column_stack([choices, sobol])))
-        heights = self.space.unchecked_log_density(points)
-        log_ratio = defined(heights - self.reference.log_density(points))
+        log_ratio = self.log_ratio(points)
         if not np.isfinite(log_ratio).any():
             raise EvidenceError("the posterior has no volume, or none that the sampler could fit")
         first_ess = relative_ess(log_ratio)
-        # Far out in the defensive tails, overflow is expected and harmless.
-        near = (abs(points[:, : self.space.target.dimension]) < 5).all(axis=1)
-        undefined = float(np.mean(near & ~(heights < np.inf)))
         if stages is None and first_ess >= single_step_ess:
             stages = ()
         done: list[Stage] = []
@@ -97,9 +92,7 @@ class Path:
             log_evidence += log_mean((beta - previous) * log_ratio)
             weights = normalised((beta - previous) * log_ratio)
             if beta == 1:
-                return Population(
-                    points, log_ratio, weights, log_evidence, tuple(done), first_ess, undefined
-                )
+                return Population(points, log_ratio, weights, log_evidence, tuple(done), first_ess)
             chosen = resample(weights, count, rng)
             points, log_ratio = points[chosen], log_ratio[chosen]
             if stages is None:

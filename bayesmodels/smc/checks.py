@@ -68,8 +68,12 @@ def check_representable(trial: Trial, rng: np.random.Generator) -> None:
                 )
 
 
-def check_defined(rehearsal: Population) -> None:
-    if rehearsal.undefined_share > settings.MAX_UNDEFINED_SHARE:
+def check_defined(trial: Trial) -> None:
+    """Refuse NaN a short step from the posterior. Far away, overflow is expected and harmless."""
+    space, rehearsal, rng = trial.path.space, trial.rehearsal, np.random.default_rng(0)
+    points = rehearsal.points[resample(rehearsal.weights, 2048 // space.target.thrift, rng)]
+    points[:, : space.target.dimension] += rng.normal(0, 0.1, (len(points), space.target.dimension))
+    if np.mean(~(space.unchecked_log_density(points) < np.inf)) > settings.MAX_UNDEFINED_SHARE:
         raise EvidenceError(
             "the model's log density is NaN or +inf close to the posterior; look for a log, root "
             "or power of a negative number"

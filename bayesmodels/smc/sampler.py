@@ -78,7 +78,7 @@ def _attempt(
         fitter.temper()
     path, rehearsal = fitter.best.path, fitter.best.rehearsal
     checks.check_representable(fitter.best, rng)
-    checks.check_defined(rehearsal)
+    checks.check_defined(fitter.best)
     checks.check_coverage(fitter.best, error[1])
     plan = Plan(
         path,

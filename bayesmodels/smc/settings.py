@@ -74,7 +74,7 @@ UNCOVERED_RATIO = 1000.0  # posterior density over reference density
 MAX_MISSED_MASS = 0.002
 UNWITNESSED_MASS = 0.001
 FAITHFUL_ESS = 0.89  # the defensive components alone bring a perfect fit down to about 0.92
-MAX_UNDEFINED_SHARE = 0.02
+MAX_UNDEFINED_SHARE = 0.005
 
 PROGRESS_DELAY_SECONDS = 3.0
 

@@ -147,6 +147,9 @@ def build_target(
 
     start = product(variable for variable in variables if variable.name in prior.drawn)
     total = product(parts)
+    for potential in (term for term in terms if term not in observed):
+        # What a constraint rules out has no density, even if another term is NaN there.
+        total = pt.switch(pt.isneginf(logps[potential]), -np.inf, total)
     if maximand is not None:
         limits = product(part for part in parts if part not in maximand)
         total = pt.switch(pt.isneginf(limits), -np.inf, product(maximand))

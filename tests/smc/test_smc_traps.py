@@ -10,7 +10,7 @@ import pytensor.tensor as pt
 import pytest
 from pymc.distributions import transforms
 from scipy import special, stats
-from smc_exact import assert_evidence, normal_evidence
+from smc_exact import assert_evidence, log_quad, normal_evidence
 
 from bayesmodels import EvidenceError, InputError, smc
 from bayesmodels.smc import settings
@@ -201,6 +201,15 @@ def test_models_that_break_down_raise(build, message):
         build()
     with pytest.raises(EvidenceError, match=message):
         smc.integrate(model, random_seed=0)
+
+
+def test_a_constraint_may_guard_against_nan():
+    with pm.Model() as model:
+        x = pm.Normal("x")
+        pm.Potential("positive", pt.log(x > 0))
+        pm.Normal("y", pt.sqrt(x), observed=0.0)
+    exact = log_quad(lambda x: stats.halfnorm.pdf(x) * stats.norm.pdf(np.sqrt(x)), 0, 9)
+    assert_evidence(model, exact, potentials={"positive": "prior"})
 
 
 def test_impossible_data_without_parameters_have_no_evidence_at_all():
