@@ -77,6 +77,10 @@ class Classical:
     p_value: float
 
 
+# The label of a fact that stops being true when `prior_probs` is given.
+MODEL_PRIOR = "Model prior"
+
+
 @dataclass(frozen=True)
 class Description:
     """What a reader must know of a test to interpret its numbers.

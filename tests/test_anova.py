@@ -212,6 +212,12 @@ def test_kept_terms_and_model_priors():
     assert list(kept.effects().index) == ["c", "a:c", "b:c", "a:b:c"]
 
 
+def test_the_model_prior_is_reported_only_while_it_holds():
+    test = bm.ANOVA("len ~ supp", TEETH)
+    assert "uniform over 2 models" in test.compare().report()
+    assert "uniform" not in test.compare(prior_probs=[3, 1]).report()
+
+
 def test_wide_polars_and_xarray_data_equal_long():
     formula, data = repeated(6, groups=2)
     expected = bm.ANOVA(formula, data, subject="id").compare().effects().log_bf

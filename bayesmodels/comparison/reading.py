@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import math
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
 
 import bayesmodels
 from bayesmodels import checks
-from bayesmodels.comparison.scores import Scores
+from bayesmodels.comparison.scores import Scores, prior_probabilities
 from bayesmodels.declaration import Declaration
 from bayesmodels.errors import InputError
+from bayesmodels.records import MODEL_PRIOR, Description
 from bayesmodels.reporting.findings import Contrast, Findings, Row
 
 
@@ -74,12 +75,20 @@ def findings_of(scores: Scores, best: int) -> Findings:
     for name, evidence in scores.evidences.items() if scores.has_evidence else ():
         routes.setdefault(evidence.method, []).append(name)
     leading = contrast(scores, *ranked[:2])
-    return Findings(test.describe(), tuple(rows), len(names), routes, leading, effects)
+    return Findings(_description(scores), tuple(rows), len(names), routes, leading, effects)
+
+
+def _description(scores: Scores) -> Description:
+    description = scores.test.describe()
+    if np.array_equal(scores.prior_probs, prior_probabilities(scores.test, None)):
+        return description
+    facts = {label: text for label, text in description.facts.items() if label != MODEL_PRIOR}
+    return replace(description, facts=facts)
 
 
 def about(scores: Scores) -> dict[str, Any]:
     """What was tested, and by what."""
-    test, description = scores.test, scores.test.describe()
+    test, description = scores.test, _description(scores)
     meanings = {name: test.describe_hypothesis(each) for name, each in test.declared.items()}
     return {
         "title": description.title,

@@ -23,7 +23,7 @@ _OPENINGS = {
     "Design": "The design was {}.",
     "Sampling": "The sampling plan was {}.",
     "Full model": "The full model had {}.",
-    "Models": "The models numbered {}.",
+    "Model prior": "The model prior was {}.",
 }
 _MOST_EFFECTS = 15
 

@@ -166,3 +166,13 @@ def test_errors_name_the_model():
 def test_bad_options_are_named(option, models):
     with pytest.raises(InputError, match=next(iter(option))):
         smc.integrate(models["beta"], **option)
+
+
+def test_compiled_evaluation_gives_the_exact_evidence(monkeypatch):
+    monkeypatch.setattr(smc.settings, "COMPILED_WIDTH", 10)
+    values = np.random.default_rng(0).normal(0.5, 1, 30)
+    with pm.Model() as model:
+        pm.Normal("y", pm.Normal("mean", 0, 2), 1, observed=values)
+    evidence = smc.integrate(model, random_seed=0).evidence
+    exact = stats.multivariate_normal.logpdf(values, cov=np.eye(30) + 4)
+    assert evidence.log == pytest.approx(exact, abs=4 * evidence.se)

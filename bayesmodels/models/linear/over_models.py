@@ -15,7 +15,7 @@ from bayesmodels.errors import InputError
 from bayesmodels.models.base import HypothesisTest
 from bayesmodels.models.linear import scales as scaling
 from bayesmodels.priors import Beta, Point
-from bayesmodels.records import Classical, Floats
+from bayesmodels.records import MODEL_PRIOR, Classical, Floats
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -68,11 +68,9 @@ class ModelSpaceTest(HypothesisTest):
     def prior_facts(self) -> dict[str, str]:
         facts = {"Priors": scaling.describe_scales(self.scales, self.random_names)}
         if self.hypotheses is self.space.positions:
-            equal = self.inclusion == Point(0.5)
-            weights = "equally likely" if equal else f"each term's chance is {self.inclusion}"
-            if self.inclusion == Beta(1, 1):
-                weights = "each number of terms is equally likely (beta-binomial)"
-            facts["Models"] = f"{len(self.hypotheses):,}; by default {weights}"
+            kinds = {Point(0.5): "uniform", Beta(1, 1): "beta-binomial (all sizes equally likely)"}
+            kind = kinds.get(self.inclusion, f"{self.inclusion} on each term's inclusion,")
+            facts[MODEL_PRIOR] = f"{kind} over {len(self.hypotheses):,} models"
         if self.space.kept.any():
             facts["In every model"] = ", ".join(map(label, self.space.terms_of(0)))
         return facts
