@@ -8,4 +8,5 @@ os.environ.setdefault("MPLBACKEND", "Agg")
 from hypothesis import settings
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=30, database=None)
+settings.register_profile("fuzz", derandomize=False, deadline=None, max_examples=600, database=None)
 settings.load_profile("quick")

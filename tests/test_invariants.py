@@ -20,7 +20,7 @@ def log_bf(test):
     return test.compare().log_bayes_factor("H1", "H0")
 
 
-@settings(max_examples=15)
+@settings(max_examples=settings().max_examples // 2)
 @given(seeds, st.floats(-1e4, 1e4), st.floats(-50, 50), st.booleans(), st.booleans())
 def test_location_scale_row_order_and_level_names(seed, shift, power, within, thinned):
     options = {"seed": seed, "missing": 0.04 * thinned}

@@ -65,13 +65,13 @@ def analysed_or_refused(make):
         assert str(result)
 
 
-@settings(max_examples=300)
+@settings(max_examples=10 * settings().max_examples)
 @given(st.booleans(), st.lists(st.sampled_from(PIECES), max_size=9))
 def test_any_formula(with_response, pieces):
     analysed_or_refused(lambda: bm.ANOVA("y ~ a" * with_response + "".join(pieces), DATA))
 
 
-@settings(max_examples=80)
+@settings(max_examples=2 * settings().max_examples)
 @given(
     st.lists(
         st.tuples(st.integers(0, 15), st.sampled_from(["id", "a", "b", "y"]), CELLS), max_size=4

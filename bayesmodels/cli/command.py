@@ -80,7 +80,8 @@ def command_for_test(
         check_study_options(args)
         options = given(args, "method", "target_error")
         test = declare(args)
-        result = test.compare(prior_probs=prior_probs(args), random_seed=args.seed, **options)
+        with terminal.working("weighing the hypotheses"):
+            result = test.compare(prior_probs=prior_probs(args), random_seed=args.seed, **options)
         parts = [*follow_up(args, result), *study_parts(args, result, options)]
         if args.diagnostics:
             with terminal.working("checking the posteriors"):

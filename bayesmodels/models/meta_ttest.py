@@ -116,7 +116,7 @@ class MetaTTest(OneParameterTest):
 
     def _profile(self, deltas: Floats) -> Floats:
         """The log likelihood of all the raw data, at each study's best mean and σ."""
-        return np.array([sum(s.log_likelihood(d) for s in self._summaries) for d in deltas])
+        return np.sum([summary.log_likelihood(deltas) for summary in self._summaries], axis=0)
 
     @cached_property
     def _estimate(self) -> float:

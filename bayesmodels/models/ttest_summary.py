@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -50,18 +51,17 @@ class TSummary:
         """The likelihood of the effect size at each of some values of t, in this design."""
         return TLikelihood(t, *(np.full(len(t), float(n)) for n in (self.n1, self.n2) if n))
 
-    def log_likelihood(self, delta: float | None) -> float:
-        """The normal likelihood's maximum, with the effect size fixed or free."""
-        if delta is not None and abs(delta) > 1e100:
-            return -math.inf
+    def log_likelihood(self, delta: float | Floats | None) -> Any:
+        """The normal likelihood's maximum, with the effect size fixed at each value, or free."""
         if delta is None:
             precision_root, misfit = math.sqrt(self.n / self.df), float(self.n)
         else:
-            shift, total = delta * math.sqrt(self.effective_size), self.df + self.t**2
-            growth = math.asinh(shift * self.t / (2 * math.sqrt(self.n * total)))
-            precision_root = math.sqrt(self.n / total) * math.exp(growth)
+            shift = np.clip(delta, -1e100, 1e100) * math.sqrt(self.effective_size)
+            total = self.df + self.t**2
+            growth = np.arcsinh(shift * self.t / (2 * math.sqrt(self.n * total)))
+            precision_root = math.sqrt(self.n / total) * np.exp(growth)
             misfit = self.df * precision_root**2 + (self.t * precision_root - shift) ** 2
-        log_sigma = math.log(self.sd) - math.log(precision_root)
+        log_sigma = math.log(self.sd) - np.log(precision_root)
         return -self.n * (log_sigma + math.log(2 * math.pi) / 2) - misfit / 2
 
     def log_null_evidence(self) -> float:
