@@ -28,7 +28,7 @@ COMPOSITE = [
 ]
 
 
-@pytest.mark.parametrize(("prior", "expected"), FAMILIES, ids=str)
+@pytest.mark.parametrize(("prior", "expected"), FAMILIES, ids=[str(p) for p, _ in FAMILIES])
 def test_density_mass_and_draws_match_scipy(prior, expected):
     points = expected.ppf([0.01, 0.3, 0.8, 0.999])
     assert prior.logpdf(points) == pytest.approx(expected.logpdf(points), abs=1e-9)
