@@ -31,11 +31,14 @@ class Declaration:
         Variables with an improper prior that all the hypotheses have in common.
     potentials : mapping
         For each ``pm.Potential``, whether it belongs to the "prior" or the "likelihood".
+    fit_can_be_checked : bool
+        False where the observed values only stand in for sums of squares, and show no misfit.
     """
 
     hypotheses: Mapping[str, Any]
     shared: tuple[str, ...] = ()
     potentials: Mapping[str, str] = MappingProxyType({})
+    fit_can_be_checked: bool = True
 
     def build(self, hypothesis: Any) -> None:
         """Add one hypothesis's variables to the fresh ``pm.Model`` on the context stack."""

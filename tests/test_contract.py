@@ -115,4 +115,5 @@ def test_arviz_reads_every_posterior(result):
         tree = result.posterior(name, draws=100)
         assert tree.posterior.sizes["chain"] > 1
         assert np.isfinite(az.summary(tree, kind="stats")["mean"].astype(float)).all()
-        assert all(np.isfinite(values).all() for values in tree.log_likelihood.values())
+        (log_likelihood,) = tree.log_likelihood.values()
+        assert np.isfinite(log_likelihood).all()

@@ -96,7 +96,7 @@ def test_raw_data_give_the_result_of_their_r_in_any_units(shift, unit):
 
 
 def test_series_are_paired_by_index_and_incomplete_pairs_are_counted():
-    x, y = pd.Series(X), pd.Series(Y)
+    x, y = pd.Series(X), pd.Series(Y, copy=True)
     y[3] = np.nan
     test = bm.Correlation(x, y.sample(frac=1, random_state=1))
     table = bm.Correlation.from_data({"age": x, "score": y}, "age", "score")

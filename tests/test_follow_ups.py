@@ -40,6 +40,19 @@ def test_simple_effects_are_tests_of_each_slice():
         assert table.log_bf[dose] == pytest.approx(expected, abs=1e-7)
 
 
+def test_the_tests_behind_the_tables_have_posteriors_in_the_datas_units():
+    posterior = TEST.pairs("dose")[0.5, 2].compare().posterior("H1", random_seed=0).posterior
+    assert float(posterior["mu"].mean()) == pytest.approx(
+        TEETH.len[TEETH.dose != 1].mean(), abs=0.05
+    )
+    formula, data = repeated(6, groups=2)
+    whole = bm.ANOVA(formula, data, subject="id", scales={"a": 1})
+    alone = bm.ANOVA("y ~ a", data.query("b == 2 and group == 1"), subject="id", scales={"a": 1})
+    assert str(whole.slices(["b", "group"])[2, 1].compare()) == str(alone.compare())
+    row = whole.simple_effects("a", ["b", "group"]).loc[2, 1]
+    assert row.log_bf == pytest.approx(alone.compare().log_bayes_factor("a", "null"))
+
+
 def test_a_between_contrast_uses_the_models_error():
     weights = {("OJ", 0.5): 1, ("VC", 0.5): -1, ("OJ", 2): -1, ("VC", 2): 1}
     result = TEST.contrast(["supp", "dose"], weights)

@@ -120,6 +120,8 @@ class Figures(Posteriors):
         """
         from bayesmodels.reporting.plots.through_arviz import plot_ppc
 
+        if not self.test.fit_can_be_checked:
+            raise InputError("A posterior predictive plot needs the raw data.")
         return plot_ppc(self._tree(self.ranked()[0] if name is None else name), **options)
 
     def _figures(self) -> dict[str, Callable[[], Figure]]:

@@ -162,7 +162,12 @@ class Posteriors(Scores):
             )
         about = self.test.describe().parameters, self.test.observation_groups(), most_observations
         rows = {
-            name: diagnose(self._tree(name, **options), self.evidences[name], *about)
+            name: diagnose(
+                self._tree(name, **options),
+                self.evidences[name],
+                *about,
+                self.test.fit_can_be_checked,
+            )
             for name in self._chosen(names)
         }
         return Diagnostics(list(rows.values()), index=pd.Index(rows, name="hypothesis"))

@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from bayesmodels.comparison import Comparison
+    from bayesmodels.models.ttest import TTest
 
 
 @dataclass(frozen=True, init=False, repr=False, eq=False)
@@ -297,27 +298,47 @@ class ANOVA(LinearTest):
         summary = TableTest(self.describe().title, *priors, ss, df, cells, error.ss, error.df)
         return summary.at_sample_size(n)
 
+    def pairs(self, factor: str, *, prior: Any = None) -> dict[tuple[Any, Any], TTest]:
+        """The `TTest` of each pair of a factor's levels, by the pair.
+
+        Tests are on subjects' means, paired where the factor is within.
+        """
+        return follow_ups.pairs(self.design, factor, prior)
+
     def post_hoc(self, factor: str, *, prior: Any = None) -> pd.DataFrame:
-        """A t-test of each pair of a factor's levels, with prior odds corrected for their number.
+        """The results of `pairs`, with prior odds corrected for their number.
 
         The odds give probability 1/2 to all means being equal (Westfall, Johnson and Utts, 1997).
-        Tests are on subjects' means, paired where the factor is within. `prior` is `TTest`'s.
         """
-        return follow_ups.post_hoc(self.design, factor, prior)
+        return follow_ups.post_hoc(self.pairs(factor, prior=prior))
+
+    def slices(self, by: str | Sequence[str]) -> dict[Any, Self]:
+        """The `ANOVA` of the other terms within each level, or cell, of `by`."""
+        tests = {}
+        for cell, design in follow_ups.slices(self.design, checks.names("by", by)):
+            space = ModelSpace(design.formula, (), limits.ANOVA_MODELS)
+            scales = follow_ups.inherited_scales(self.scales, design)
+            tests[cell] = self._replaced(
+                design=design,
+                space=space,
+                hypotheses=space.positions,
+                scales=scales,
+                bic_n=None,
+                bic_k=None,
+            )
+            tests[cell]._check_estimable()
+        return tests
 
     def simple_effects(self, factor: str, by: str | Sequence[str]) -> pd.DataFrame:
-        """The effect of `factor` at each level of `by`, each from that level's rows alone."""
-        rows = {}
-        for cell, design in follow_ups.slices(self.design, factor, checks.names("by", by)):
-            space = ModelSpace(design.formula, (), limits.ANOVA_MODELS)
-            test = self._replaced(
-                design=design, space=space, hypotheses=space.positions, bic_n=None, bic_k=None
-            )
-            test._assign(scales=follow_ups.inherited_scales(self.scales, design))
-            test._check_estimable()
-            effects = test.compare().effects()
-            rows[cell] = effects.loc[label(design.formula.term(factor))]
-        return follow_ups.by_cell(rows, checks.names("by", by))
+        """The row of `factor` in the effects of each of the `slices`."""
+        import pandas as pd
+
+        name, by = self.design.factor(factor).name, checks.names("by", by)
+        if name in (self.design.factor(other).name for other in by):
+            raise InputError("simple_effects needs a factor, and one or more other factors in by.")
+        tests = self.slices(by)
+        rows = [test.compare().effects().loc[quoted(name)] for test in tests.values()]
+        return pd.DataFrame(rows).set_axis(pd.Index(list(tests))).rename_axis(by)
 
     def contrast(
         self, factors: str | Sequence[str], weights: Mapping[Any, float], **options: Any

@@ -26,6 +26,7 @@ def diagnose(
     parameters: Sequence[str],
     groups: np.ndarray | None,
     most_observations: int,
+    checkable: bool,
 ) -> dict[str, Any]:
     """One hypothesis's row of `Comparison.diagnostics`."""
     posterior = tree["posterior"].to_dataset()
@@ -42,13 +43,14 @@ def diagnose(
         "evidence_se": evidence.se,
     }
     size = observation_count(tree)
-    found = predictive_checks(tree, groups) if size <= most_observations else PredictiveChecks()
+    obstacle = "" if checkable else "that needs the raw data"
+    if size > most_observations:
+        obstacle = f"{size:,} observations exceed most_observations={most_observations:,}"
+    found = PredictiveChecks() if obstacle else predictive_checks(tree, groups)
     row |= {f"p_{check}": found.p_values.get(check, math.nan) for check in CHECKS}
     numerical, misfits = _numerical_problems(row), _misfits(found)
     if not found.p_values:
-        too_many = f"{size:,} observations exceed most_observations={most_observations:,}"
-        reason = too_many if size > most_observations else "the model cannot simulate its data"
-        fit = [f"Fit was not checked: {reason}."]
+        fit = [f"Fit was not checked: {obstacle or 'the model cannot simulate its data'}."]
     else:
         ran = ", ".join(check for check in CHECKS if check in found.p_values)
         fit = misfits or [f"The predictive checks ({ran}) find no misfit."]

@@ -76,7 +76,6 @@ def test_right_models_are_rarely_flagged():
     [
         lambda: bm.ANOVA(*repeated(12), subject="id"),
         lambda: bm.Regression(*predictors(3, 40)),
-        lambda: bm.Regression.from_statistic(0.3, 60, 10),
         lambda: bm.ContingencyTest([[10, 20, 8], [20, 9, 11]]),
         lambda: bm.MetaTTest([2.1, 1.2, 3, 0.4, 2], [20, 30, 40, 25, 18]),
         lambda: bm.Correlation(*predictors(2, 20)[1][["x0", "y"]].to_numpy().T),
@@ -90,6 +89,9 @@ def test_each_kind_of_test_passes_on_its_own_kind_of_data(make):
 
 
 def test_checks_that_did_not_run_are_said_so():
+    summary = best_row(bm.Regression.from_statistic(0.3, 60, 10))
+    assert summary.ok
+    assert "Fit was not checked: that needs the raw data" in summary.verdict
     report = bm.TTest(NORMAL).compare().diagnostics("H1", most_observations=10)
     assert "Fit was not checked: 25 observations" in report.verdict["H1"]
     assert report.filter(like="p_").isna().all(axis=None)

@@ -36,6 +36,7 @@ class TableTest(ModelSpaceTest):
     """
 
     shared = ("log_sigma_standardised",)
+    fit_can_be_checked = False
 
     title: str
     space: ModelSpace
@@ -94,7 +95,7 @@ class TableTest(ModelSpaceTest):
     def build(self, hypothesis: int) -> None:
         import pymc as pm
 
-        from bayesmodels.models.linear.translation import cauchy_vector
+        from bayesmodels.models.linear.translation import cauchy_vector, observe_table
         from bayesmodels.models.ttest_pymc import shared_sigma
 
         names, means = Names(self.space.formula.variables), []
@@ -106,12 +107,8 @@ class TableTest(ModelSpaceTest):
                 size = pm.math.sqrt((theta**2).sum() / self.cells[index])
                 pm.Deterministic(names.variable("cohens_f", term), size)
             means.append(sigma * math.sqrt(self.rows / self.cells[index]) * theta)
-        observed = np.concatenate(self._coordinates())
-        pm.modelcontext(None).add_coord("observation", range(len(observed)))
-        pm.Normal(
-            "projections", pm.math.concatenate(means), sigma, observed=observed, dims="observation"
-        )
-        pm.Gamma("ss_error", self.df_error / 2, 0.5 / sigma**2, observed=np.float64(self.ss_error))
+        projections = np.concatenate(self._coordinates())
+        observe_table(pm.math.concatenate(means), sigma, projections, self.ss_error, self.df_error)
 
     def exact_draws(self, hypothesis: int, size: int, rng: np.random.Generator) -> xr.Dataset:
         import xarray as xr

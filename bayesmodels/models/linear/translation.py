@@ -113,6 +113,34 @@ def _at_rows(names: Names, name: str, effects: Any, factors: list[Factor]) -> An
     )
 
 
+def observe_table(
+    mean: Any, sigma: Any, projections: np.ndarray, ss_error: float, df_error: int
+) -> None:
+    """Normal projections, and then the error's sum of squares.
+
+    They make one variable, since ArviZ's LOO needs to be told which to take among several.
+    """
+    is_error = np.arange(len(projections) + 1) == len(projections)
+
+    def logp(value: Any, mean: Any, sigma: Any) -> Any:
+        squares = pm.Gamma.dist(df_error / 2, 0.5 / sigma**2)
+        return pt.switch(
+            is_error,
+            pm.logp(squares, pt.switch(is_error, value, 1.0)),
+            pm.logp(pm.Normal.dist(mean, sigma), value),
+        )
+
+    def random(mean: Any, sigma: Any, rng: np.random.Generator, size: Any) -> np.ndarray:
+        normal = rng.normal(mean, sigma, size)
+        return np.where(is_error, sigma**2 * rng.chisquare(df_error, normal.shape), normal)
+
+    pm.modelcontext(None).add_coord("observation", range(len(is_error)))
+    observed, means = np.append(projections, ss_error), pt.concatenate([mean, [0.0]])
+    pm.CustomDist(
+        "table", means, sigma, logp=logp, random=random, observed=observed, dims="observation"
+    )
+
+
 def build(member: Member) -> None:
     """Add the variables to the model on the context stack."""
     design, names = member.design, Names.of(member.design)
