@@ -108,7 +108,7 @@ class TTest(OneParameterTest):
         test = object.__new__(cls)
         sizes = checks.count("n1", n1, 1), None if n2 is None else checks.count("n2", n2, 1)
         test._assign(statistics=TSummary(checks.finite("t", t), *sizes))
-        assert test.marginal_likelihood  # Making it checks t and the sizes.
+        test.statistics.likelihood(np.array([test.statistics.t]))  # Checks t and the sizes.
         test._declare(0.0, prior, alternative, hypotheses)
         return test
 
