@@ -14,6 +14,7 @@ from bayesmodels.design.columns import centred, root_mean_square
 from bayesmodels.design.samples import Samples
 from bayesmodels.errors import InputError
 from bayesmodels.numerics.rounding import rounding_noise
+from bayesmodels.numerics.special import LOG_2PI
 from bayesmodels.records import Floats
 
 
@@ -62,7 +63,7 @@ class TSummary:
             precision_root = math.sqrt(self.n / total) * np.exp(growth)
             misfit = self.df * precision_root**2 + (self.t * precision_root - shift) ** 2
         log_sigma = math.log(self.sd) - np.log(precision_root)
-        return -self.n * (log_sigma + math.log(2 * math.pi) / 2) - misfit / 2
+        return -self.n * (log_sigma + LOG_2PI / 2) - misfit / 2
 
     def log_null_evidence(self) -> float:
         """Under flat priors on log σ and, for two samples, on the mean in units of `sd`."""

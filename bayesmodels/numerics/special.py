@@ -14,7 +14,8 @@ LOG_2PI = math.log(2 * math.pi)
 
 def log_sum_exp(values: Floats, axis: int | tuple[int, ...] = -1) -> Floats:
     """SciPy's `logsumexp` without its overhead, which would dominate a small test."""
-    peak = np.maximum(values.max(axis=axis, keepdims=True), -1e308)
+    peak = values.max(axis=axis, keepdims=True)
+    peak = np.where(np.isfinite(peak), peak, 0.0)
     with np.errstate(divide="ignore"):
         return np.log(np.exp(values - peak).sum(axis=axis)) + peak.squeeze(axis)
 

@@ -10,18 +10,12 @@ import numpy as np
 from scipy.stats import qmc
 
 from bayesmodels.errors import EvidenceError
+from bayesmodels.numerics.special import normalised
 from bayesmodels.records import Floats
 from bayesmodels.smc import settings
 from bayesmodels.smc.mixture import Mixture
 from bayesmodels.smc.space import Space, defined
-from bayesmodels.smc.weights import (
-    accepted,
-    log_mean,
-    next_temperature,
-    normalised,
-    relative_ess,
-    resample,
-)
+from bayesmodels.smc.weights import accepted, log_mean, next_temperature, relative_ess, resample
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from bayesmodels.numerics.special import log_sum_exp, normalised
 from bayesmodels.records import Floats
 from bayesmodels.smc import settings
 from bayesmodels.smc.fitting import Sample, fit_mixture, with_best_tails
@@ -13,7 +14,6 @@ from bayesmodels.smc.flow import Features, fit_flows
 from bayesmodels.smc.mixture import Mixture
 from bayesmodels.smc.space import Space
 from bayesmodels.smc.target import Target
-from bayesmodels.smc.weights import log_sum, normalised
 
 
 def best_fit(
@@ -26,7 +26,7 @@ def best_fit(
     def score(fit: Mixture) -> float:
         # Between the log score, which ignores rare large weights, and their noisy variance.
         terms = log_weights + (heights - fit.log_density(test.points)) / 2
-        return float(np.nan_to_num(-2 * log_sum(terms), nan=-np.inf))
+        return float(np.nan_to_num(-2 * log_sum_exp(terms, axis=0), nan=-np.inf))
 
     def misfit(fit: Mixture) -> float:
         log_ratio = heights - fit.log_density(test.points)

@@ -31,30 +31,7 @@ def integrate(
 ) -> Run:
     """The evidence and posterior of a PyMC model, by sequential Monte Carlo.
 
-    Parameters
-    ----------
-    model : pm.Model
-        It's read, never changed.
-    random_seed : int, Generator or SeedSequence, optional
-        The same seed gives the same result, with or without an executor.
-    target_error : float, optional
-        The largest standard error of the log evidence to accept. By default the sampler aims
-        for 0.004, and accepts 0.01 where more would take very long.
-    potentials : mapping of str to {"prior", "likelihood"}, optional
-        The role of each `pm.Potential`. The prior is renormalised to include its own.
-    shared : collection of str
-        Variables whose improper prior is common to all the models being compared.
-    executor : concurrent.futures.Executor, optional
-        Runs the replicates.
-    progress : bool, optional
-        Whether to show progress on stderr; by default, once the run has lasted a few seconds.
-
-    Raises
-    ------
-    InputError
-        If the model has no evidence, or an argument is invalid.
-    EvidenceError
-        If the sampler's checks fail, even with more effort.
+    The arguments and errors are those of `bayesmodels.evidence`.
     """
     _check_options(target_error, executor, progress)
     entropy = _entropy(random_seed)
@@ -103,13 +80,7 @@ def integrate_all(
 
 
 def _entropy(random_seed: Seed) -> int:
-    try:
-        return int(np.random.default_rng(random_seed).integers(2**63))
-    except (TypeError, ValueError):
-        raise InputError(
-            "random_seed must be a non-negative integer, a NumPy Generator or None, "
-            f"but it is {random_seed!r}."
-        ) from None
+    return int(np.random.default_rng(checks.seed(random_seed)).integers(2**63))
 
 
 def _check_options(target_error: object, executor: object, progress: object) -> None:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from bayesmodels.errors import EvidenceError
+from bayesmodels.numerics.special import normalised
 from bayesmodels.records import Floats
 from bayesmodels.smc import settings
 from bayesmodels.smc.covariance import cholesky, covariance
@@ -16,7 +17,7 @@ from bayesmodels.smc.parallel import Report
 from bayesmodels.smc.space import Flags, Space, defined
 from bayesmodels.smc.start import StandIn, first_particles
 from bayesmodels.smc.target import Target
-from bayesmodels.smc.weights import next_temperature, normalised, resample
+from bayesmodels.smc.weights import next_temperature, resample
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from bayesmodels.numerics.special import log_sum_exp
 from bayesmodels.records import Floats
 from bayesmodels.smc import settings
 from bayesmodels.smc.covariance import cholesky, covariance
 from bayesmodels.smc.mixture import Component, Mixture
-from bayesmodels.smc.weights import effective_size, log_sum
+from bayesmodels.smc.weights import effective_size
 
 _FITTING_DF = 50.0
 
@@ -74,7 +75,7 @@ def _enough(sample: Sample, weights: Floats) -> bool:
 
 def _responsibilities(mixture: Mixture, sample: Sample) -> tuple[Floats, float]:
     terms = mixture.log_terms(sample.points)
-    total = log_sum(terms)
+    total = log_sum_exp(terms, axis=0)
     return np.nan_to_num(np.exp(terms - total)) * sample.weights, float(sample.weights @ total)
 
 

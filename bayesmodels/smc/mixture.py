@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
+from bayesmodels.numerics.special import log_sum_exp
 from bayesmodels.records import Floats
 from bayesmodels.smc.flow import Flow
-from bayesmodels.smc.weights import log_sum
 
 type Indices = NDArray[np.intp]
 
@@ -124,7 +124,7 @@ class Mixture:
 
     def log_density(self, points: Floats) -> Floats:
         blocks = np.array_split(points, 1 + len(points) // 8192)
-        return np.concatenate([log_sum(self.log_terms(block)) for block in blocks])
+        return np.concatenate([log_sum_exp(self.log_terms(block), axis=0) for block in blocks])
 
     def from_uniforms(self, uniforms: Floats) -> Floats:
         """Particles from points of the unit cube, which has two coordinates more than they do."""

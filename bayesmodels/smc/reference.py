@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from bayesmodels.numerics.special import normalised
 from bayesmodels.records import Floats
 from bayesmodels.smc import settings
 from bayesmodels.smc.anneal import Path, Population
@@ -14,7 +15,7 @@ from bayesmodels.smc.fitting import Sample, moments
 from bayesmodels.smc.mixture import Component, Mixture
 from bayesmodels.smc.moves import Mover
 from bayesmodels.smc.parallel import Report
-from bayesmodels.smc.weights import normalised, relative_ess, resample
+from bayesmodels.smc.weights import relative_ess, resample
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from bayesmodels.numerics.special import normalised
 from bayesmodels.records import Floats
 from bayesmodels.smc import settings
 from bayesmodels.smc.checks import uncovered_level
@@ -19,7 +20,7 @@ from bayesmodels.smc.reference import ReferenceFitter
 from bayesmodels.smc.space import Space, defined
 from bayesmodels.smc.start import Hopeless
 from bayesmodels.smc.target import Target
-from bayesmodels.smc.weights import log_mean, normalised, resample
+from bayesmodels.smc.weights import log_mean, resample
 
 
 def find_modes(

@@ -1,6 +1,6 @@
 """Every tuning constant of the sampler. None of them has the units of a parameter."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 # The error to aim for by default, and the most that is accepted once the work limit is reached.
@@ -91,29 +91,20 @@ class Effort:
     centring: Literal["adaptive", "centred", "non-centred"]
 
 
-ATTEMPTS = (
-    Effort(
-        particles=2048,
-        move_rounds=3,
-        refits=4,
-        components=16,
-        single_step_ess=0.08,
-        centring="adaptive",
-    ),
-    Effort(
-        particles=4096,
-        move_rounds=5,
-        refits=6,
-        components=32,
-        single_step_ess=0.4,
-        centring="non-centred",
-    ),
-    Effort(
-        particles=4096,
-        move_rounds=5,
-        refits=6,
-        components=32,
-        single_step_ess=0.4,
-        centring="centred",
-    ),
+_FIRST = Effort(
+    particles=2048,
+    move_rounds=3,
+    refits=4,
+    components=16,
+    single_step_ess=0.08,
+    centring="adaptive",
 )
+_HARDER = Effort(
+    particles=4096,
+    move_rounds=5,
+    refits=6,
+    components=32,
+    single_step_ess=0.4,
+    centring="non-centred",
+)
+ATTEMPTS = (_FIRST, _HARDER, replace(_HARDER, centring="centred"))

@@ -3,23 +3,12 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from bayesmodels.numerics.special import log_sum_exp, normalised
 from bayesmodels.records import Floats
 
 
-def log_sum(log_values: Floats, axis: int = 0) -> Floats:
-    """SciPy's logsumexp, without the overhead that would dominate the inner loops."""
-    peak = log_values.max(axis=axis, keepdims=True)
-    peak = np.where(np.isfinite(peak), peak, 0.0)
-    return np.log(np.exp(log_values - peak).sum(axis=axis)) + peak.squeeze(axis)
-
-
 def log_mean(log_weights: Floats) -> float:
-    return float(log_sum(log_weights) - np.log(len(log_weights)))
-
-
-def normalised(log_weights: Floats) -> Floats:
-    weights = np.exp(log_weights - log_weights.max())
-    return weights / weights.sum()
+    return float(log_sum_exp(log_weights) - np.log(len(log_weights)))
 
 
 def effective_size(weights: Floats) -> float:

@@ -86,7 +86,7 @@ class LinearComparison(Comparison):
         names = [factor.name for factor in chosen]
         if not names or len(set(names)) < len(names):
             raise InputError("means() needs one or more different factors.")
-        design.cell_columns(names)
+        design.cell_columns(names)  # Refuses too many cells before their index is made.
 
         def cell_means(member: Member, sample: Draws) -> Floats:
             recoded = [member.design.factors[name] for name in names]

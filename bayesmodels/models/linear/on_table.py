@@ -149,7 +149,7 @@ class TableTest(ModelSpaceTest):
         }
 
     def describe_hypothesis(self, hypothesis: int) -> str:
-        if self.hypotheses is self.space.positions:
+        if self.spans_space:
             return ""
         return f"all {self.df.sum():.0f} predictors" if hypothesis else "the intercept alone"
 

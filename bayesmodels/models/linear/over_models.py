@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 from scipy import special
@@ -36,10 +35,10 @@ class ModelSpaceTest(HypothesisTest):
     def random_names(self) -> list[Term]:
         return []
 
-    @cached_property
+    @property
     def spans_space(self) -> bool:
-        """Whether the hypotheses are all the models, in order, and nothing else."""
-        return list(self.hypotheses.values()) == list(range(len(self.space.names)))
+        """Whether the hypotheses are all the models under their own names, and nothing else."""
+        return self.hypotheses is self.space.positions
 
     def resolve(self, name: str) -> str:
         if isinstance(name, str) and name in self.hypotheses:
@@ -47,7 +46,7 @@ class ModelSpaceTest(HypothesisTest):
         try:
             found = self.space.find(name)
         except InputError:
-            if self.hypotheses is self.space.positions:
+            if self.spans_space:
                 raise
             found = name
         return super().resolve(found)
@@ -58,7 +57,7 @@ class ModelSpaceTest(HypothesisTest):
         return self.space.prior_weights(self.inclusion)
 
     def term_comparisons(self, models: str) -> pd.DataFrame:
-        if self.hypotheses is not self.space.positions:
+        if not self.spans_space:
             raise InputError("effects() needs the whole model space, without hypotheses=.")
         return self.space.term_comparisons(models)
 
@@ -67,7 +66,7 @@ class ModelSpaceTest(HypothesisTest):
 
     def prior_facts(self) -> dict[str, str]:
         facts = {"Priors": scaling.describe_scales(self.scales, self.random_names)}
-        if self.hypotheses is self.space.positions:
+        if self.spans_space:
             kinds = {Point(0.5): "uniform", Beta(1, 1): "beta-binomial (all sizes equally likely)"}
             kind = kinds.get(self.inclusion, f"{self.inclusion} on each term's inclusion,")
             facts[MODEL_PRIOR] = f"{kind} over {len(self.hypotheses):,} models"

@@ -1,6 +1,5 @@
 """p values under a stated sampling plan."""
 
-import bisect
 import math
 from collections.abc import Mapping
 
@@ -9,7 +8,7 @@ from scipy import special
 from bayesmodels import checks
 from bayesmodels.errors import InputError
 from bayesmodels.numerics.special import binomial_log_pmf
-from bayesmodels.numerics.tails import binomial_p_value
+from bayesmodels.numerics.tails import TIE, binomial_p_value, two_sided_p_value
 from bayesmodels.studies.classical.arguments import (
     distribution,
     inside_unit,
@@ -17,8 +16,6 @@ from bayesmodels.studies.classical.arguments import (
     side,
 )
 
-# Probabilities that differ by less than this share are tied.
-_TIE = 1e-9
 _OPPOSITE = {"two-sided": "two-sided", "greater": "less", "less": "greater"}
 
 
@@ -68,18 +65,8 @@ def _negative_binomial_p(count: int, stops: int, rate: float, alternative: str) 
 
     if alternative != "two-sided":
         return at_least(count) if alternative == "greater" else at_most(count)
-    height = log_probability(count) + _TIE
     mode = math.floor((stops - 1) * rate / (1 - rate))
-    if log_probability(mode) <= height:
-        return 1.0
-    first = bisect.bisect(range(mode), False, key=lambda value: log_probability(value) > height)
-    reach = 1
-    while log_probability(mode + reach) > height:
-        reach *= 2
-    past = mode + bisect.bisect(
-        range(reach), False, key=lambda step: log_probability(mode + step) <= height
-    )
-    return min(1.0, at_most(first - 1) + at_least(past))
+    return two_sided_p_value(count, mode, log_probability, at_most, at_least)
 
 
 def random_size_p(
@@ -138,7 +125,7 @@ def discrete_p(
     extreme = {
         "greater": lambda value: value >= observed,
         "less": lambda value: value <= observed,
-        "two-sided": lambda value: table[value] <= table[observed] * (1 + _TIE),
+        "two-sided": lambda value: table[value] <= table[observed] * (1 + TIE),
     }[side(alternative)]
     return min(1.0, math.fsum(p for value, p in table.items() if extreme(value)))
 
