@@ -6,7 +6,7 @@ import pytest
 import statsmodels.formula.api as smf
 
 import bayesmodels as bm
-from tests.designs import load, repeated
+from tests.designs import between, load, repeated
 
 TEETH = load("toothgrowth")
 TEST = bm.ANOVA("len ~ supp * dose", TEETH)
@@ -38,6 +38,16 @@ def test_simple_effects_are_tests_of_each_slice():
     for dose, rows in TEETH.groupby("dose"):
         expected = log_bf(bm.TTest.from_data(rows, "len", group="supp").compare())
         assert table.log_bf[dose] == pytest.approx(expected, abs=1e-7)
+
+
+@pytest.mark.parametrize("keep", ["x", "x + a + b"])
+def test_simple_effects_hold_the_other_kept_terms(keep):
+    formula, data = between((2, 2), 15)
+    data["x"] = np.random.default_rng(1).normal(size=60) + data.a
+    table = bm.ANOVA(f"{formula} + x", data, covariates="x", keep=keep).simple_effects("a", "b")
+    for level, rows in data.groupby("b"):
+        alone = bm.ANOVA("y ~ a + x", rows, covariates="x").compare()
+        assert table.log_bf[level] == pytest.approx(alone.log_bayes_factor("a + x", "x"))
 
 
 def test_the_tests_behind_the_tables_have_posteriors_in_the_datas_units():

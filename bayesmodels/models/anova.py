@@ -313,10 +313,20 @@ class ANOVA(LinearTest):
         return follow_ups.post_hoc(self.pairs(factor, prior=prior))
 
     def slices(self, by: str | Sequence[str]) -> dict[Any, Self]:
-        """The `ANOVA` of the other terms within each level, or cell, of `by`."""
+        """The `ANOVA` of the other terms within each level, or cell, of `by`.
+
+        Kept terms stay in every model, unless that would leave nothing to test.
+        """
+        return self._slices(checks.names("by", by), self.space.terms_of(0))
+
+    def _slices(self, by: Sequence[str], kept: Sequence[Term]) -> dict[Any, Self]:
         tests = {}
-        for cell, design in follow_ups.slices(self.design, checks.names("by", by)):
-            space = ModelSpace(design.formula, (), limits.ANOVA_MODELS)
+        for cell, design in follow_ups.slices(self.design, by):
+            terms = design.formula.terms
+            keep = [label(term) for term in terms if term in kept]
+            space = ModelSpace(
+                design.formula, keep if len(keep) < len(terms) else (), limits.ANOVA_MODELS
+            )
             scales = follow_ups.inherited_scales(self.scales, design)
             tests[cell] = self._replaced(
                 design=design,
@@ -330,13 +340,13 @@ class ANOVA(LinearTest):
         return tests
 
     def simple_effects(self, factor: str, by: str | Sequence[str]) -> pd.DataFrame:
-        """The row of `factor` in the effects of each of the `slices`."""
+        """The row of `factor` in the effects of each of the `slices`, even if it is kept."""
         import pandas as pd
 
         name, by = self.design.factor(factor).name, checks.names("by", by)
         if name in (self.design.factor(other).name for other in by):
             raise InputError("simple_effects needs a factor, and one or more other factors in by.")
-        tests = self.slices(by)
+        tests = self._slices(by, [term for term in self.space.terms_of(0) if name not in term])
         rows = [test.compare().effects().loc[quoted(name)] for test in tests.values()]
         return pd.DataFrame(rows).set_axis(pd.Index(list(tests))).rename_axis(by)
 
