@@ -17,6 +17,7 @@ from bayesmodels.models.ttest import TTest
 from bayesmodels.priors import (
     Beta,
     Cauchy,
+    InverseGamma,
     Logistic,
     LogOdds,
     Mixture,
@@ -56,6 +57,7 @@ __all__ = [
     "EvidenceError",
     "HypothesisTest",
     "InputError",
+    "InverseGamma",
     "LogOdds",
     "Logistic",
     "MetaTTest",

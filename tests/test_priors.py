@@ -15,6 +15,9 @@ FAMILIES = [
     (bm.Cauchy(0.2, 0.7), stats.cauchy(0.2, 0.7)),
     (bm.StudentT(3, 0.35, 0.1), stats.t(3, 0.35, 0.1)),
     (bm.Logistic(-1, 0.5), stats.logistic(-1, 0.5)),
+    (bm.InverseGamma(1, 0.15), stats.invgamma(1, scale=0.15)),
+    (bm.InverseGamma(0.05, 2), stats.invgamma(0.05, scale=2)),
+    (bm.InverseGamma(400, 3), stats.invgamma(400, scale=3)),
     (bm.StretchedBeta(0.25), stats.beta(4, 4, -1, 2)),
     (bm.LogOdds(bm.Logistic(0, 1)), stats.uniform()),
     (bm.Normal(0, 1).truncate(40, None), stats.truncnorm(40, np.inf)),
@@ -25,6 +28,8 @@ COMPOSITE = [
     bm.Beta(2, 60).truncate(0.5, 1),
     bm.LogOdds(bm.Normal(0, 1)).truncate(0.6, None),
     bm.Mixture({bm.Beta(2, 5): 1, bm.Normal(2, 1): 3}),
+    bm.InverseGamma(2, 0.5).truncate(0.1, None),
+    bm.Mixture({bm.InverseGamma(3, 1): 1, bm.Normal(2, 1): 3}),
 ]
 
 
@@ -63,6 +68,18 @@ def test_truncation_holds_where_the_mass_underflows():
     prior = bm.Beta(9000, 1000).truncate(None, 0.5)
     expected = stats.beta.logpdf(0.4999, 9000, 1000) + 3686.454
     assert prior.logpdf(0.4999) == pytest.approx(expected, abs=1e-3)
+
+
+def test_the_inverse_gamma_is_one_distribution_on_every_route():
+    prior, expected = bm.InverseGamma(3, 0.25).widened(2), stats.invgamma(3, scale=0.5)
+    assert (prior.spread, prior.support) == (0.5, (0, math.inf))
+    assert list(prior.logpdf([-1, 0, math.inf])) == [-math.inf] * 3
+    with pm.Model():
+        log_density = pm.logp(prior.to_pymc("x"), 0.3).eval(mode="FAST_COMPILE")
+    assert log_density == pytest.approx(expected.logpdf(0.3))
+    marginal = integrate.quad(lambda d: stats.nct.pdf(2, 24, 5 * d) * expected.pdf(d), 0, 3)[0]
+    log_bf = bm.analytic.ttest_log_bf(2, 25, prior=prior)
+    assert log_bf == pytest.approx(math.log(marginal / stats.t.pdf(2, 24)))
 
 
 def test_a_mixture_averages_evidence():
@@ -106,6 +123,8 @@ def test_log_odds_of_a_point():
     [
         (lambda: bm.Normal(0, -1), "scale"),
         (lambda: bm.Beta(0, 1), "Beta's a"),
+        (lambda: bm.InverseGamma(0, 1), "InverseGamma's shape"),
+        (lambda: bm.InverseGamma(1, 1).truncate(None, 0), "no mass"),
         (lambda: bm.Point(math.nan), "finite"),
         (lambda: bm.Cauchy("0", 1), "finite"),
         (lambda: bm.Uniform(1, 1), "lower"),

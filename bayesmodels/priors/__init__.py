@@ -6,6 +6,7 @@ from bayesmodels.priors.external import PyMCPrior, as_prior, is_pymc_distributio
 from bayesmodels.priors.families import (
     Beta,
     Cauchy,
+    InverseGamma,
     Logistic,
     Normal,
     Point,
@@ -17,6 +18,7 @@ from bayesmodels.priors.families import (
 __all__ = [
     "Beta",
     "Cauchy",
+    "InverseGamma",
     "LogOdds",
     "Logistic",
     "Mixture",

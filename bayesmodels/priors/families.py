@@ -11,8 +11,14 @@ import numpy as np
 
 from bayesmodels import checks
 from bayesmodels.errors import InputError
-from bayesmodels.numerics.links import CORRELATION, RATE
-from bayesmodels.numerics.special import LOG_2PI, log_beta_kernel, log_rate_ratio, t_log_pdf
+from bayesmodels.numerics.links import CORRELATION, RATE, Link
+from bayesmodels.numerics.special import (
+    LOG_2PI,
+    log_beta_kernel,
+    log_rate_ratio,
+    stirling_remainder,
+    t_log_pdf,
+)
 from bayesmodels.priors.base import Prior
 from bayesmodels.priors.parts import Part
 
@@ -141,6 +147,62 @@ class Uniform(Prior):
 
     def to_pymc(self, name: str) -> Any:
         return _pymc().Uniform(name, self.lower, self.upper)
+
+
+@dataclass(frozen=True)
+class _LogLink(Link):
+    """The log of a positive value, on which a power-law tail falls exponentially."""
+
+    lower: float = 0.0
+
+    def to_line(self, value: Any, xp: Any = np) -> Any:
+        with np.errstate(divide="ignore"):
+            return xp.log(xp.maximum(value, 0.0))
+
+    def to_value(self, z: Any) -> Any:
+        with np.errstate(over="ignore"):
+            return np.exp(z)
+
+    def log_stretch(self, value: Any, xp: Any = np) -> Any:
+        return -xp.log(value)
+
+
+@dataclass(frozen=True, repr=False)
+class InverseGamma(Prior):
+    """Density proportional to ``x^-(shape + 1) exp(-scale / x)``. Its `spread` is its scale."""
+
+    shape: float
+    scale: float
+
+    def __post_init__(self) -> None:
+        _validate(self, shape=_size, scale=_size)
+
+    @cached_property
+    def parts(self) -> tuple[Part, ...]:
+        return (Part(self, link=_LogLink()),)
+
+    @property
+    def anchor(self) -> tuple[float, float]:
+        return math.log(self.scale / self.shape), min(1.0, self.shape**-0.5)
+
+    @cached_property
+    def _log_height(self) -> float:
+        return (math.log(self.shape) - LOG_2PI) / 2 - float(stirling_remainder(self.shape))
+
+    def log_shape(self, z: Any, xp: Any = np) -> Any:
+        # The density is long since zero at the cap, which keeps the exponential finite.
+        below = xp.minimum(self.anchor[0] - z, 400.0)
+        return self._log_height - self.shape * (xp.expm1(below) - below)
+
+    @property
+    def spread(self) -> float:
+        return self.scale
+
+    def widened(self, factor: float) -> InverseGamma:
+        return InverseGamma(self.shape, self.scale * factor)
+
+    def to_pymc(self, name: str) -> Any:
+        return _pymc().InverseGamma(name, alpha=self.shape, beta=self.scale)
 
 
 class _LocationScale(Prior):
