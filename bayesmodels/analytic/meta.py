@@ -1,45 +1,160 @@
-"""The likelihood of one effect size, given the t statistics of several studies."""
+"""The likelihood of the mean effect δ of several studies, averaged over their spread τ."""
 
-from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
+from bayesmodels.analytic.given_tau import integrate_effect
+from bayesmodels.analytic.heterogeneity import TauLine
 from bayesmodels.analytic.marginal import Likelihood
-from bayesmodels.analytic.ttest import TLikelihood
+from bayesmodels.analytic.studies import Studies
+from bayesmodels.errors import EvidenceError, InputError
+from bayesmodels.numerics import chebyshev, latent, quadrature
+from bayesmodels.numerics.latent import Latent
 from bayesmodels.numerics.links import REAL
-from bayesmodels.numerics.peak import locate_peak
+from bayesmodels.numerics.special import log_sum_exp
+from bayesmodels.priors import InverseGamma, Mixture, Point, Prior
+from bayesmodels.priors.parts import Part
 from bayesmodels.records import Floats
 
-_STUDIES_AT_ONCE = 256
+DEFAULT_HETEROGENEITY = Mixture({Point(0): 0.5, InverseGamma(1, 0.15): 0.5})
+
+_SHORTCUT_ERROR = 3e-8
+_NEGLIGIBLE_NATS = 30.0
+_MANY_POINTS = 500
+# An edge this many widths from a peak is high enough for the quadrature to keep its panel.
+_SEEN_FROM = 5.0
 
 
 class MetaLikelihood(Likelihood):
-    """The product of the studies' likelihoods, as one row, relative to an effect size of zero."""
+    """One row, relative to δ = τ = 0, for any prior on τ.
+
+    Attributes
+    ----------
+    error
+        The error of `log_ratio`, to add to that of `log_marginal`.
+    """
 
     link, size = REAL, 1
 
-    def __init__(self, studies: TLikelihood) -> None:
+    def __init__(self, studies: Studies, heterogeneity: Prior = DEFAULT_HETEROGENEITY) -> None:
+        if heterogeneity.parts is None:
+            raise InputError(f"{heterogeneity} has no analytic route.")
+        if heterogeneity.support[0] < 0:
+            raise InputError(
+                f"The heterogeneity is a standard deviation, but {heterogeneity} has mass below 0. "
+                "Truncate it, or choose another."
+            )
         self.studies = studies
-        self.width = float((studies.anchor()[1] ** -2).sum() ** -0.5)
+        points = [part for part in heterogeneity.parts if part.shape is None]
+        self._points = np.array([part.support[0] for part in points])
+        self._log_weights = np.array([part.log_weight for part in points])
+        self._lines = [TauLine(p, studies) for p in heterogeneity.parts if p.shape is not None]
+        self.error = studies.error + (latent.ERROR if self._lines else 0)
 
-    def peak_of(self, log_likelihood: Callable[[Floats], Floats], precision: float) -> float:
-        """Where a concave function of the common effect is largest, to a share of `width`."""
-        peaks, widths = self.studies.anchor()
-        bracket = (peaks - 3 * widths).min(), (peaks + 3 * widths).max()
-        return locate_peak(log_likelihood, *bracket, precision * self.width)
+    def _tau_given(self, line: TauLine, deltas: Floats) -> Latent:
+        pairs = self.studies.log_ratio_at_pairs
+        return line.posterior(lambda taus, rows: pairs(deltas[rows], taus), len(deltas))
 
-    @cached_property
-    def _mode(self) -> float:
-        # A weighted mean of the studies' peaks is far from it when they disagree.
-        return self.peak_of(self.log_ratio_at, 0.5)
+    def _over_tau(self, line: TauLine, deltas: Floats) -> Floats:
+        return self._tau_given(line, deltas).integral(self.error)[0]
 
-    def anchor(self) -> tuple[Floats, Floats]:
-        return np.array([self._mode]), np.array([self.width])
+    def _log_shares(self, deltas: Floats) -> Floats:
+        """What each part of τ's prior adds to the ratio: one row a part, the points first."""
+        deltas, which = np.unique(np.clip(deltas, -1e300, 1e300), return_inverse=True)
+        pairs = self.studies.log_ratio_at_pairs
+        shares = [
+            pairs(deltas, np.full(len(deltas), tau)) + log_weight
+            for tau, log_weight in zip(self._points, self._log_weights, strict=True)
+        ]
+        for line in self._lines:
+            if len(deltas) < _MANY_POINTS:
+                shares.append(self._over_tau(line, deltas))
+            else:
+                anchors = list(zip(*self._peaks, strict=True))
+                edges = quadrature.edges_around(anchors, -np.inf, np.inf)[0]
+                shares.append(chebyshev.interpolated(partial(self._over_tau, line), deltas, edges))
+        return np.array(shares)[:, which]
 
     def log_ratio(self, z: Floats, rows: np.ndarray) -> Floats:
-        total, points = np.zeros(z.size), z.reshape(1, -1)
-        for start in range(0, self.studies.size, _STUDIES_AT_ONCE):
-            some = np.arange(start, min(start + _STUDIES_AT_ONCE, self.studies.size))
-            total += self.studies.log_ratio(points, some).sum(axis=0)
-        return total.reshape(z.shape)
+        return log_sum_exp(self._log_shares(z.ravel()), axis=0).reshape(z.shape)
+
+    def _ridge(self, taus: Floats) -> tuple[Floats, Floats, Floats]:
+        """At each τ, the best δ, its standard error, and the log ratio there."""
+        peaks, widths = self.studies.peak(taus)
+        return peaks, widths, self.studies.log_ratio(peaks[:, None], taus)[:, 0]
+
+    @cached_property
+    def _peaks(self) -> tuple[Floats, Floats]:
+        """The peaks in δ and their widths: one for each likely τ, unless another buries it."""
+        taus, log_weights = [self._points], [self._log_weights]
+        for line in self._lines:
+            z, width, _ = line.posterior(lambda taus, _: self._ridge(taus)[2], 1).peaks(1.0)[:, 0]
+            taus.append(line.taus(z))
+            log_weights.append(line.log_prior(z) + np.log(width))
+        peaks, widths, heights = self._ridge(np.concatenate(taus))
+        if len(peaks) == 1:
+            return peaks, widths
+        buried = self.log_ratio_at(peaks) - heights - np.concatenate(log_weights)
+        kept = buried <= max(buried.min(), _NEGLIGIBLE_NATS)
+        return peaks[kept], widths[kept]
+
+    def anchor(self) -> tuple[Floats, Floats]:
+        """The narrowest peak, with a width that puts a panel's edge on each of the others."""
+        peaks, widths = self._peaks
+        centre, width = peaks[widths.argmin()], widths.min()
+        aimed = np.abs(peaks - centre) / width
+        aimed = 3 ** (np.log(aimed[aimed > 1]) / np.log(3) % 1)
+        for candidate in width * np.concatenate([[1], aimed, np.linspace(1, 3, 500)]):
+            edges = quadrature.edges_around([(centre, candidate)], -np.inf, np.inf)
+            if np.all(np.abs(edges - peaks[:, None]).min(axis=1) < _SEEN_FROM * widths):
+                return np.array([centre]), np.array([candidate])
+        raise EvidenceError(
+            "These studies give the effect several sharp peaks, too far apart to integrate "
+            "together. Analyse the components of the heterogeneity's prior one at a time."
+        )
+
+    def _effect_first(self, line: TauLine, part: Part) -> tuple[float, float]:
+        """The log integral over δ and then τ, and the log of its absolute error."""
+        seen: list[Floats] = []
+
+        def log_f(z: Floats, _: np.ndarray) -> Floats:
+            points = z.ravel()
+            logs = np.array(integrate_effect(self.studies, part, line.taus(points)))
+            logs += line.log_prior(points)
+            seen.append(np.array([points, logs[1]]))
+            return logs[0].reshape(z.shape)
+
+        (log,), (error,) = Latent(log_f, line.grid).integral(np.inf)
+        # The errors over δ are summed over every τ visited, each cell at its larger end.
+        points, log_errors = np.hstack(seen)
+        points, first = np.unique(points, return_index=True)
+        cells = np.maximum(log_errors[first[1:]], log_errors[first[:-1]]) + np.log(np.diff(points))
+        return log, float(log_sum_exp(np.append(cells, log + np.log(error + 1e-300))))
+
+    def shortcut(self, part: Part) -> tuple[Floats, Floats] | None:
+        if part.link != REAL:
+            return None
+        try:
+            results = [self._effect_first(line, part) for line in self._lines]
+        except EvidenceError:
+            return None
+        if self._points.size:
+            at_points = np.array(integrate_effect(self.studies, part, self._points))
+            results.extend((at_points + self._log_weights).T)
+        log, log_error = log_sum_exp(np.array(results), axis=0)
+        if not log_error < log + np.log(_SHORTCUT_ERROR + self.error):
+            return None
+        return np.array([log]), np.exp([log_error - log]) + latent.ROUNDING * abs(log)
+
+    def draw_tau(self, deltas: Floats, rng: np.random.Generator) -> Floats:
+        """Exact draws of τ, one given each δ."""
+        chosen = np.zeros(len(deltas), dtype=int)
+        if len(self._points) + len(self._lines) > 1:
+            shares = self._log_shares(deltas)
+            chosen = (shares - shares.max(axis=0) + rng.gumbel(size=shares.shape)).argmax(axis=0)
+        taus = np.append(self._points, np.zeros(len(self._lines)))[chosen]
+        for index, line in enumerate(self._lines, start=len(self._points)):
+            here = chosen == index
+            taus[here] = line.taus(self._tau_given(line, deltas[here]).draws(rng))
+        return taus
