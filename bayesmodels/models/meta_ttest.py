@@ -13,13 +13,15 @@ from scipy import special
 
 from bayesmodels import checks, limits
 from bayesmodels.analytic.meta import MetaLikelihood
+from bayesmodels.analytic.studies import TStudies
 from bayesmodels.analytic.ttest import DEFAULT_PRIOR, TLikelihood
 from bayesmodels.design.columns import as_frame, as_numbers, column
 from bayesmodels.errors import InputError
 from bayesmodels.models.one_parameter import OneParameterTest
 from bayesmodels.models.ttest_summary import TSummary
 from bayesmodels.numerics.links import REAL
-from bayesmodels.priors import Normal, Prior
+from bayesmodels.numerics.peak import locate_peak
+from bayesmodels.priors import Normal, Point, Prior
 from bayesmodels.records import Bic, Classical, Description, Floats
 
 MOST_STUDIES = 10_000
@@ -98,12 +100,20 @@ class MetaTTest(OneParameterTest):
         return cls(*values, **options)
 
     @cached_property
+    def _statistics(self) -> TLikelihood:
+        return TLikelihood(*self.studies)
+
+    @cached_property
+    def _width(self) -> float:
+        return float((self._statistics.anchor()[1] ** -2).sum() ** -0.5)
+
+    @cached_property
     def marginal_likelihood(self) -> MetaLikelihood:
-        return MetaLikelihood(TLikelihood(*self.studies))
+        return MetaLikelihood(TStudies(self._statistics), Point(0))
 
     @cached_property
     def log_baseline(self) -> float:
-        return float(self.marginal_likelihood.studies.log_baseline().sum())
+        return float(self._statistics.log_baseline().sum())
 
     @cached_property
     def _summaries(self) -> list[TSummary]:
@@ -120,13 +130,15 @@ class MetaTTest(OneParameterTest):
 
     @cached_property
     def _estimate(self) -> float:
-        return self.marginal_likelihood.peak_of(self._profile, 1e-6)
+        peaks, widths = self._statistics.anchor()
+        bracket = (peaks - 3 * widths).min(), (peaks + 3 * widths).max()
+        return locate_peak(self._profile, *bracket, 1e-6 * self._width)
 
     def build(self, hypothesis: Prior) -> None:
         from bayesmodels.models.ttest_pymc import observe_statistics
 
         delta = self.concrete(hypothesis).to_pymc(self.parameter)
-        observe_statistics(delta, self.marginal_likelihood.studies)
+        observe_statistics(delta, self._statistics)
 
     def fit(self, value: float | None) -> Bic:
         log_likelihood = self._profile(np.array([self._estimate if value is None else value]))[0]
@@ -134,7 +146,7 @@ class MetaTTest(OneParameterTest):
         return Bic.from_fit(log_likelihood, k, self._observations)
 
     def unit_information_prior(self) -> Prior:
-        step = self.marginal_likelihood.width / 10
+        step = self._width / 10
         heights = self._profile(self._estimate + step * np.array([-1, 0, 1]))
         information = -np.diff(heights, 2)[0] / step**2
         if not information > 0:
@@ -146,14 +158,14 @@ class MetaTTest(OneParameterTest):
         return Normal(self._estimate, scale)
 
     def nuisance_draws(self, values: Floats, rng: np.random.Generator) -> dict[str, Any]:
-        studies = self.marginal_likelihood.studies
+        studies = self._statistics
         ratios = [studies.draw_sd_ratio(values, rng, row) for row in range(studies.size)]
         return {"sd_ratio": (("draw", "study"), np.column_stack(ratios))}
 
     def classical(self) -> Mapping[str, Classical]:
-        estimates, errors = self.marginal_likelihood.studies.anchor()
+        estimates, errors = self._statistics.anchor()
         pooled = np.average(estimates, weights=errors**-2)
-        z = float(pooled / self.marginal_likelihood.width)
+        z = float(pooled / self._width)
         tails = {"greater": special.ndtr(-z), "less": special.ndtr(z)}
         p_value = float(tails.get(self.alternative, 2 * min(tails.values())))
         tests = {f"inverse-variance z-test, {self.alternative}": Classical("z", z, (), p_value)}
@@ -183,5 +195,5 @@ class MetaTTest(OneParameterTest):
 
     def at_sample_size(self, n: int) -> Self:
         sizes = np.round(self.studies[1:] * (checks.count("n", n, 2) / self._observations))
-        growth = TLikelihood(self.studies[0], *sizes).df / self.marginal_likelihood.studies.df
+        growth = TLikelihood(self.studies[0], *sizes).df / self._statistics.df
         return self._replaced(studies=np.vstack([self.studies[0] * np.sqrt(growth), sizes]))
