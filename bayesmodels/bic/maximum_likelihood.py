@@ -17,7 +17,10 @@ from bayesmodels.errors import EvidenceError, InputError
 from bayesmodels.records import Bic, Floats, Seed
 from bayesmodels.smc.batched import GRAPH_LOCK
 from bayesmodels.smc.climbing import climb, summit_axes
+from bayesmodels.smc.densities import own_operations, restored
+from bayesmodels.smc.failures import as_input_errors
 from bayesmodels.smc.layout import evaluated, plain
+from bayesmodels.smc.likelihood_mass import check_likelihood_mass
 from bayesmodels.smc.observations import observed_values, trials_of
 from bayesmodels.smc.parallel import numerical_context
 from bayesmodels.smc.roles import (
@@ -26,9 +29,9 @@ from bayesmodels.smc.roles import (
     direct_parameters,
     flat_variables,
     has_own_transform,
-    own_operations,
     parameters_of,
     sort_potentials,
+    unproven_likelihoods,
 )
 from bayesmodels.smc.space import Space
 from bayesmodels.smc.start import first_particles
@@ -72,10 +75,11 @@ def model_bic(
         if value is not None and not (isinstance(value, Real) and lowest <= value < math.inf):
             raise InputError(f"{name} must be a number of at least {lowest}, but it is {value!r}.")
     rng = np.random.default_rng(0 if random_seed is None else random_seed)
-    with GRAPH_LOCK, numerical_context():
+    with GRAPH_LOCK, numerical_context(), as_input_errors():
         check_model(model)
         check_likelihood_is_exact(model)
         prior_terms, data_terms = sort_potentials(model, potentials)
+        unproven = unproven_likelihoods(model, potentials)
         likelihood = [*model.observed_RVs, *data_terms]
         flat = flat_variables(model)
         constraints = [t for t in prior_terms if not set(parameters_of(model, [t])) <= set(flat)]
@@ -96,6 +100,7 @@ def model_bic(
             log_likelihood = _maximum(target, rng, identified=k is None and not data_terms)
         except _Withheld as reason:
             return Bic.withheld(str(reason))
+        check_likelihood_mass(model, unproven, target)
     return Bic.from_fit(log_likelihood, target.size if k is None else k, n)
 
 
@@ -107,7 +112,11 @@ def _sample_size(model: pm.Model, data_terms: Sequence[Variable]) -> int:
         data, trials = observed_values(model, variable), trials_of(model, variable)
         # A row is what has a log density of its own, but each step of a series counts.
         [logp] = model.logp([variable], sum=False)
-        ndim = 0 if isinstance(variable.owner.op, SERIES) else data.ndim - logp.ndim
+        ndim = (
+            0
+            if isinstance(variable.owner.op, SERIES)
+            else data.ndim - restored(variable, logp).ndim
+        )
         rows = data.shape[: data.ndim - ndim]
         if trials is None:
             if ndim and math.prod(rows) == 1:

@@ -16,6 +16,7 @@ from pytensor.tensor.random.op import RandomVariable
 from pytensor.tensor.random.utils import compute_batch_shape
 
 from bayesmodels.smc.batched import GRAPH_LOCK, Batched
+from bayesmodels.smc.densities import restored
 from bayesmodels.smc.layout import Slot, frozen, like, plain
 from bayesmodels.smc.rewrites import simplified
 
@@ -77,7 +78,7 @@ class LogLikelihood(Quantity):
 
     def _compiled(self, point: Any, cut: Any) -> Any:
         data = self.model.rvs_to_values.get(self.variable)
-        log_density = cut if data is None else pm.logp(cut, data, warn_rvs=False)
+        log_density = cut if data is None else restored(cut, pm.logp(cut, data, warn_rvs=False))
         return Batched(point, simplified([point], frozen([plain(log_density)])))
 
     def _evaluated(self, points: np.ndarray, rng: np.random.Generator) -> np.ndarray:

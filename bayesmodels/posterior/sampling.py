@@ -10,7 +10,12 @@ import pymc as pm
 import xarray as xr
 
 from bayesmodels.declaration import Declaration
+from bayesmodels.posterior.completion import completed
 from bayesmodels.posterior.tree import SAMPLE_DIMS, TreeBuilder, dims_of
+from bayesmodels.priors.translation import is_auxiliary
+
+# The built-in tests' flat variables, which their `mu` and `sigma` give in the data's units.
+_STANDARDISED = {"mu_standardised", "log_sigma_standardised"}
 
 
 def posterior_tree(
@@ -25,11 +30,12 @@ def posterior_tree(
 ) -> xr.DataTree:
     """A hypothesis's DataTree. `nuts` holds options for ``pm.sample``; `run` is its SMC run."""
     model, extra = test.to_pymc(name), {}
+    derived: set[str] = set()
     if nuts is not None and model.free_RVs:
         sampler = "nuts"
         posterior, extra["sample_stats"] = _nuts(model, chains, draws, rng, nuts)
-    elif (exact := test.exact_draws(test.declared[name], chains * draws, rng)) is not None:
-        sampler, posterior = "exact", _in_chains(exact, chains, draws)
+    elif exact := _exact(test, name, model, chains, draws, rng):
+        sampler, (posterior, derived) = "exact", exact
     elif not model.free_RVs:
         # ArviZ cannot read a posterior that has no variable at all.
         nothing = {} if model.deterministics else {"free_parameters": np.zeros((chains, draws))}
@@ -46,7 +52,13 @@ def posterior_tree(
         posterior.attrs.update({f"smc_{key}": value for key, value in run.diagnostics.items()})
     posterior = posterior.assign_coords(chain=np.arange(chains), draw=np.arange(draws))
     attrs = {"hypothesis": name, "sampler": sampler, "inference_library": "bayesmodels"}
-    groups = TreeBuilder(model, posterior.assign_attrs(attrs), test.potentials, rng).groups()
+    auxiliary = {rv.name for rv in model.free_RVs if is_auxiliary(rv)}
+    # Only a test that names its parameters has said which variables matter less.
+    if test.describe().parameters:
+        auxiliary |= derived | _STANDARDISED.intersection(test.shared)
+        auxiliary -= set(test.describe().parameters)
+    builder = TreeBuilder(model, posterior.assign_attrs(attrs), test.potentials, rng)
+    groups = builder.groups(auxiliary)
     return xr.DataTree.from_dict({"/": xr.Dataset(attrs=attrs), **groups, **extra})
 
 
@@ -58,6 +70,24 @@ def prior_tree(test: Declaration, name: str, seed: int) -> xr.DataTree:
     empty = xr.Dataset(coords={"chain": [0], "draw": np.arange(2_000 if is_slow else 20_000)})
     builder = TreeBuilder(model, empty, test.potentials, np.random.default_rng(seed))
     return xr.DataTree.from_dict({"/": xr.Dataset(attrs={"hypothesis": name}), **builder.before()})
+
+
+def _exact(
+    test: Declaration, name: str, model: pm.Model, chains: int, draws: int, rng: np.random.Generator
+) -> tuple[xr.Dataset, set[str]] | None:
+    """The test's own draws with every free variable, and the names of those that were added."""
+    size = chains * draws
+    if (exact := test.exact_draws(test.declared[name], size, rng)) is None:
+        return None
+    given = {
+        str(key): exact.variables[key].transpose("draw", ...).values for key in exact.data_vars
+    }
+    if (added := completed(model, given, size, rng.spawn(1)[0])) is None:
+        return None
+    shaped = {
+        key: values.reshape(chains, draws, *values.shape[1:]) for key, values in added.items()
+    }
+    return _in_chains(exact, chains, draws).assign(_labelled(model, shaped)), set(added)
 
 
 def _in_chains(exact: xr.Dataset, chains: int, draws: int) -> xr.Dataset:

@@ -25,13 +25,19 @@ def elements(array: xr.DataArray) -> int:
     return math.prod(array.shape[2:])
 
 
+def _main(dataset: xr.Dataset, names: Sequence[str]) -> list[str]:
+    """Those of the names that a group has, less any that exist only for the samplers' sake."""
+    held = [name for name in dict.fromkeys(names) if name in dataset.data_vars]
+    return [name for name in held if not dataset[name].attrs.get("auxiliary")] or held
+
+
 def chosen_variables(
     posterior: xr.Dataset, first: Sequence[str], var_names: Sequence[str] | None = None
 ) -> list[str]:
     """Those of `var_names` that a posterior has; by default all but its largest, `first` first."""
     if var_names is not None:
         return [name for name in var_names if name in posterior.data_vars]
-    ordered = [n for n in dict.fromkeys([*first, *map(str, posterior)]) if n in posterior.data_vars]
+    ordered = _main(posterior, [*first, *map(str, posterior)])
     small = [name for name in ordered if elements(posterior[name]) <= MOST_ELEMENTS]
     return small or [min(ordered, key=lambda name: elements(posterior[name]))]
 
@@ -82,8 +88,8 @@ def leading_draws(dataset: xr.Dataset, names: Sequence[str], most: int) -> dict[
     """
     found: dict[str, Floats] = {}
     kind = None
-    for name in names:
-        if name not in dataset.data_vars or dataset[name].dtype.kind != "f":
+    for name in _main(dataset, names):
+        if dataset[name].dtype.kind != "f":
             continue
         size = elements(dataset[name])
         if found and (len(found) + size > most or kind != (dataset[name].ndim > 2)):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -18,8 +18,6 @@ from bayesmodels.smc.prior_draws import can_draw
 from bayesmodels.smc.roles import sort_potentials
 
 SAMPLE_DIMS = ("chain", "draw")
-# Variables that exist for the samplers' sake. Each has a meaningful twin in the model.
-_HELPERS = ("_standardised", "_without_gaps")
 
 
 class TreeBuilder:
@@ -63,9 +61,14 @@ class TreeBuilder:
             rv.name for rv in model.observed_RVs if can_draw(model, rv) and not self.data_terms
         ]
 
-    def groups(self) -> dict[str, xr.Dataset]:
-        """Every group that the model has. Only the posterior and the data are computed now."""
+    def groups(self, auxiliary: Collection[str] = ()) -> dict[str, xr.Dataset]:
+        """Every group that the model has. Only the posterior and the data are computed now.
+
+        The `auxiliary` variables get an attribute that keeps them out of default summaries.
+        """
         posterior = self._posterior()
+        for name in set(auxiliary).intersection(posterior):
+            posterior.variables[name].attrs["auxiliary"] = 1
         replicates = self._predictive(self.predictable, self.draws, lambda: self.draws)
         others = self._datasets(
             prior=self._prior(posterior),
@@ -116,8 +119,7 @@ class TreeBuilder:
                 quantity = Quantity(self.model, variable, self.draws)
                 if self.draws.keys() >= set(quantity.inputs):
                     variables[variable.name] = self._derived(quantity)
-        shown = {name: v for name, v in variables.items() if not name.endswith(_HELPERS)}
-        dataset = self._dataset(shown or variables)
+        dataset = self._dataset(variables)
         dataset.attrs = self.posterior.attrs
         return dataset
 
@@ -132,6 +134,7 @@ class TreeBuilder:
             sizes = {dim: array.sizes[dim] for dim in array.dims[2:]}
             quantity = Quantity(self.model, variable)
             variables[name] = self._lazy(quantity, lambda: self.prior.draws, sizes, array.dtype)
+            variables[name].attrs = array.attrs
         return variables
 
     def _observed(self, rv: Any) -> xr.Variable:

@@ -48,9 +48,9 @@ class LogOdds(Derived):
         return LogOdds(self.prior._restricted(moved))
 
     def to_pymc(self, name: str) -> Any:
-        import pymc as pm
+        from bayesmodels.priors.translation import rate_from_log_odds
 
-        return pm.Deterministic(name, pm.math.invlogit(self.prior.to_pymc(f"{name}_log_odds")))
+        return rate_from_log_odds(name, self.prior)
 
 
 @dataclass(frozen=True, repr=False, init=False)

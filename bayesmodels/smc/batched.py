@@ -1,5 +1,6 @@
 """PyTensor graphs of one point, evaluated for many points at once by NumPy."""
 
+import logging
 import math
 import threading
 from collections.abc import Sequence
@@ -17,8 +18,36 @@ from bayesmodels.records import Floats
 from bayesmodels.smc import settings
 from bayesmodels.smc.rewrites import NUMPY_MODE, without_composites
 
-# PyTensor's rewrites and PyMC's model context change global state.
-GRAPH_LOCK = threading.RLock()
+_REWRITE_LOG = logging.getLogger("pytensor.graph.rewriting.basic")
+
+
+class _GraphLock:
+    """Held for work on graphs, as PyTensor's rewrites and PyMC's model context change global state.
+
+    PyTensor skips a rewrite that fails, which is harmless, but logs a traceback each time. Those
+    are dropped for the thread that holds the lock.
+    """
+
+    def __init__(self) -> None:
+        self._lock = threading.RLock()
+        self._holders: list[int] = []
+
+    def __enter__(self) -> None:
+        self._lock.acquire()
+        self._holders.append(threading.get_ident())
+        _REWRITE_LOG.addFilter(self)
+
+    def __exit__(self, *_: object) -> None:
+        self._holders.pop()
+        if not self._holders:
+            _REWRITE_LOG.removeFilter(self)
+        self._lock.release()
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        return threading.get_ident() not in self._holders
+
+
+GRAPH_LOCK = _GraphLock()
 
 # What an operation raises when one point is outside its domain, such as a singular matrix.
 DOMAIN_ERRORS = (ValueError, ArithmeticError, AssertionError)

@@ -6,6 +6,7 @@ from bayesmodels.errors import EvidenceError
 from bayesmodels.records import Floats
 from bayesmodels.smc import settings
 from bayesmodels.smc.anneal import Population
+from bayesmodels.smc.estimate import Tail
 from bayesmodels.smc.reference import Trial
 from bayesmodels.smc.start import Hopeless
 from bayesmodels.smc.weights import resample
@@ -24,10 +25,9 @@ def missed_mass(trial: Trial) -> float:
     return float(np.mean(np.log(trial.witness_weights) > level, axis=1).max())
 
 
-def check_coverage(trial: Trial, error_limit: float) -> None:
-    """Whoever accepts a larger error than the default accepts more missed mass in proportion."""
-    allowed = settings.MAX_MISSED_MASS * max(1, error_limit / settings.DEFAULT_ERROR_LIMIT)
-    if (missed := missed_mass(trial)) > allowed:
+def check_coverage(trial: Trial) -> None:
+    """The limit ignores the target error: far more may be missed than the witnesses show."""
+    if (missed := missed_mass(trial)) > settings.MAX_MISSED_MASS:
         raise EvidenceError(
             f"the fitted density misses {missed:.1%} of the posterior, as happens with funnels, "
             "thin curved ridges and many modes"
@@ -46,6 +46,19 @@ def rare_weights(trial: Trial) -> Floats:
         beyond = weights > max(reach, settings.THIN_COVER)
         return np.where(beyond, weights * (len(trial.rehearsal.points) / reach), 0.0)
     return np.where(weights > settings.THIN_COVER, weights, 0.0)
+
+
+def tail_of(trial: Trial) -> Tail:
+    """Where tempered replicates are to be compared with the witnesses.
+
+    Resampling evens their weights out, so those say nothing of what they failed to reach.
+    """
+    weights = trial.witness_weights
+    levels = np.unique(np.quantile(weights, 1 - 0.5 ** np.arange(1, 9), axis=1, method="lower"))
+    levels = levels[(levels > settings.THIN_COVER) & bool(trial.rehearsal.stages)]
+    shares = (weights[..., None] >= levels).mean(axis=1).max(axis=0)
+    # A little lower, so that rounding can't part equal ratios, such as those of one category.
+    return Tail(np.log(levels) + trial.rehearsal.log_evidence - 1e-6, shares, weights.shape[1])
 
 
 def check_representable(trial: Trial, rng: np.random.Generator) -> None:

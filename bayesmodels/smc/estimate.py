@@ -15,6 +15,21 @@ from bayesmodels.smc.weights import effective_size, log_mean
 
 
 @dataclass(frozen=True)
+class Tail:
+    """The share of the witnesses whose log ratio of integrand to reference is above each level."""
+
+    levels: Floats
+    shares: Floats
+    witnesses: int
+
+    def shortfall(self, found: Floats) -> float:
+        """How much of the evidence is lacking, if the replicates found these shares instead."""
+        chance = 3 * np.sqrt((found + 1 / self.witnesses) / self.witnesses)
+        lacking = (self.shares - found - chance) / np.maximum(1 - self.shares, 0.1)
+        return float(lacking.max(initial=0))
+
+
+@dataclass(frozen=True)
 class Plan:
     """Everything that determines the replicates, so that any of them can be run again."""
 
@@ -22,18 +37,22 @@ class Plan:
     stages: tuple[Stage, ...]
     points: int
     entropy: int
+    tail: Tail
 
     def replicate(self, index: int) -> Population:
         rng = np.random.default_rng([self.entropy, index])
         return self.path.run(self.points, rng, self.stages)
 
     def summaries(self, indices: range, report: Report) -> Floats:
-        """A row for each replicate: its log estimate, effective size and largest weight."""
+        """A row for each replicate: its log estimate, effective size and largest weight, and
+        then its weight above each level of the tail."""
         rows = []
         for index in indices:
             report(f"replicate {index + 1}")
             each = self.replicate(index)
-            rows.append((each.log_evidence, effective_size(each.weights), each.weights.max()))
+            above = each.weights @ (each.log_ratio[:, None] > self.tail.levels)
+            size = effective_size(each.weights)
+            rows.append((each.log_evidence, size, each.weights.max(), *above))
         return np.array(rows)
 
 
@@ -44,16 +63,17 @@ class Estimate:
     log: float
     se: float
     spread: float
+    shortfall: float
     replicates: int
     weight_ess: float
     largest_weight: float
 
     @classmethod
-    def of(cls, summaries: Floats, points: int, rare_weights: Floats, aim: float) -> "Estimate":
-        logs, sizes, largest = summaries.T
+    def of(cls, summaries: Floats, plan: Plan, rare_weights: Floats, aim: float) -> "Estimate":
+        logs, sizes, largest = summaries.T[:3]
         log, count = log_mean(logs), len(logs)
         shares = np.exp(logs - log) / count
-        total, weight_ess = count * points, float(1 / (shares**2 / sizes).sum())
+        total, weight_ess = count * plan.points, float(1 / (shares**2 / sizes).sum())
         spread, largest_weight = np.sqrt(count) * shares.std(ddof=1), (shares * largest).max()
         # A share p of the posterior at weight w adds p·w/n to the variance of n draws. If it's
         # out of their reach, it adds its square.
@@ -65,8 +85,13 @@ class Estimate:
         if heavy or weight_ess < settings.FAITHFUL_ESS * total:
             # An imperfect reference may leave out as much as it takes for two witnesses to tell.
             unseen += min(settings.UNWITNESSED_MASS, aim / 2) ** 2
-        se = float(np.sqrt(spread**2 + unseen))
-        return cls(log, se, float(spread), count, weight_ess, float(largest_weight))
+        if logs.std() > settings.SKEWED_SPREAD:
+            # Likewise a few more replicates like the highest, unless the lowest balances it.
+            above, below = shares.max() - 1 / count, 1 / count - shares.min()
+            unseen += 4 * max(above**2 - below**2, 0)
+        shortfall = settings.SHORTFALL_FACTOR * plan.tail.shortfall(shares @ summaries[:, 3:])
+        se = float(np.sqrt(spread**2 + unseen + shortfall**2))
+        return cls(log, se, float(spread), shortfall, count, weight_ess, float(largest_weight))
 
 
 def replicate_points(aim: float) -> int:
@@ -92,7 +117,7 @@ def estimate(
     target = plan.path.space.target
     cheap = settings.CHEAP_WORK // (evaluations * (10 + target.size + target.width // 10))
     cheap = min(cheap, most) if aim <= settings.DEFAULT_TARGET_ERROR else 0
-    summaries, wanted = np.empty((0, 3)), settings.REPLICATES
+    summaries, wanted = np.empty((0, 3 + len(plan.tail.levels))), settings.REPLICATES
     while True:
         size = max(8, (wanted - len(summaries)) // 32)
         batches = [range(i, min(i + size, wanted)) for i in range(len(summaries), wanted, size)]
@@ -100,12 +125,17 @@ def estimate(
             for rows in results:
                 summaries = np.concatenate([summaries, rows])
                 report(f"replicate {len(summaries)}")
-        result = Estimate.of(summaries, plan.points, rare_weights, aim)
+        result = Estimate.of(summaries, plan, rare_weights, aim)
         if result.se <= aim and wanted < cheap and result.spread > settings.CHEAP_ERROR:
             wanted = min(cheap, int(1.4 * wanted * (result.spread / settings.CHEAP_ERROR) ** 2))
             continue
         if result.se <= aim or (wanted >= most and result.se <= limit):
             return result
+        if result.shortfall > limit and wanted >= 4 * settings.REPLICATES:
+            raise EvidenceError(
+                "the replicates fall short of the posterior's tails, which puts the standard "
+                f"error at {result.se:.2g} however many there are"
+            )
         if wanted >= most or not wanted * (result.se / limit) ** 2 <= 4 * most:
             raise EvidenceError(
                 f"the standard error was {result.se:.2g} after {wanted} replicates, and "

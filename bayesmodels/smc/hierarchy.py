@@ -7,8 +7,9 @@ import pymc as pm
 import pytensor.tensor as pt
 from pytensor.graph import Variable
 
+from bayesmodels.smc.densities import core_operation
 from bayesmodels.smc.layout import like, plain
-from bayesmodels.smc.roles import core_operation, direct_parameters
+from bayesmodels.smc.roles import direct_parameters
 
 type Expression = Callable[[Variable], Variable]
 

@@ -20,6 +20,7 @@ from pytensor.tensor.random.type import RandomType
 from pytensor.xtensor.type import XTensorType, as_xtensor
 
 from bayesmodels.smc import settings
+from bayesmodels.smc.densities import core_operation
 from bayesmodels.smc.roles import direct_parameters
 
 
@@ -124,11 +125,15 @@ def _is_student_t_vector(model: pm.Model, variable: Variable, slot: Slot) -> boo
 
 def _categories(model: pm.Model, variable: Variable) -> tuple[int, int]:
     """The lowest value and number of values of an unordered or short range; else no values."""
-    op = variable.owner.op
+    op = core_operation(variable.owner)
     if isinstance(op, pm.Bernoulli.rv_type):
         return 0, 2
     if isinstance(op, pm.Categorical.rv_type):
-        return 0, int(evaluated(variable.owner.inputs[-1].shape[-1]))
+        weights = variable.owner.inputs[-1]
+        if isinstance(weights.type, XTensorType):
+            [axis] = set(weights.type.dims) - set(variable.type.dims)
+            return 0, int(evaluated(weights.sizes[axis]))
+        return 0, int(evaluated(weights.shape[-1]))
     if isinstance(op, pm.DiscreteUniform.rv_type) and not direct_parameters(model, variable):
         lower, upper = map(evaluated, variable.owner.inputs[-2:])
         if (count := int(np.max(upper) - np.min(lower)) + 1) <= settings.MAX_CATEGORIES:

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from pytensor.graph import Variable
 
 from bayesmodels.errors import InputError
+from bayesmodels.smc.densities import own_nodes
 from bayesmodels.smc.layout import evaluated
-from bayesmodels.smc.roles import Roles, own_nodes, parameters_of
+from bayesmodels.smc.roles import Roles, parameters_of
 
 COUNTS_OF_TRIALS = tuple(
     each.rv_type for each in (pm.Binomial, pm.BetaBinomial, pm.Multinomial, pm.DirichletMultinomial)

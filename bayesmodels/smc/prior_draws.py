@@ -15,10 +15,10 @@ from pytensor.graph.traversal import graph_inputs
 
 from bayesmodels.records import Floats
 from bayesmodels.smc.batched import DOMAIN_ERRORS, GRAPH_LOCK
+from bayesmodels.smc.densities import all_operations
 from bayesmodels.smc.hierarchy import mixing_precision, scale_mixture
 from bayesmodels.smc.layout import Slot, frozen, like, plain
 from bayesmodels.smc.rewrites import NUMPY_MODE
-from bayesmodels.smc.roles import own_operations
 
 
 @dataclass(frozen=True)
@@ -103,5 +103,5 @@ def can_draw(model: pm.Model, variable: Variable) -> bool:
     return not any(
         isinstance(op, CustomDistRV)
         and getattr(op._random_fn, "__qualname__", "").startswith(default_not_implemented.__name__)
-        for op in own_operations(model, variable)
+        for op in all_operations(model, variable)
     )

@@ -12,6 +12,8 @@ from bayesmodels.errors import EvidenceError, InputError
 from bayesmodels.records import Evidence
 from bayesmodels.smc import settings
 from bayesmodels.smc.batched import GRAPH_LOCK
+from bayesmodels.smc.failures import as_input_errors
+from bayesmodels.smc.likelihood_mass import check_likelihood_mass
 from bayesmodels.smc.parallel import Report
 from bayesmodels.smc.roles import assign_roles, parameters_of
 from bayesmodels.smc.run import Run
@@ -41,10 +43,11 @@ class Problem:
         target_error: float | None,
         entropy: int,
     ) -> "Problem":
-        with GRAPH_LOCK:
+        with GRAPH_LOCK, as_input_errors():
             roles = assign_roles(model, potentials, shared)
             terms = [*roles.likelihood, *roles.measure, *roles.constraints]
             joint = build_target(model, model.free_RVs, terms, roles.flat)
+            check_likelihood_mass(model, roles.unproven, joint)
             masses = []
             if roles.constraints or roles.unnormalised:
                 involved = parameters_of(model, [*roles.constraints, *roles.unnormalised])

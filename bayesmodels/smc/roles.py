@@ -6,19 +6,23 @@ from dataclasses import dataclass
 
 import pymc as pm
 from pymc.data import MinibatchOp
-from pymc.distributions.custom import CustomDistRV, CustomSymbolicDistRV
 from pymc.distributions.simulator import SimulatorRV
 from pymc.distributions.transforms import _default_transform
 from pymc.variational.minibatch_rv import MinibatchRandomVariable
-from pytensor.graph import Apply, Op, Variable
+from pytensor.graph import Variable
 from pytensor.graph.basic import equal_computations
 from pytensor.graph.traversal import ancestors
 
 from bayesmodels import checks
 from bayesmodels.errors import EvidenceError, InputError
-
-FLAT = (pm.Flat.rv_type, pm.HalfFlat.rv_type)
-POINT_MASSES = (pm.Censored.rv_type, pm.DiracDelta.rv_type)
+from bayesmodels.smc.densities import (
+    FLAT,
+    check_has_constant,
+    check_has_density,
+    is_computed,
+    is_normalised,
+    own_operations,
+)
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,8 @@ class Roles:
         The other prior potentials.
     unnormalised
         Proper free variables whose density may not integrate to 1.
+    unproven
+        Observed variables whose density may not.
     """
 
     flat: tuple[Variable, ...]
@@ -44,6 +50,7 @@ class Roles:
     measure: tuple[Variable, ...]
     constraints: tuple[Variable, ...]
     unnormalised: tuple[Variable, ...]
+    unproven: tuple[Variable, ...]
 
 
 @contextmanager
@@ -73,23 +80,6 @@ def direct_parameters(model: pm.Model, term: Variable) -> list[Variable]:
     inputs = term.owner.inputs if term in model.basic_RVs else [term]
     found = set(ancestors(inputs, blockers=model.basic_RVs))
     return [variable for variable in model.free_RVs if variable in found]
-
-
-def own_nodes(model: pm.Model, variable: Variable) -> Iterator[Apply]:
-    """The nodes that define a variable, such as a mixture and its components."""
-    others = {other for other in model.basic_RVs if other is not variable}
-    for part in ancestors([variable], blockers=others):
-        if part.owner and part not in others:
-            yield part.owner
-
-
-def own_operations(model: pm.Model, variable: Variable) -> list[Op]:
-    return [core_operation(node) for node in own_nodes(model, variable)]
-
-
-def core_operation(node: Apply) -> Op:
-    """The operation itself, which pymc.dims wraps in another."""
-    return getattr(node.op, "core_op", node.op)
 
 
 def flat_variables(model: pm.Model) -> list[Variable]:
@@ -158,7 +148,8 @@ def assign_roles(
         )
     proper = [variable for variable in model.free_RVs if variable not in flat]
     for variable in proper:
-        _check_has_density(model, variable)
+        check_has_constant(model, variable)
+        check_has_density(model, variable)
     measure = [
         term
         for term in prior_terms
@@ -170,6 +161,7 @@ def assign_roles(
         measure=tuple(measure),
         constraints=tuple(term for term in prior_terms if term not in measure),
         unnormalised=tuple(variable for variable in proper if _may_lack_mass(model, variable)),
+        unproven=tuple(unproven_likelihoods(model, potentials)),
     )
 
 
@@ -189,8 +181,9 @@ def check_declarations(
                         "model. Name only pm.Flat or pm.HalfFlat variables that all models have."
                     )
     known = dict.fromkeys(term.name for model in models.values() for term in model.potentials)
-    for each in potentials or ():
-        if each not in known:
+    observed = {variable.name for model in models.values() for variable in model.observed_RVs}
+    for each, role in (potentials or {}).items():
+        if each not in known and not (each in observed and role == "likelihood"):
             raise InputError(
                 f"potentials names {checks.shown(each)}, but the potentials are: "
                 f"{checks.listed(known) or 'none'}."
@@ -198,30 +191,23 @@ def check_declarations(
     return roles
 
 
-def _check_has_density(model: pm.Model, variable: Variable) -> None:
-    operations = own_operations(model, variable)
-    if variable.dtype.startswith("float") and any(
-        isinstance(op, POINT_MASSES) for op in operations
-    ):
-        raise InputError(
-            f"The prior of {variable.name!r} mixes point masses with a density. Write it as a "
-            "pm.Bernoulli or pm.Categorical that selects among constants and continuous variables."
-        )
-    if any(isinstance(op, pm.ICAR.rv_type) for op in operations):
-        raise InputError(
-            f"The pm.ICAR prior of {variable.name!r} has no normalising constant. Use a proper "
-            "prior, such as pm.MvNormal."
-        )
+def unproven_likelihoods(model: pm.Model, potentials: Mapping[str, str] | None) -> list[Variable]:
+    """The observed variables whose mass has to be measured. Those that have none are refused.
+
+    The user vouches for any that `potentials` calls a likelihood.
+    """
+    doubted = [v for v in model.observed_RVs if (potentials or {}).get(v.name) != "likelihood"]
+    for variable in doubted:
+        check_has_constant(model, variable)
+    return [variable for variable in doubted if not is_normalised(model, variable)]
 
 
 def _may_lack_mass(model: pm.Model, variable: Variable) -> bool:
-    for op in own_operations(model, variable):
-        if isinstance(op, CustomDistRV):
-            return True
-        if isinstance(op, CustomSymbolicDistRV) and not op.inline_logprob:
-            return True
     # Any transform but the distribution's own may leave out part of its support.
-    return has_own_transform(model, variable)
+    if not is_normalised(model, variable) or has_own_transform(model, variable):
+        return True
+    # With no hyperparameters, its mass is cheap to measure.
+    return is_computed(model, variable) and not direct_parameters(model, variable)
 
 
 def has_own_transform(model: pm.Model, variable: Variable) -> bool:

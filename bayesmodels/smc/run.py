@@ -10,6 +10,7 @@ from bayesmodels.errors import InputError
 from bayesmodels.records import Evidence, Floats, Seed
 from bayesmodels.smc.anneal import Population
 from bayesmodels.smc.estimate import Plan
+from bayesmodels.smc.failures import as_evidence_errors
 from bayesmodels.smc.parallel import numerical_context
 from bayesmodels.smc.weights import effective_size, resample
 
@@ -47,7 +48,7 @@ class Run:
         if self.plan is None:
             return {}
         generator = np.random.default_rng(rng)
-        with numerical_context():
+        with numerical_context(), as_evidence_errors():
             points = [_chain(self.plan, chain, chains, draws, generator) for chain in range(chains)]
             values = self.plan.path.space.natural(np.concatenate(points))
         return {name: v.reshape(chains, draws, *v.shape[1:]) for name, v in values.items()}

@@ -9,6 +9,7 @@ from bayesmodels.records import Evidence
 from bayesmodels.smc import checks, settings
 from bayesmodels.smc.estimate import Plan, estimate, replicate_points
 from bayesmodels.smc.explore import explore
+from bayesmodels.smc.failures import as_evidence_errors
 from bayesmodels.smc.parallel import Report
 from bayesmodels.smc.reference import ReferenceFitter
 from bayesmodels.smc.run import Run
@@ -17,9 +18,9 @@ from bayesmodels.smc.start import Hopeless
 from bayesmodels.smc.target import Target
 
 _ADVICE = (
-    "Try a target_error such as 0.05, priors that rule out absurd values, an ordered transform for "
-    "exchangeable components, the other of the centred and non-centred forms, or summing latent "
-    "variables out."
+    "Try priors that rule out absurd values, an ordered transform for exchangeable components, "
+    "the other of the centred and non-centred forms, or summing latent variables out. If only "
+    "the standard error is too large, pass a larger target_error."
 )
 
 
@@ -32,12 +33,14 @@ def sample(
 ) -> Run:
     """Integrate a target. `error` is the standard error to aim for, and the most to accept."""
     if not target.size:
-        return _exact(target)
+        with as_evidence_errors():
+            return _exact(target)
     efforts = settings.ATTEMPTS if target.hierarchical.any() else settings.ATTEMPTS[:2]
     reasons = []
     for number, effort in enumerate(efforts, start=1):
         try:
-            run = _attempt(target, effort, error, rng, executor, report)
+            with as_evidence_errors():
+                run = _attempt(target, effort, error, rng, executor, report)
         except Hopeless as failure:
             raise EvidenceError(str(failure)) from None
         except EvidenceError as failure:
@@ -79,12 +82,13 @@ def _attempt(
     path, rehearsal = fitter.best.path, fitter.best.rehearsal
     checks.check_representable(fitter.best, rng)
     checks.check_defined(fitter.best)
-    checks.check_coverage(fitter.best, error[1])
+    checks.check_coverage(fitter.best)
     plan = Plan(
         path,
         rehearsal.stages,
         replicate_points(error[0]) // target.thrift,
         int(rng.integers(2**63)),
+        checks.tail_of(fitter.best),
     )
     result = estimate(plan, checks.rare_weights(fitter.best), *error, executor, report)
     diagnostics: dict[str, float] = {

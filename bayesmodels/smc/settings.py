@@ -73,6 +73,8 @@ MAX_REPLICATES = 1024  # with an explicit target error, 8 times as many
 UNCOVERED_RATIO = 1000.0  # posterior density over reference density
 MAX_MISSED_MASS = 0.002
 UNWITNESSED_MASS = 0.001
+SHORTFALL_FACTOR = 2.0  # on horseshoe priors, witnesses show about half of what is lacking
+SKEWED_SPREAD = 0.1  # SD of the replicates' logs, above which their mean is far from normal
 FAITHFUL_ESS = 0.89  # the defensive components alone bring a perfect fit down to about 0.92
 MAX_UNDEFINED_SHARE = 0.005
 

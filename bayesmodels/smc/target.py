@@ -18,6 +18,7 @@ from pytensor.tensor.special import LogAddExp, LogSumExp
 from bayesmodels.errors import InputError
 from bayesmodels.smc import settings
 from bayesmodels.smc.batched import GRAPH_LOCK, Batched
+from bayesmodels.smc.densities import restored
 from bayesmodels.smc.hierarchy import Hierarchy, hierarchy_of, mixing_precision, scale_mixture
 from bayesmodels.smc.layout import Slot, frozen, lay_out, like, plain
 from bayesmodels.smc.observations import observed_values
@@ -134,7 +135,7 @@ def build_target(
         builder.assign(variable, pt.as_tensor(pinned[variable] * (1 + offsets)))
     parts = [*variables, *terms]
     logps = {
-        part: plain(logp).sum()
+        part: restored(part, plain(logp)).sum()
         for part, logp in zip(parts, model.logp(parts, sum=False) if parts else [], strict=True)
     }
     for variable in variables:
@@ -239,7 +240,9 @@ class _Builder:
         [term] = self.in_particle([logp])
         if slot.kind == "integer":
             # A value outside the support has no density, and must not be used as an index.
-            [safe] = self.from_variables([support_point(variable)])
+            safe = pt.zeros(slot.shape)
+            if isinstance(variable, pt.TensorVariable):  # pymc.dims has no support points
+                [safe] = self.from_variables([support_point(variable)])
             self.assign(variable, pt.switch(term > -np.inf, whole, plain(safe)))
         return term + log_jacobian
 

@@ -80,7 +80,8 @@ def test_every_route_shows_the_same_variables_and_posterior():
     assert (nuts.sampler, robust.sampler) == ("nuts", "smc")
     assert "diverging" in nuts.sample_stats
     for other in (nuts.posterior, robust.posterior):
-        assert set(other) == set(exact) == {"delta", "difference", "mu", "sigma"}
+        standardised = {"mu_standardised", "log_sigma_standardised"}
+        assert set(other) == set(exact) == {"delta", "difference", "mu", "sigma", *standardised}
         for name in exact:
             assert abs(other[name].mean() - exact[name].mean()) < 0.12 * exact[name].std()
 
@@ -143,9 +144,9 @@ def test_prior_draws_respect_an_ordered_transform():
     assert follows(gaps, stats.halfnorm(scale=np.sqrt(2)))
 
 
-def test_a_prior_with_a_gap_is_drawn_without_its_helper():
+def test_a_prior_with_a_gap_is_drawn_outside_it():
     tree = bm.TTest(X, prior=bm.Cauchy(0, 1).outside(-1, 1)).compare().posterior("H1", draws=100)
-    assert list(tree.prior) == ["delta"]
+    assert list(tree.prior) == ["delta", "delta_without_gaps"]
     assert (abs(tree.prior.delta) >= 1).all()
 
 
