@@ -1,19 +1,27 @@
 """Bayesian hypothesis tests on PyMC: full Bayes factors beside BIC."""
 
-from bayesmodels import analytic, bic
-from bayesmodels.comparison import Comparison
+from bayesmodels import analytic, bic, planning
+from bayesmodels.core.comparison import Comparison
+from bayesmodels.core.hypotheses import Hypotheses
+from bayesmodels.core.hypothesis_test import HypothesisTest
+from bayesmodels.core.protocols import Resizable, Scalable, Sequenced
 from bayesmodels.design.constraints import Constraint, Order
-from bayesmodels.errors import EvidenceError, InputError
-from bayesmodels.labels import label
-from bayesmodels.models.anova import ANOVA
-from bayesmodels.models.base import HypothesisTest
-from bayesmodels.models.binomial import BinomialTest
-from bayesmodels.models.contingency import ContingencyTest
-from bayesmodels.models.correlation import Correlation
+from bayesmodels.errors import EvidenceError, InputError, NotApplicable
+from bayesmodels.labels import BayesFactor, label
+from bayesmodels.model import Model, Models
+from bayesmodels.models.anova.contrasts import ContrastTest
+from bayesmodels.models.anova.test import ANOVA
+from bayesmodels.models.binomial.test import BinomialTest
+from bayesmodels.models.contingency.test import ContingencyTest
+from bayesmodels.models.correlation.test import Correlation
 from bayesmodels.models.custom import compare, evidence
-from bayesmodels.models.meta_ttest import MetaTTest
+from bayesmodels.models.linear.comparison import LinearComparison
+from bayesmodels.models.linear.table_test import TableTest
+from bayesmodels.models.meta.test import MetaTTest
+from bayesmodels.models.multinomial import MultinomialTest
 from bayesmodels.models.regression import Regression
-from bayesmodels.models.ttest import TTest
+from bayesmodels.models.ttest.test import TTest
+from bayesmodels.planning import plot_plan
 from bayesmodels.priors import (
     Beta,
     Cauchy,
@@ -29,47 +37,70 @@ from bayesmodels.priors import (
     Uniform,
     UnitInformation,
 )
-from bayesmodels.records import Evidence
-from bayesmodels.studies import (
-    classical,
-    planning,
-    plot_plan,
-    plot_robustness,
-    plot_sequential,
-    robustness,
-    sequential,
-    weigh,
+from bayesmodels.records import (
+    Alternative,
+    Bic,
+    Classical,
+    Densities,
+    Description,
+    Evidence,
+    Method,
+    Predictive,
 )
+from bayesmodels.reporting.sections import Section
+from bayesmodels.studies import classical, weigh
 from bayesmodels.studies.bic_sweep import bic_sweep, plot_bic_sweep
+from bayesmodels.studies.robustness import plot_robustness, robustness
+from bayesmodels.studies.sequential import plot_sequential, sequential
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "ANOVA",
+    "Alternative",
+    "BayesFactor",
     "Beta",
+    "Bic",
     "BinomialTest",
     "Cauchy",
+    "Classical",
     "Comparison",
     "Constraint",
     "ContingencyTest",
+    "ContrastTest",
     "Correlation",
+    "Densities",
+    "Description",
     "Evidence",
     "EvidenceError",
+    "Hypotheses",
     "HypothesisTest",
     "InputError",
     "InverseGamma",
+    "LinearComparison",
     "LogOdds",
     "Logistic",
     "MetaTTest",
+    "Method",
     "Mixture",
+    "Model",
+    "Models",
+    "MultinomialTest",
     "Normal",
+    "NotApplicable",
     "Order",
     "Point",
+    "Predictive",
     "Prior",
     "Regression",
+    "Resizable",
+    "Scalable",
+    "Section",
+    "Sequenced",
     "StretchedBeta",
     "StudentT",
     "TTest",
+    "TableTest",
     "Uniform",
     "UnitInformation",
     "analytic",

@@ -3,13 +3,14 @@
 import difflib
 import math
 import numbers
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
 from bayesmodels import limits
-from bayesmodels.errors import InputError
+from bayesmodels.errors import Argument, InputError
+from bayesmodels.records import Seed
 
 
 def shown(value: object) -> str:
@@ -25,44 +26,70 @@ def listed(values: Iterable[object], most: int = 12) -> str:
     return ", ".join(map(shown, values[:most])) + rest
 
 
-def finite(name: str, value: Any) -> float:
+def _subject(name: str) -> str | Argument:
+    """A check is given an argument's name, or a phrase such as "Each count"."""
+    return Argument(name) if name.isidentifier() else name
+
+
+def _is_finite(value: Any) -> bool:
+    """By comparison, since a huge integer cannot be made a float."""
+    return -1e308 < value < 1e308
+
+
+def finite(name: str, value: object) -> float:
     """The value as a finite float."""
-    if hasattr(value, "item") and np.ndim(value) == 0:
+    if hasattr(value, "item") and getattr(value, "ndim", None) == 0:
         value = value.item()
-    is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
-    if not (is_number and -1e308 < value < 1e308):
-        raise InputError(f"{name} must be a finite number, not {shown(value)}.")
+    if not isinstance(value, numbers.Real) or isinstance(value, bool) or not _is_finite(value):
+        raise InputError(_subject(name), f" must be a finite number, not {shown(value)}.")
     return float(value)
 
 
-def positive(name: str, value: Any) -> float:
+def positive(name: str, value: object) -> float:
     """The value as a float above zero."""
     number = finite(name, value)
     if number <= 0:
-        raise InputError(f"{name} must be above 0, not {shown(value)}.")
+        raise InputError(_subject(name), f" must be above 0, not {shown(value)}.")
     return number
 
 
-def between(name: str, value: Any, lower: float, upper: float) -> float:
+def between(name: str, value: object, lower: float, upper: float) -> float:
     """The value as a float in a closed interval."""
     number = finite(name, value)
     if not lower <= number <= upper:
-        raise InputError(f"{name} must be between {lower:g} and {upper:g}, not {shown(value)}.")
+        raise InputError(
+            _subject(name), f" must be between {lower:g} and {upper:g}, not {shown(value)}."
+        )
     return number
 
 
-def count(name: str, value: Any, minimum: int = 0) -> int:
+def inside_unit(name: str, value: object) -> float:
+    """A probability other than 0 and 1."""
+    if not 0 < (number := finite(name, value)) < 1:
+        raise InputError(_subject(name), f" must be above 0 and below 1, not {shown(value)}.")
+    return number
+
+
+def outcome_counts(successes: object, trials: object) -> tuple[int, int]:
+    """Successes and trials as integers."""
+    successes, trials = count("successes", successes), count("trials", trials, 1)
+    if successes > trials:
+        raise InputError(f"successes ({successes}) cannot exceed trials ({trials}).")
+    return successes, trials
+
+
+def count(name: str, value: object, minimum: int = 0) -> int:
     """The value as a Python integer, which cannot overflow."""
     number = finite(name, value)
     if number != math.floor(number) or not minimum <= number <= limits.COUNT:
         raise InputError(
-            f"{name} must be a whole number from {minimum} to {limits.COUNT:.0e}, "
-            f"not {shown(value)}."
+            _subject(name),
+            f" must be a whole number from {minimum} to {limits.COUNT:.0e}, not {shown(value)}.",
         )
     return int(number)
 
 
-def seed(value: Any) -> int | None:
+def seed(value: Seed) -> int | None:
     """A random seed or generator as one integer, which can be stored and used again."""
     if value is None:
         return None
@@ -70,7 +97,7 @@ def seed(value: Any) -> int | None:
         rng = np.random.default_rng(value)
     except (TypeError, ValueError) as error:
         raise InputError(
-            f"random_seed must be a whole number of 0 or more, not {shown(value)}."
+            _subject("random_seed"), f" must be a whole number of 0 or more, not {shown(value)}."
         ) from error
     return int(value) if isinstance(value, int | np.integer) else int(rng.integers(2**62))
 
@@ -79,7 +106,7 @@ def every(name: str, values: np.ndarray, valid: np.ndarray, requirement: str) ->
     """Refuse an array unless all its elements are valid."""
     if not valid.all():
         culprit = np.broadcast_to(values, valid.shape)[~valid][0]
-        raise InputError(f"{name} must be {requirement}, not {shown(culprit)}.")
+        raise InputError(_subject(name), f" must be {requirement}, not {shown(culprit)}.")
 
 
 def counts(name: str, values: np.ndarray, minimum: int = 0) -> None:
@@ -88,26 +115,39 @@ def counts(name: str, values: np.ndarray, minimum: int = 0) -> None:
     every(name, values, valid, f"a whole number from {minimum} to 1e12")
 
 
-def flag(name: str, value: Any) -> bool:
+def flag(name: str, value: object) -> bool:
     """True or False. Text such as "False" would otherwise count as true."""
     if not isinstance(value, bool | np.bool_):
-        raise InputError(f"{name} must be True or False, not {shown(value)}.")
+        raise InputError(_subject(name), f" must be True or False, not {shown(value)}.")
     return bool(value)
 
 
-def names(name: str, value: Any) -> list[str]:
+def names(name: str, value: object) -> list[str]:
     """None, one name or several, as a list."""
     values = [] if value is None else [value] if isinstance(value, str) else value
-    if not np.iterable(values) or not all(isinstance(item, str) for item in values):
-        raise InputError(f"{name} must be a name or a list of names, not {shown(value)}.")
+    if not isinstance(values, Iterable) or not all(isinstance(item, str) for item in values):
+        raise InputError(_subject(name), f" must be a name or a list of names, not {shown(value)}.")
     return list(values)
 
 
 def choice[T](name: str, value: T, options: Collection[T]) -> T:
     """The value, if it is one of the options."""
     if not any(isinstance(value, type(option)) and value == option for option in options):
-        raise InputError(f"{name} must be one of {listed(options)}, not {shown(value)}.")
+        raise InputError(_subject(name), f" must be one of {listed(options)}, not {shown(value)}.")
     return value
+
+
+def hypothesis_names(hypotheses: object) -> None:
+    """Refuse anything but two or more hypotheses named by text."""
+    if not isinstance(hypotheses, Mapping) or len(hypotheses) < 2:
+        raise InputError(
+            Argument("hypotheses"),
+            " must map two or more names to hypotheses, such as "
+            f"{{'H0': bm.Point(0), 'H1': bm.Cauchy(0, 1)}}, not {shown(hypotheses)}.",
+        )
+    for name in hypotheses:
+        if not isinstance(name, str) or not name:
+            raise InputError(f"A hypothesis needs a name in text, not {shown(name)}.")
 
 
 def unknown(kind: str, value: object, known: Iterable[object]) -> InputError:

@@ -1,9 +1,95 @@
-"""The two ways in which a computation is refused."""
+"""The ways in which a computation is refused."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
 
 
-class InputError(ValueError):
-    """The input cannot be analysed. The message names the cause and what would be right."""
+@dataclass(frozen=True)
+class Argument:
+    """An argument that a message mentions, so that each interface can spell it in its own way.
+
+    `python` replaces the usual spelling, ``name`` or ``name=value``.
+    """
+
+    name: str
+    value: object = None
+    python: str = ""
+
+    def __str__(self) -> str:
+        return self.python or (self.name if self.value is None else f"{self.name}={self.value!r}")
 
 
-class EvidenceError(RuntimeError):
-    """A marginal likelihood could not be computed well enough to be reported."""
+def keyword(name: str) -> Argument:
+    """An argument that the user is advised to give, spelled ``name=`` in Python."""
+    return Argument(name, python=f"{name}=")
+
+
+class Refusal(Exception):
+    """An error whose message is made of text and of the arguments that it mentions."""
+
+    def __init__(self, *parts: str | Argument) -> None:
+        super().__init__("".join(map(str, parts)))
+        self.parts = parts
+
+    @property
+    def argument(self) -> str | None:
+        """The name of the first argument that the message mentions."""
+        return next((part.name for part in self.parts if isinstance(part, Argument)), None)
+
+    def worded(self, spell: Callable[[Argument], str]) -> str:
+        """The message, with its arguments spelled by a function. Other text stays as it is."""
+        return "".join(part if isinstance(part, str) else spell(part) for part in self.parts)
+
+
+class InputError(Refusal, ValueError):
+    """The input cannot be analysed. The message names the cause and the way out.
+
+    Attributes
+    ----------
+    argument : str or None
+        The argument at fault, or the one that would settle the matter.
+
+    Examples
+    --------
+    >>> try:
+    ...     bm.BinomialTest(9, 12, null=50)
+    ... except bm.InputError as error:
+    ...     print(error.argument, "|", error)
+    null | null must be between 0 and 1, not 50.
+    """
+
+
+class NotApplicable(InputError):
+    """The input is sound, but what was asked has no meaning for this test.
+
+    A report leaves out a table or figure that raises it, and passes over no other error.
+
+    Examples
+    --------
+    >>> try:
+    ...     bm.BinomialTest(9, 12).compare().effects()
+    ... except bm.NotApplicable as error:
+    ...     print(error)
+    Effects need a space of models, as in an ANOVA, a regression or a meta-analysis.
+    """
+
+
+class EvidenceError(Refusal, RuntimeError):
+    """A marginal likelihood could not be computed well enough to be reported.
+
+    Examples
+    --------
+    >>> try:
+    ...     bm.ANOVA("len ~ supp * dose", teeth[1:]).compare(target_error=1e-5)
+    ... except bm.EvidenceError as error:
+    ...     print(error.argument)
+    target_error
+    """
+
+
+def if_applicable[**P, T](function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T | None:
+    """The function's result, or None where it raises `NotApplicable`."""
+    try:
+        return function(*args, **kwargs)
+    except NotApplicable:
+        return None

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import bisect
 import math
+from typing import Literal
 
 from bayesmodels import checks
 from bayesmodels.errors import InputError
 
+type LabelScale = Literal["raftery", "jeffreys"]
+
 # Lower bounds of each grade, as a Bayes factor for the favoured hypothesis.
-SCALES = {
+SCALES: dict[LabelScale, dict[int, str]] = {
     "raftery": {1: "weak", 3: "positive", 20: "strong", 150: "very strong"},
     "jeffreys": {
         1: "anecdotal",
@@ -21,7 +24,7 @@ SCALES = {
 }
 
 
-def label_of_log(log_bf: float, scale: str = "raftery") -> str:
+def label_of_log(log_bf: float, scale: LabelScale = "raftery") -> str:
     """The grade of a log Bayes factor, whichever way it points. Empty for NaN."""
     grades = SCALES[checks.choice("scale", scale, SCALES)]
     if math.isnan(log_bf):
@@ -30,7 +33,7 @@ def label_of_log(log_bf: float, scale: str = "raftery") -> str:
     return list(grades.values())[reached - 1]
 
 
-def label(bayes_factor: float, scale: str = "raftery") -> str:
+def label(bayes_factor: float, scale: LabelScale = "raftery") -> str:
     """The verbal grade of a Bayes factor, whichever hypothesis it favours.
 
     Parameters
@@ -38,6 +41,16 @@ def label(bayes_factor: float, scale: str = "raftery") -> str:
     bayes_factor : float
         A value and its reciprocal get the same grade.
     scale : {"raftery", "jeffreys"}
+
+    Examples
+    --------
+    >>> bm.label(14.9), bm.label(1 / 14.9, "jeffreys")
+    ('positive', 'strong')
+
+    References
+    ----------
+    Raftery (1995), Bayesian model selection in social research. Jeffreys (1961), Theory of
+    Probability.
     """
     if isinstance(bayes_factor, BayesFactor):
         return label_of_log(bayes_factor.log, scale)
@@ -56,7 +69,14 @@ def power_of_ten(log_value: float, digits: int = 4) -> tuple[str, int]:
 
 
 class BayesFactor(float):
-    """A float that also keeps its natural `log`, and so prints right beyond 1e±308."""
+    """A float that also keeps its natural `log`, and so prints right beyond 1e±308.
+
+    Examples
+    --------
+    >>> factor = bm.BinomialTest(1900, 2000).compare().bayes_factor("H1", "H0")
+    >>> factor, round(factor.log, 3)
+    (5.235e+427, 984.859)
+    """
 
     log: float
 

@@ -3,10 +3,9 @@
 import inspect
 import re
 from functools import cached_property
+from typing import TypeAliasType, get_args
 
 import bayesmodels as bm
-from bayesmodels.declaration import Declaration
-from bayesmodels.models.linear.estimates import LinearComparison
 from tests.designs import ROOT
 
 PATH = ROOT / "docs" / "api.md"
@@ -17,7 +16,7 @@ def _call(name, value):
     parameters = [
         parameter.replace(annotation=parameter.empty)
         for parameter in inspect.signature(value).parameters.values()
-        if parameter.name not in ("self", "cls") and parameter.name != "remainder"
+        if parameter.name not in ("self", "cls", "remainder") and not parameter.name.startswith("_")
     ]
     return f"{name}{inspect.Signature(parameters)}"
 
@@ -37,7 +36,7 @@ def _markdown(value):
 
 def _members(cls):
     """What the class adds to its documented bases, leaving out overridden hooks."""
-    owners = cls.__mro__[:-1] if cls is bm.Comparison else [cls]
+    owners = [cls]
     for owner in owners:
         for name, member in vars(owner).items():
             is_property = isinstance(member, property | cached_property)
@@ -53,14 +52,21 @@ def _entries(prefix, names):
         if inspect.ismodule(value):
             yield f"## `{prefix}{name}`\n\n{_markdown(value)}"
             yield from _entries(f"{prefix}{name}.", {n: getattr(value, n) for n in value.__all__})
+        elif isinstance(value, TypeAliasType):
+            options = ", ".join(f"`{option!r}`" for option in get_args(value.__value__))
+            yield f"### `{prefix}{name}`\n\nOne of {options}."
         elif not inspect.isclass(value):
             yield f"### `{_call(prefix + name, value)}`\n\n{_markdown(value)}"
         else:
             made_for_users = (Exception, bm.Comparison, bm.planning.Design)
             bare = issubclass(value, made_for_users) or value in (
-                Declaration,
                 bm.HypothesisTest,
                 bm.Prior,
+                bm.Hypotheses,
+                bm.Model,
+                bm.Resizable,
+                bm.Scalable,
+                bm.Sequenced,
             )
             title = prefix + name if bare else _call(prefix + name, value)
             yield f"### `{title}`\n\n{_markdown(value)}"
@@ -74,8 +80,6 @@ def render():
         HEADING,
         "## `bm`",
         *_entries("bm.", {name: value for name, value in exported.items() if name not in modules}),
-        "## Results of linear models, and the hooks of a test",
-        *_entries("", {"LinearComparison": LinearComparison, "Declaration": Declaration}),
         *_entries("bm.", modules),
     ]
     return "\n\n".join(parts) + "\n"

@@ -16,10 +16,10 @@ def assert_routes_agree(test):
     assert set(test.describe().parameters) <= set(ours)
     for name, draws in ours.items():
         for level in (0.2, 0.5, 0.8):
-            below = theirs[name] < draws.quantile(level, ("chain", "draw"))
-            np.testing.assert_allclose(
-                below.mean(("chain", "draw")), level, atol=0.06, err_msg=name
-            )
+            # A point mass holds more than the level at its quantile.
+            cut = draws.quantile(level, ("chain", "draw"))
+            shares = ((each <= cut).mean(("chain", "draw")) for each in (theirs[name], draws))
+            np.testing.assert_allclose(*shares, atol=0.06, err_msg=name)
     for name, observed in tree.observed_data.items():
         assert np.isfinite(tree.log_likelihood[name]).all()
         assert tree.posterior_predictive[name].shape[2:] == observed.shape

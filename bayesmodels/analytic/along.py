@@ -3,49 +3,29 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from bayesmodels import checks
 from bayesmodels.analytic import correlation, ttest
 from bayesmodels.analytic.broadcast import CHUNK
+from bayesmodels.analytic.equal_variances import SUSPECT_P, bartlett_p, check_pooling
 from bayesmodels.analytic.marginal import analytic_prior, log_marginal
+from bayesmodels.analytic.sample_statistics import Association, Moments
 from bayesmodels.errors import InputError
 from bayesmodels.numerics.links import CORRELATION, REAL
 from bayesmodels.numerics.rounding import rounding_noise
-from bayesmodels.priors import Prior
+from bayesmodels.priors import Point, Prior
 from bayesmodels.records import Floats
 
 if TYPE_CHECKING:
     import xarray as xr
 
 _VALUES_AT_ONCE = 250_000
-
-
-def _largest(values: Floats) -> Floats:
-    return np.fmax.reduce(np.abs(values), axis=1, initial=0)
-
-
-def _deviations(values: Floats, origin: Floats) -> tuple[Floats, Floats, Floats]:
-    """Each row's count, mean less `origin`, and deviations, which are 0 where missing."""
-    present = ~np.isnan(values)
-    n, rough = present.sum(axis=1), np.where(present, values - origin[:, None], 0)
-    offset = rough.sum(axis=1) / np.maximum(n, 1)
-    return n, offset, (rough - offset[:, None]) * present
-
-
-def _origin(values: Floats) -> Floats:
-    """One of each row's values. Subtracting it first keeps the digits of data far from zero."""
-    return np.fmax.reduce(values, axis=1, initial=np.nan)
-
-
-def _root_sum_of_squares(deviations: Floats) -> Floats:
-    unit = np.maximum(_largest(deviations), 1e-300)
-    scaled = deviations / unit[:, None]
-    return unit * np.sqrt(np.einsum("ij,ij->i", scaled, scaled))
+_LEAST_CHANGE, _MOST_CHECKED = 0.1, 20
 
 
 def _refuse(faulty: np.ndarray, fault: str) -> None:
@@ -56,21 +36,31 @@ def _refuse(faulty: np.ndarray, fault: str) -> None:
         )
 
 
-def _ttest_cells(prior: Prior, mu: float, paired: bool, *samples: Floats) -> Floats:
-    groups = (samples[0] - samples[1],) if paired else samples
-    origin = _origin(groups[0])
-    sizes, offsets, deviations = zip(*(_deviations(g, origin) for g in groups), strict=True)
-    total, spread = np.sum(sizes, axis=0), _root_sum_of_squares(np.hstack(deviations))
-    enough = (np.min(sizes, axis=0) > 0) & (total > len(groups))
-    noise = rounding_noise(*samples) * np.sqrt(total)
-    _refuse(enough & (spread <= noise), "there is no variation")
-    difference = origin - mu + offsets[0] if len(groups) == 1 else offsets[0] - offsets[1] - mu
-    result = np.vstack([np.full((2, len(total)), np.nan), *sizes])
+def _check_pooling(
+    moments: Moments, samples: Sequence[Floats], mu: float, prior: Prior, p: float
+) -> None:
+    """`TTest`'s check, in the cells where pooling changes the standard error most."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        shares = (moments.sds / moments.pooled_spread) ** 2 * moments.df
+        change = abs(np.log((shares / moments.sizes).sum(axis=0) / (1 / moments.sizes).sum(axis=0)))
+    suspect = (bartlett_p(moments.sds, moments.sizes - 1) < p) & (change > _LEAST_CHANGE)
+    cells = suspect.nonzero()[0]
+    for cell in cells[np.argsort(-change[cells])][:_MOST_CHECKED]:
+        check_pooling(Moments.of([each[cell] for each in samples]), mu, [Point(0), prior])
+
+
+def _ttest_cells(prior: Prior, mu: float, paired: bool, p: float, *samples: Floats) -> Floats:
+    moments = Moments.of((samples[0] - samples[1],) if paired else samples)
+    enough = moments.are_enough
+    _refuse(enough & moments.are_constant(rounding_noise(*samples)), "there is no variation")
+    if p and len(moments.sizes) == 2:
+        _check_pooling(moments, samples, mu, prior, p)
+    result = np.vstack([np.full((2, len(enough)), np.nan), moments.sizes])
     if enough.any():
-        n = result[2:, enough]
-        df, effective_size = n.sum(axis=0) - len(groups), 1 / (1 / n).sum(axis=0)
-        t = difference[enough] / spread[enough] * np.sqrt(df * effective_size)
-        result[:2, enough] = log_marginal(ttest.TLikelihood(t, *n), prior)[0], t
+        with np.errstate(divide="ignore", invalid="ignore"):
+            t = moments.t(mu)[enough]
+        likelihood = ttest.TLikelihood(t, *moments.sizes[:, enough])
+        result[:2, enough] = log_marginal(likelihood, prior)[0], t
     return result
 
 
@@ -78,21 +68,12 @@ def _correlation_cells(prior: Prior, x: Floats, y: Floats) -> Floats:
     complete = ~(np.isnan(x) | np.isnan(y))
     n = complete.sum(axis=1).astype(float)
     result, enough = np.vstack([np.full((2, len(n)), np.nan), n]), n >= 3
-    if not enough.any():
-        return result
-    directions, noise = [], np.zeros(enough.sum())
-    for values in (np.where(complete, each, np.nan)[enough] for each in (x, y)):
-        deviations = _deviations(values, _origin(values))[2]
-        spread = _root_sum_of_squares(deviations)
-        rounding = rounding_noise(values) * np.sqrt(n[enough])
-        _refuse(spread <= rounding, "there is no variation")
-        directions.append(deviations / spread[:, None])
-        noise += rounding / spread
-    along, across = (np.linalg.norm(directions[0] + s * directions[1], axis=1) for s in (1, -1))
-    least = np.maximum(noise, correlation.LEAST_SCATTER)
-    _refuse(np.minimum(along, across) <= least, "x and y fit a line perfectly (|r| = 1)")
-    likelihood = correlation.CorrelationLikelihood(np.log(along / across), n[enough])
-    result[:2, enough] = log_marginal(likelihood, prior)[0], likelihood.r
+    if enough.any():
+        pairs = Association.of(*(np.where(complete, each, np.nan)[enough] for each in (x, y)))
+        _refuse(np.logical_or(*pairs.is_constant), "there is no variation")
+        _refuse(pairs.is_perfect, "x and y fit a line perfectly (|r| = 1)")
+        likelihood = correlation.CorrelationLikelihood(pairs.fisher_z, n[enough])
+        result[:2, enough] = log_marginal(likelihood, prior)[0], likelihood.r
     return result
 
 
@@ -184,6 +165,7 @@ def ttest_along(
     paired: bool = False,
     mu: float = 0,
     prior: Prior = ttest.DEFAULT_PRIOR,
+    equal_var: Literal[True] | None = None,
 ) -> xr.Dataset:
     """What `TTest` gives in each cell, from the observations along `dim`.
 
@@ -198,6 +180,9 @@ def ttest_along(
         As for `TTest`.
     prior : Prior
         Truncate it for a one-sided or interval test.
+    equal_var : True, optional
+        Variances are pooled. By default the test stops if that changes the verdict in a cell whose
+        variances differ by more than chance allows among so many cells; True goes on.
 
     Returns
     -------
@@ -205,7 +190,14 @@ def ttest_along(
         `log_bf` for the prior over δ = 0, `t`, and the values used: `n`, or `n1` and `n2`.
     """
     checked = analytic_prior(prior, REAL, "an effect size")
-    kernel = partial(_ttest_cells, checked, checks.finite("mu", mu), paired)
+    if equal_var is not None and not checks.flag("equal_var", equal_var):
+        raise InputError("ttest_along pools the variances. Use TTest for each cell.")
+    sizes_by_dim = {**getattr(x, "sizes", {}), **getattr(y, "sizes", {})}
+    cells = math.prod(size for name, size in sizes_by_dim.items() if name != dim)
+    p = 0.0 if equal_var else SUSPECT_P / max(cells, 1)
+    kernel = partial(
+        _ttest_cells, checked, checks.finite("mu", mu), checks.flag("paired", paired), p
+    )
     sizes = ["n"] if y is None or paired else ["n1", "n2"]
     return _apply(kernel, ["log_bf", "t", *sizes], dim, paired, x, y)
 

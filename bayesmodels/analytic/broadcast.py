@@ -27,6 +27,11 @@ def _instances(module: str, classes: tuple[str, ...], values: Any) -> list[Any]:
 def _numeric(name: str, value: Any) -> np.ndarray:
     if np.ma.isMaskedArray(value):
         value = np.ma.filled(value.astype(float), np.nan)
+    if _instances("pandas", ("Series", "DataFrame"), [value]):
+        # NumPy holds nullable columns as objects.
+        types = value.dtypes if value.ndim > 1 else [value.dtype]
+        if all(kind.kind in "fiu" for kind in types):
+            value = value.to_numpy(dtype=float, na_value=np.nan)
     try:
         array = np.asarray(value)
     except ValueError as error:

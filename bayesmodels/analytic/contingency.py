@@ -47,7 +47,7 @@ class TablePrior:
         )
 
 
-def _log_average(counts: Floats, concentration: float, reference: Floats) -> float:
+def log_average(counts: Floats, concentration: float | Floats, reference: Floats) -> float:
     """Each row's ``∏ (p / reference)^counts`` averaged over a Dirichlet p; summed in logs."""
     before = np.full(counts.shape, concentration)
     after = log_dirichlet_kernel(before + counts, reference)
@@ -69,7 +69,7 @@ def multinomial_log_pmf(counts: Floats, shares: Floats) -> float:
 def log_rates_ratio(table: Floats, prior: TablePrior) -> float:
     """The log evidence of the counts given the row totals, relative to the baseline."""
     totals = table.sum(axis=0)
-    return _log_average(totals if prior.pooled else table, prior.rates, reference_shares(totals))
+    return log_average(totals if prior.pooled else table, prior.rates, reference_shares(totals))
 
 
 def log_margin_terms(
@@ -84,7 +84,7 @@ def log_margin_terms(
     baseline, log_ratio = multinomial_log_pmf(table, reference_shares(table.sum(axis=0))), 0.0
     if sampling != "rows":
         baseline += multinomial_log_pmf(totals, reference_shares(totals))
-        log_ratio += _log_average(totals, prior.shares, reference_shares(totals))
+        log_ratio += log_average(totals, prior.shares, reference_shares(totals))
     if sampling == "poisson":
         # The total is negative binomial.
         first, second = (prior.total, n) if rate < 1 else (n, prior.total)

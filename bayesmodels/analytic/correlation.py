@@ -17,8 +17,6 @@ from bayesmodels.priors.parts import Part
 from bayesmodels.records import Floats
 
 DEFAULT_PRIOR = StretchedBeta(1)
-# Standardised x and y that differ by less than this have r = 1 to within a few roundings.
-LEAST_SCATTER = 1e-7
 
 _SERIES_ERROR = 1e-12
 _TERMS_AT_ONCE = 8

@@ -38,7 +38,7 @@ def _log_normal(squares: Floats, df: float, variance: Floats) -> Floats:
     return -squares / variance - df / 2 * np.log(variance)
 
 
-def _log_term(squares: Floats, df: float, norm: float, scale: float, base: Floats) -> Floats:
+def log_term(squares: Floats, df: float, norm: float, scale: float, base: Floats) -> Floats:
     """A term's factor when it is in the model, for each half scaled sum of squares and base."""
     added, log_weights = _inflations(df, squares.max() + base.max(), norm, scale)
     variance = base[:, None] + added
@@ -82,7 +82,7 @@ def log_evidences(
         """(2·terms, τ, base): each term's factor when in, then when out. Nothing cancels."""
         table = np.empty((2, len(terms), len(scaled), len(base)))
         for row, j in enumerate(terms):
-            table[0, row] = _log_term(scaled * ss[j], df[j], norms[j], scales[j], base)
+            table[0, row] = log_term(scaled * ss[j], df[j], norms[j], scales[j], base)
             table[1, row] = _log_normal(scaled[:, None] * ss[j], df[j], base)
         return table.reshape(2 * len(terms), len(scaled), len(base))
 

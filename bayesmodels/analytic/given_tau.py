@@ -3,14 +3,14 @@
 import numpy as np
 
 from bayesmodels.analytic.studies import Studies
-from bayesmodels.numerics.quadrature import _clenshaw_curtis
+from bayesmodels.numerics.quadrature import clenshaw_curtis
 from bayesmodels.priors.parts import Part
 from bayesmodels.records import Floats
 
 _REACH = 8.5
-_NODES, _WEIGHTS = _clenshaw_curtis(96)
+_NODES, _WEIGHTS = clenshaw_curtis(96)
 _ERROR_WEIGHTS = _WEIGHTS.copy()
-_ERROR_WEIGHTS[::2] -= _clenshaw_curtis(48)[1]
+_ERROR_WEIGHTS[::2] -= clenshaw_curtis(48)[1]
 
 
 @np.errstate(divide="ignore", over="ignore")

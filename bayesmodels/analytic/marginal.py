@@ -27,6 +27,8 @@ class Likelihood:
 
     link: Link
     size: int
+    # Of `log_ratio`, where that is itself an integral.
+    error: float = 0.0
 
     def anchor(self) -> tuple[Floats, Floats]:
         """Roughly where each row peaks on the link's line, and how wide it is."""
@@ -112,10 +114,11 @@ def log_marginal(likelihood: Likelihood, prior: Prior) -> tuple[Floats, Floats]:
     assert prior.parts is not None
     results = [_over_part(likelihood, part) for part in prior.parts]
     if len(results) == 1:
-        return results[0]
+        return results[0][0], results[0][1] + likelihood.error
     logs, errors = np.array(results).transpose(1, 2, 0)
     total = log_sum_exp(logs)
-    return total, (errors * np.exp(logs - np.maximum(total, -1e308)[:, None])).sum(axis=1)
+    shares = np.exp(logs - np.maximum(total, -1e308)[:, None])
+    return total, (errors * shares).sum(axis=1) + likelihood.error
 
 
 class Posterior:

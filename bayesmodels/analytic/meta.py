@@ -8,7 +8,7 @@ from bayesmodels.analytic.given_tau import integrate_effect
 from bayesmodels.analytic.heterogeneity import TauLine
 from bayesmodels.analytic.marginal import Likelihood
 from bayesmodels.analytic.studies import Studies
-from bayesmodels.errors import EvidenceError, InputError
+from bayesmodels.errors import Argument, EvidenceError, InputError
 from bayesmodels.numerics import chebyshev, latent, quadrature
 from bayesmodels.numerics.latent import Latent
 from bayesmodels.numerics.links import REAL
@@ -27,19 +27,13 @@ _SEEN_FROM = 5.0
 
 
 class MetaLikelihood(Likelihood):
-    """One row, relative to δ = τ = 0, for any prior on τ.
-
-    Attributes
-    ----------
-    error
-        The error of `log_ratio`, to add to that of `log_marginal`.
-    """
+    """One row, relative to δ = τ = 0, for any prior on τ."""
 
     link, size = REAL, 1
 
     def __init__(self, studies: Studies, heterogeneity: Prior = DEFAULT_HETEROGENEITY) -> None:
         if heterogeneity.parts is None:
-            raise InputError(f"{heterogeneity} has no analytic route.")
+            raise InputError(Argument("heterogeneity"), " must be one of bayesmodels' own priors.")
         if heterogeneity.support[0] < 0:
             raise InputError(
                 f"The heterogeneity is a standard deviation, but {heterogeneity} has mass below 0. "

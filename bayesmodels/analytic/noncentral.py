@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bayesmodels.analytic.ttest import _draw_tilted_chi, _log_scale_integral
+from bayesmodels.analytic.ttest import log_scale_integral
 from bayesmodels.numerics import chebyshev
 from bayesmodels.records import Floats
 
@@ -22,7 +22,7 @@ class NoncentralT:
         nodes, fit, to_powers = chebyshev.rule(40 if distinct[0] < 20 else 20)
         k, nodes = distinct + 1, np.append(nodes, 0)[:, None]
         modes = np.sqrt(k * (1 + nodes) / (1 - nodes))
-        logs = _log_scale_integral(np.tile(k, len(nodes)), modes.ravel()).reshape(modes.shape)
+        logs = log_scale_integral(np.tile(k, len(nodes)), modes.ravel()).reshape(modes.shape)
         logs += np.log(k + modes**2) / 2
         series = fit @ (logs[:-1] - logs[-1])
         terms = 1 + (np.abs(series).max(axis=1) > 5e-14).nonzero()[0].max(initial=0)
@@ -38,9 +38,3 @@ class NoncentralT:
         result += (k - 0.5) * log_growth + k * pull * np.exp(-log_growth) - np.log(square) / 4
         result -= shift * shift * (self.df / (2 * total))
         return result
-
-
-def draw_sd_ratio(shift: Floats, t: Floats, df: float, rng: np.random.Generator) -> Floats:
-    """Exact draws of the sample SD over σ, one for each pair of a noncentrality and a t."""
-    root_total = np.sqrt(df + t * t)
-    return _draw_tilted_chi(df, shift * t / root_total, rng) / root_total

@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from bayesmodels import checks
-from bayesmodels.analytic.noncentral import NoncentralT, draw_sd_ratio
-from bayesmodels.analytic.ttest import TLikelihood
+from bayesmodels.analytic.noncentral import NoncentralT
+from bayesmodels.analytic.ttest import TLikelihood, draw_sd_ratio
 from bayesmodels.errors import InputError
 from bayesmodels.numerics import chebyshev, latent
 from bayesmodels.numerics.special import LOG_2PI

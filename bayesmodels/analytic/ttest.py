@@ -26,7 +26,7 @@ _POINTS_AT_ONCE = 512
 _SIDES = {(-math.inf, math.inf): 0, (0, math.inf): 1, (-math.inf, 0): -1}
 
 
-def _log_scale_integral(k: Floats, mode: Floats) -> Floats:
+def log_scale_integral(k: Floats, mode: Floats) -> Floats:
     """The integral over the log of the precision's root, around its mode; up to a constant."""
     result = np.empty(len(mode))
     width = 1 / np.sqrt(k + mode**2)
@@ -47,8 +47,8 @@ def log_likelihood_ratio(delta: Floats, t: Floats, df: Floats, size: Floats) -> 
     log_growth = np.arcsinh(pull / (2 * np.sqrt(k)))
     mode = np.sqrt(k) * np.exp(log_growth)
     at_mode = k * log_growth + pull * k / (2 * mode) - shift**2 * df / (2 * total)
-    around = _log_scale_integral(np.broadcast_to(k, mode.shape).ravel(), mode.ravel())
-    central = _log_scale_integral(k.ravel(), np.sqrt(k).ravel())
+    around = log_scale_integral(np.broadcast_to(k, mode.shape).ravel(), mode.ravel())
+    central = log_scale_integral(k.ravel(), np.sqrt(k).ravel())
     return at_mode + around.reshape(mode.shape) - central.reshape(k.shape)
 
 
@@ -113,11 +113,15 @@ class TLikelihood(Likelihood):
 
         return zellner_siow.log_bayes_factor(odds, k, 1, precision, log_side_probability), error
 
-    def draw_sd_ratio(self, delta: Floats, rng: np.random.Generator, row: int = 0) -> Floats:
-        """Exact draws of the sample SD over σ, given each draw of the effect size."""
-        t, df, size = self.t[row], self.df[row], self.effective_size[row]
-        root_total = math.sqrt(df + t * t)
-        return _draw_tilted_chi(df, delta * (math.sqrt(size) * t / root_total), rng) / root_total
+    def draw_sd_ratio(self, delta: Floats, rng: np.random.Generator) -> Floats:
+        """For the first row, given each draw of the effect size."""
+        return draw_sd_ratio(delta * math.sqrt(self.effective_size[0]), self.t[0], self.df[0], rng)
+
+
+def draw_sd_ratio(shift: Floats, t: Floats, df: float, rng: np.random.Generator) -> Floats:
+    """Exact draws of the sample SD over σ, one for each pair of a noncentrality and a t."""
+    root_total = np.sqrt(df + t * t)
+    return _draw_tilted_chi(df, shift * t / root_total, rng) / root_total
 
 
 def _draw_tilted_chi(df: float, pull: Floats, rng: np.random.Generator) -> Floats:

@@ -15,8 +15,9 @@ from scipy import special
 from bayesmodels import checks
 from bayesmodels.analytic import zellner_siow
 from bayesmodels.analytic.marginal import Likelihood
-from bayesmodels.analytic.noncentral import NoncentralT, draw_sd_ratio
-from bayesmodels.analytic.ttest import LARGEST_T, TLikelihood
+from bayesmodels.analytic.noncentral import NoncentralT
+from bayesmodels.analytic.sample_statistics import Moments
+from bayesmodels.analytic.ttest import LARGEST_T, TLikelihood, draw_sd_ratio
 from bayesmodels.errors import InputError
 from bayesmodels.numerics import chebyshev, latent, quadrature
 from bayesmodels.numerics.latent import Latent
@@ -74,11 +75,6 @@ class UnequalVarianceLikelihood(Likelihood):
         The two sample SDs (ddof=1), in the same units.
     sizes
         The two group sizes.
-
-    Attributes
-    ----------
-    error
-        The error of `log_null_evidence` and of `log_ratio`, to add to that of `log_marginal`.
     """
 
     link, size = REAL, 1
@@ -100,6 +96,14 @@ class UnequalVarianceLikelihood(Likelihood):
         self._grid = np.concatenate([core[0] - _TAILS[::-1], core, core[-1] + _TAILS])
         largest_term = self._n * (1 + abs(self._log_odds) / 2 + room.min())
         self.error = 3 * latent.ERROR + latent.ROUNDING * float(largest_term)
+
+    @classmethod
+    def of(cls, moments: Moments, mu: float) -> "UnequalVarianceLikelihood":
+        """For the difference of two groups' means, less mu."""
+        unit = float(moments.pooled_spread / math.sqrt(moments.df))
+        (sd_x, sd_y), (n_x, n_y) = moments.sds / unit, moments.sizes
+        difference = float(moments.offsets[0] - moments.offsets[1] - mu) / unit
+        return cls(difference, (sd_x, sd_y), (n_x, n_y))
 
     def _given(self, log_odds: Floats) -> _GivenShare:
         return _GivenShare(log_odds, self._difference, self._squares, self._sizes)

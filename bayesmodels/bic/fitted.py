@@ -10,12 +10,11 @@ from typing import Any
 import numpy as np
 
 from bayesmodels import checks
-from bayesmodels.bic.printed import PrintedOutput, by_model
-from bayesmodels.comparison import Comparison
-from bayesmodels.comparison.scores import PriorProbs
+from bayesmodels.bic.printed import PrintedModel, PrintedOutput, by_model
+from bayesmodels.core.comparison import Comparison
 from bayesmodels.errors import InputError
 from bayesmodels.numerics.special import binomial_log_pmf
-from bayesmodels.records import Bic
+from bayesmodels.records import Bic, PriorProbs
 
 
 @dataclass(frozen=True)
@@ -160,13 +159,12 @@ def from_statsmodels(
         n, unit = subjects.pop(), "the number of subjects"
     else:
         n, unit = next(iter(fits.values())).n, "the number of observations"
-    scores = [
-        Bic.from_fit(checks.finite(f"The log likelihood of {name!r}", fit.log_likelihood), fit.k, n)
-        for name, fit in fits.items()
-    ]
-    models = {name: _described(result.model) for name, result in named.items()}
-    facts = {"Data": f"n = {n:,.10g}, {unit}"}
-    return PrintedOutput("statsmodels fits", models, scores, facts).compare(prior_probs)
+    models = {}
+    for name, fit in fits.items():
+        log_likelihood = checks.finite(f"The log likelihood of {name!r}", fit.log_likelihood)
+        score = Bic.from_fit(log_likelihood, fit.k, n)
+        models[name] = PrintedModel(score, _described(named[name].model))
+    return PrintedOutput("statsmodels fits", models, f"n = {n:,.10g}, {unit}").by_bic(prior_probs)
 
 
 def _described(model: Any) -> str:

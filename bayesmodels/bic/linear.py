@@ -5,15 +5,12 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 
-from scipy import special
-
 from bayesmodels import checks
-from bayesmodels.bic.printed import PrintedOutput
-from bayesmodels.comparison import Comparison
-from bayesmodels.comparison.scores import PriorProbs
-from bayesmodels.errors import InputError
-from bayesmodels.numerics.tails import t_p_value
-from bayesmodels.records import Bic, Classical
+from bayesmodels.bic.printed import PrintedModel, PrintedOutput
+from bayesmodels.core.comparison import Comparison
+from bayesmodels.errors import Argument, InputError
+from bayesmodels.numerics.tails import f_test, t_p_value
+from bayesmodels.records import Bic, Classical, Fact, PriorProbs
 
 
 def _nested(
@@ -29,13 +26,12 @@ def _nested(
     """From log(SSE0 / SSE1), for errors that span `dimensions` values; n unless repeated."""
     gain = (dimensions or n) / 2 * log_error_ratio
     added = f"{extra:,} more parameter{'s' * (extra > 1)}"
-    return PrintedOutput(
-        source,
-        {"H0": "the smaller model", "H1": f"the larger model, with {added}"},
-        [Bic.from_fit(0.0, 0, n), Bic.from_fit(gain, extra, n)],
-        {"Data": data, "Scale": "BIC and k are relative to H0; only their differences matter"},
-        tests or {},
-    )
+    models = {
+        "H0": PrintedModel(Bic.from_fit(0.0, 0, n), "the smaller model"),
+        "H1": PrintedModel(Bic.from_fit(gain, extra, n), f"the larger model, with {added}"),
+    }
+    scale = Fact("Scale", "BIC and k are relative to H0; only their differences matter", "{}.")
+    return PrintedOutput(source, models, data, [scale], tests or {})
 
 
 def _check_room(n: int, parameters: int, name: str) -> None:
@@ -47,7 +43,7 @@ def _check_room(n: int, parameters: int, name: str) -> None:
 
 
 def _f_test(f: float, df1: int, df2: int) -> dict[str, Classical]:
-    return {"F-test": Classical("F", f, (df1, df2), float(special.fdtrc(df1, df2, f)))}
+    return {"F-test": f_test(f, df1, df2)}
 
 
 def from_sums_of_squares(
@@ -77,7 +73,7 @@ def from_sums_of_squares(
     excess = (sse0 - sse1) / sse1
     log_ratio = math.log1p(excess) if excess < 1 else math.log(sse0) - math.log(sse1)
     data = f"error sums of squares {sse0:.6g} (H0) and {sse1:.6g} (H1), n = {n:,}"
-    return _nested("sums of squares", data, log_ratio, extra=extra, n=n).compare(prior_probs)
+    return _nested("sums of squares", data, log_ratio, extra=extra, n=n).by_bic(prior_probs)
 
 
 def _whole_df(name: str, value: float) -> int:
@@ -141,7 +137,7 @@ def from_f(
         dimensions = n * _within_subject_df(df1, df2, n, groups)
         data += f", repeated measures; n is the number of subjects, {n:,}"
     elif groups != 1:
-        raise InputError(f"groups={checks.shown(groups)} belongs with subjects, not with n.")
+        raise InputError(Argument("groups", groups), " belongs with subjects, not with n.")
     else:
         dimensions = n = checks.count("n", n, 2)
         if n < df1 + df2:
@@ -152,7 +148,7 @@ def from_f(
         data += f", n = {n:,}"
     log_ratio, tests = math.log1p(f * df1 / df2), _f_test(f, df1, df2)
     output = _nested("F", data, log_ratio, extra=df1, n=n, dimensions=dimensions, tests=tests)
-    return output.compare(prior_probs)
+    return output.by_bic(prior_probs)
 
 
 def from_t(
@@ -174,9 +170,7 @@ def from_t(
     _check_room(n, len(sizes), "mean" if n2 is None else "means")
     data = f"t({df:,}) = {t:.6g}, n = {' and '.join(f'{size:,}' for size in sizes)}"
     tests = {"Student's t-test, two-sided": Classical("t", t, (df,), t_p_value(t, df, "two-sided"))}
-    return _nested("t", data, math.log1p(t * t / df), extra=1, n=n, tests=tests).compare(
-        prior_probs
-    )
+    return _nested("t", data, math.log1p(t * t / df), extra=1, n=n, tests=tests).by_bic(prior_probs)
 
 
 def _share(name: str, value: float) -> float:
@@ -226,4 +220,4 @@ def from_r_squared(
     data = f"R² = {smaller:.6g} (H0) and {larger:.6g} (H1), n = {n:,}"
     tests = _f_test(excess * df2 / extra, extra, df2)
     output = _nested("R²", data, math.log1p(excess), extra=extra, n=n, tests=tests)
-    return output.compare(prior_probs)
+    return output.by_bic(prior_probs)

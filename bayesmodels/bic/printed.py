@@ -3,44 +3,64 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from bayesmodels import checks
-from bayesmodels.comparison import Comparison
-from bayesmodels.comparison.scores import PriorProbs, prior_probabilities
-from bayesmodels.declaration import Declaration, check_names
-from bayesmodels.errors import InputError
-from bayesmodels.records import Bic, Classical, Description
+from bayesmodels.core.comparison import Comparison
+from bayesmodels.core.hypotheses import ReadOnly
+from bayesmodels.core.hypothesis_test import BuiltInTest
+from bayesmodels.core.scores import NO_EVIDENCE, Scores
+from bayesmodels.errors import InputError, NotApplicable
+from bayesmodels.model import Model
+from bayesmodels.records import Bic, Classical, Description, Fact, PriorProbs
 
 type PerModel = Mapping[str, float] | Sequence[float]
 
 
-@dataclass(frozen=True, eq=False)
-class PrintedOutput(Declaration):
-    """Models without data: `hypotheses` describes each in words, and `scores` holds its BIC."""
+@dataclass(frozen=True)
+class PrintedModel(Model):
+    """A model of which only the BIC is known."""
+
+    score: Bic
+    description: str = ""
+
+    @property
+    def meaning(self) -> str:
+        return self.description
+
+    def build(self) -> None:
+        raise NotApplicable("A printed BIC has no data or priors to build a model from.")
+
+    def bic(self) -> Bic:
+        return self.score
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PrintedOutput(BuiltInTest):
+    """Models without data, as they were printed by some `source`."""
 
     source: str
-    hypotheses: Mapping[str, str]
-    scores: Sequence[Bic]
-    facts: Mapping[str, str] = field(default_factory=dict)
+    hypotheses: Mapping[str, PrintedModel]
+    data: str = ""
+    facts: Sequence[Fact] = ()
     tests: Mapping[str, Classical] = field(default_factory=dict)
 
-    def build(self, hypothesis: str) -> None:
-        raise InputError(f"BIC from {self.source} has no data or priors to build a model from.")
-
-    def bics(self) -> Sequence[Bic]:
-        return self.scores
+    def model_of(self, hypothesis: PrintedModel) -> Model:
+        return hypothesis
 
     def classical(self) -> Mapping[str, Classical]:
-        return self.tests
+        return dict(self.tests)
 
     def describe(self) -> Description:
-        return Description(f"BIC from {self.source}", self.facts)
+        return Description.of(f"BIC from {self.source}", self.data, self.facts)
 
-    def compare(self, prior_probs: PriorProbs = None) -> Comparison:
-        """The comparison that holds these BICs."""
-        return Comparison(self, None, prior_probabilities(self, prior_probs))
+    def by_bic(self, prior_probs: PriorProbs) -> Comparison:
+        """The comparison that holds these BICs alone."""
+        test = replace(self, hypotheses=ReadOnly(dict(self.hypotheses)))
+        models = test.models
+        weights = None if prior_probs is None else Scores.weights_of(models, prior_probs)
+        return Comparison(Scores(test, models, dict.fromkeys(models, NO_EVIDENCE), weights))
 
 
 def by_model(argument: str, values: Any) -> dict[str, Any]:
@@ -61,7 +81,7 @@ def by_model(argument: str, values: Any) -> dict[str, Any]:
     named = dict(pairs)
     if len(named) < len(pairs):
         raise InputError(f"{argument} gives two models the same name.")
-    check_names(named)
+    checks.hypothesis_names(named)
     return named
 
 
@@ -95,8 +115,11 @@ def from_values(values: PerModel, *, prior_probs: PriorProbs = None) -> Comparis
         Prior weights of the models; equal by default.
     """
     named = by_model("values", values)
-    scores = [Bic(checks.finite(f"The BIC of {name!r}", value)) for name, value in named.items()]
-    return PrintedOutput("given values", dict.fromkeys(named, ""), scores).compare(prior_probs)
+    models = {
+        name: PrintedModel(Bic(checks.finite(f"The BIC of {name!r}", value)))
+        for name, value in named.items()
+    }
+    return PrintedOutput("given values", models).by_bic(prior_probs)
 
 
 def from_log_likelihoods(
@@ -115,5 +138,5 @@ def from_log_likelihoods(
     prior_probs : mapping or sequence, optional
     """
     models, n = fits(log_likelihoods, k), checks.between("n", n, 1, 1e12)
-    scores = [Bic.from_fit(log, size, n) for log, size in models.values()]
-    return PrintedOutput("log likelihoods", dict.fromkeys(models, ""), scores).compare(prior_probs)
+    scored = {name: PrintedModel(Bic.from_fit(*fit, n)) for name, fit in models.items()}
+    return PrintedOutput("log likelihoods", scored).by_bic(prior_probs)

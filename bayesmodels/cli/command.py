@@ -4,23 +4,22 @@ from __future__ import annotations
 
 import argparse
 import textwrap
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from bayesmodels.cli import files, terminal
 from bayesmodels.cli.parser import Args, by_name, given, maybe_named_number, named_or_listed, number
-from bayesmodels.cli.parts import Part, as_json, bic_check_part
 from bayesmodels.cli.prior_syntax import parse_hypothesis, parse_prior
-from bayesmodels.cli.study_options import add_study_options, check_study_options, study_parts
-from bayesmodels.comparison import Comparison
+from bayesmodels.cli.study_options import add_study_options, check_study_options, studies
+from bayesmodels.core.comparison import LISTED, Comparison, FollowUps
+from bayesmodels.core.hypothesis_test import HypothesisTest
 from bayesmodels.errors import InputError
-from bayesmodels.models.base import HypothesisTest
-from bayesmodels.models.one_parameter import ALTERNATIVES
+from bayesmodels.records import ALTERNATIVES, METHODS
 from bayesmodels.reporting.formats import printable
-from bayesmodels.reporting.text import as_text
-
-_BEST = 8
+from bayesmodels.reporting.values import as_json
+from bayesmodels.studies.robustness import plot_robustness
+from bayesmodels.studies.sequential import plot_sequential
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,7 +38,7 @@ class Command:
         parser = listing.add_parser(self.name, help=self.summary, description=description)
         parser.epilog = "examples:" + "".join(f"\n  {parser.prog} {line}" for line in self.examples)
         self.add_options(parser)
-        parser.set_defaults(run=self.run)
+        parser.set_defaults(run=self.run, parser=parser)
 
 
 def command_for_test(
@@ -49,7 +48,7 @@ def command_for_test(
     examples: Sequence[str],
     add_options: Callable[[argparse.ArgumentParser], None],
     declare: Callable[[Args], HypothesisTest],
-    follow_up: Callable[[Args, Any], Iterable[Part]] = lambda args, result: (),
+    follow_up: Callable[[Args, Any], FollowUps] = lambda args, result: (),
 ) -> Command:
     """A command that declares a test, compares its hypotheses, and shows the result.
 
@@ -60,16 +59,21 @@ def command_for_test(
     declare : callable
         From the arguments to the test.
     follow_up : callable
-        From the arguments and the result to any further parts of the output.
+        From the arguments and the result to the follow-ups that were asked for.
     """
 
     def add_all_options(parser: argparse.ArgumentParser) -> None:
         add_options(parser)
         add = parser.add_argument_group("computation").add_argument
         add_prior_probs(add)
-        add("--method", choices=("auto", "analytic", "smc"), help="auto is analytic if it can be")
+        add("--method", choices=METHODS, help="auto is analytic if it can be")
         add("--seed", type=int, help="makes SMC and posterior draws repeat")
-        add("--target-error", type=number, metavar="SE", help="of each log evidence under SMC")
+        add(
+            "--target-error",
+            type=number,
+            metavar="SE",
+            help="the largest to accept in a log evidence",
+        )
         add("--diagnostics", action="store_true", help="check the posteriors and the models' fit")
         add_study_options(parser)
         add_output_options(parser)
@@ -78,20 +82,23 @@ def command_for_test(
     def run(args: Args) -> None:
         check_outputs(args)
         check_study_options(args)
-        options = given(args, "method", "target_error")
-        test = declare(args)
+        test, options = declare(args), route_options(args)
         with terminal.working("weighing the hypotheses"):
-            result = test.compare(prior_probs=prior_probs(args), random_seed=args.seed, **options)
-        parts = [*follow_up(args, result), *study_parts(args, result, options)]
+            result = test.compare(prior_probs=prior_probs(args), **options)
+        parts = [*follow_up(args, result), *studies(args, result, options)]
         if args.diagnostics:
             with terminal.working("checking the posteriors"):
-                table = result.diagnostics()
-            parts.append(Part("diagnostics", table.to_dict("index"), table.sections()))
+                parts.append(result.diagnostics())
         present(args, result, parts)
 
     return Command(
         name=name, summary=summary, examples=examples, add_options=add_all_options, run=run
     )
+
+
+def route_options(args: Args) -> dict[str, Any]:
+    """How the evidence is computed, for the test and for each of its follow-ups."""
+    return given(args, "method", "target_error") | {"random_seed": args.seed}
 
 
 def add_prior_options(parser: argparse.ArgumentParser, default: str, greater: str) -> None:
@@ -140,7 +147,7 @@ def add_output_options(parser: argparse.ArgumentParser) -> None:
     add("--apa", action="store_true", help="add a paragraph in APA style")
     add("--classical", action="store_true", help="add the classical test and its p value")
     add("--bic-check", action="store_true", help="add how far, and why, BIC departs")
-    add("--best", type=number, default=_BEST, metavar="N", help="list the N best alternatives")
+    add("--best", type=number, default=LISTED, metavar="N", help="list the N best alternatives")
 
 
 def check_outputs(args: Args) -> None:
@@ -149,29 +156,25 @@ def check_outputs(args: Args) -> None:
         files.check_destination("--report", args.report, (".html", ".htm"), args.file)
 
 
-def present(args: Args, result: Comparison, parts: list[Part]) -> None:
+def present(args: Args, result: Comparison, asked: FollowUps) -> None:
     """Nothing is printed or written until all of it has been computed."""
-    text = result.to_text(args.classical, best=args.best)
-    if args.bic_check:
-        parts = [bic_check_part(result.bic_check(), result.ranked()[: args.best + 1]), *parts]
+    parts = [*([result.bic_check()] if args.bic_check else []), *asked]
+    text = result.to_text(args.classical, best=args.best, follow_ups=parts)
     apa = result.report() if args.apa else ""
     if args.json:
-        text = as_json(result.to_dict() | ({"apa": apa} if apa else {}), parts)
-    else:
-        text += "".join(as_text("", part.sections) for part in parts)
+        text = as_json(result.to_dict(follow_ups=parts) | ({"apa": apa} if apa else {}))
+    elif apa:
         # One unbroken line, to paste into a manuscript.
-        text += f"\n\nIn APA style\n  {printable(apa)}" if apa else ""
+        text += f"\n\nIn APA style\n  {printable(apa)}"
     outputs = {}
     with terminal.working("making the report and plots"):
         if args.report is not None:
-            # The page has diagnostics of its own.
-            sections = [s for part in parts if part.key != "diagnostics" for s in part.sections]
-            figures = {part.sections[0].heading: part.plot() for part in parts if part.plot}
-            page = result.to_html(args.command_line, sections=sections, figures=figures)
+            page = result.to_html(args.command_line, follow_ups=parts)
             outputs[args.report] = page.encode("utf-8", "backslashreplace")
-        for part in parts:
-            if part.plot and args.plot is not None:
-                outputs[args.plot] = files.image_of(part.plot(), args.plot)
+        if getattr(args, "plot", None) is not None:
+            study: Any = next(part for part in parts if hasattr(type(part), "data_vars"))
+            plot = plot_robustness if args.robustness else plot_sequential
+            outputs[args.plot] = files.image_of(plot(study), args.plot)
     for path, content in outputs.items():
         files.write_whole(path, content)
     terminal.show(text)

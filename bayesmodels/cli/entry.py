@@ -11,8 +11,8 @@ from collections.abc import Sequence
 import bayesmodels
 from bayesmodels.cli import terminal
 from bayesmodels.cli.commands import COMMANDS
-from bayesmodels.cli.parser import Parser
-from bayesmodels.cli.wording import for_command_line
+from bayesmodels.cli.parser import Parser, shielded
+from bayesmodels.cli.wording import as_option
 from bayesmodels.errors import EvidenceError, InputError
 
 FAILED, BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
@@ -28,12 +28,13 @@ Each command has examples of its own: bayesmodels anova --help"""
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status: 2 for bad input, and 1 for other failures."""
+    args = argparse.Namespace(parser=None)
     try:
-        return _run(list(sys.argv[1:] if argv is None else argv))
-    except InputError as error:
-        return _failure(for_command_line(str(error)), BAD_INPUT)
-    except EvidenceError as error:
-        return _failure(for_command_line(str(error)), FAILED)
+        return _run(list(sys.argv[1:] if argv is None else argv), args)
+    except (InputError, EvidenceError) as error:
+        options = args.parser.options() if args.parser else []
+        message = error.worded(lambda argument: as_option(argument, options))
+        return _failure(message, BAD_INPUT if isinstance(error, InputError) else FAILED)
     except MemoryError:
         return _failure("There is not enough memory for this analysis.", FAILED)
     except KeyboardInterrupt:
@@ -58,7 +59,7 @@ def _discard_output() -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
 
 
-def _run(argv: list[str]) -> int:
+def _run(argv: list[str], args: argparse.Namespace) -> int:
     parser = Parser(
         prog="bayesmodels",
         description="Bayesian hypothesis tests: full Bayes factors beside BIC.",
@@ -71,7 +72,7 @@ def _run(argv: list[str]) -> int:
     for command in COMMANDS:
         command.register(listing)
     try:
-        args: argparse.Namespace = parser.parse_args(argv or ["--help"])
+        parser.parse_args(list(map(shielded, argv)) or ["--help"], args)
     except SystemExit:
         return 0  # --help or --version. Errors are InputErrors.
     args.command_line = shlex.join(["bayesmodels", *argv])

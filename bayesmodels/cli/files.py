@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING
 from bayesmodels import checks
 from bayesmodels.cli import terminal
 from bayesmodels.cli.parser import Args, given, refuse, row_range
-from bayesmodels.cli.reading.request import Request
+from bayesmodels.data.reading.request import Request
 from bayesmodels.errors import InputError
 
 if TYPE_CHECKING:
@@ -92,13 +92,14 @@ def read(
     labels: Sequence[str | None] = (),
     levels: Mapping[str, Sequence[str] | None] | None = None,
     binary: str | None = None,
+    others: bool = False,
 ) -> pd.DataFrame:
     """Columns of the command's file. None stands for an option that was left out."""
-    from bayesmodels.cli.reading.table import read_table
+    from bayesmodels.data.reading.table import read_table
 
     chosen = {name: named for name, named in (levels or {}).items() if named}
     numeric, labelled = ([n for n in names if n is not None] for names in (numbers, labels))
-    return read_table(request_of(args), numeric, labelled, chosen, binary)
+    return read_table(request_of(args), numeric, labelled, chosen, binary, others)
 
 
 def check_destination(option: str, path: str, suffixes: Sequence[str], source: str | None) -> None:

@@ -9,9 +9,10 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
-from bayesmodels import checks, limits
-from bayesmodels.design.columns import Factor
+from bayesmodels import checks
+from bayesmodels.data.factors import Factor, Level
 from bayesmodels.design.constraints import Constraint, Order
+from bayesmodels.design.tokens import Tokens
 from bayesmodels.errors import InputError
 
 # Levels by factor. The factors that are not named are averaged over.
@@ -20,7 +21,7 @@ type Weights = dict[Cell, float]
 
 _EXAMPLE = "'[dose=2, supp=VC] - [dose=1, supp=VC] > [dose=2, supp=OJ] - [dose=1, supp=OJ]'"
 _NAME = r"\s*+(`[^`]*`\s*+|[^`=,\]]++)"
-_TOKEN = re.compile(r"\s*(\[(?:`[^`]*`|[^`\]])*\]|\d+\.?\d*|\.\d+|\S)")
+_TOKEN = r"\[(?:`[^`]*`|[^`\]])*\]|\d+\.?\d*|\.\d+|\S"
 _CONSTANT: Cell = ()
 
 
@@ -33,7 +34,7 @@ def parse_order(words: Sequence[str], levels: Sequence[object]) -> Order:
 def parse_constraint(text: str) -> tuple[str, Constraint]:
     """Inequalities between linear combinations of means, perhaps after "NAME=", and their name."""
     name, body = re.fullmatch(r"(?s)(?:([^=\[]+)=)?(.*)", text).groups()  # type: ignore[union-attr]
-    reader, contrasts = _Reader(body), []
+    reader, contrasts = _MeansReader(body), []
     while True:
         sides, signs = [reader.sum()], []
         while sign := reader.take("<", ">"):
@@ -49,9 +50,9 @@ def parse_constraint(text: str) -> tuple[str, Constraint]:
     return (name or body).strip(), Constraint(_Contrasts(tuple(contrasts)), body.strip())
 
 
-def parse_contrast(text: str) -> tuple[list[str], dict[Any, float]]:
+def parse_contrast(text: str) -> tuple[list[str], dict[Level, float]]:
     """One linear combination of means: its factors, and the weight of each cell among them."""
-    reader = _Reader(text)
+    reader = _MeansReader(text)
     weights = _without_constant(reader.sum())
     reader.finish()
     factors = [factor for factor, _ in next(iter(weights))]
@@ -99,27 +100,14 @@ def _without_constant(weights: Weights) -> Weights:
     return weights
 
 
-class _Reader:
+class _MeansReader(Tokens):
     """Reads sums of numbers and bracketed means into weights, by recursive descent."""
 
     def __init__(self, text: str) -> None:
-        limits.within(len(text), limits.FORMULA_LENGTH, "characters in an expression")
-        self._text, self._depth = text, 0
-        self._tokens = _TOKEN.findall(text)[::-1]
+        super().__init__(text, _TOKEN, "an expression")
 
     def error(self, expected: str) -> InputError:
-        found = checks.shown(self._tokens[-1]) if self._tokens else "the end"
-        return InputError(
-            f"In {checks.shown(self._text)}, {expected} should stand before {found}. "
-            f"Write means as in {_EXAMPLE}."
-        )
-
-    def take(self, *symbols: str) -> str:
-        return self._tokens.pop() if self._tokens and self._tokens[-1] in symbols else ""
-
-    def finish(self) -> None:
-        if self._tokens:
-            raise self.error("the end")
+        return InputError(f"{super().error(expected)} Write means as in {_EXAMPLE}.")
 
     def sum(self) -> Weights:
         terms = [(-1.0 if self.take("+", "-") == "-" else 1.0, self._product())]
@@ -135,7 +123,7 @@ class _Reader:
                 product, other = other, product
             if set(other) != {_CONSTANT} or (sign == "/" and not other[_CONSTANT]):
                 raise InputError(
-                    f"In {checks.shown(self._text)}, means can only be multiplied by numbers, or "
+                    f"In {checks.shown(self.text)}, means can only be multiplied by numbers, or "
                     "divided by numbers other than 0."
                 )
             product = _combined(
@@ -145,19 +133,12 @@ class _Reader:
 
     def _atom(self) -> Weights:
         if self.take("("):
-            self._depth += 1
-            limits.within(self._depth, limits.FORMULA_NESTING, "nested parentheses")
-            inner = self.sum()
-            self._depth -= 1
-            if not self.take(")"):
-                raise self.error("')'")
-            return inner
-        token = self._tokens[-1] if self._tokens else ""
-        if re.fullmatch(r"\.?\d[\d.]*", token):
-            return {_CONSTANT: float(self._tokens.pop())}
-        if not re.fullmatch(rf"\[{_NAME}={_NAME}(?:,{_NAME}={_NAME})*\]", token):
+            return self.enclosed(self.sum)
+        if number := self.take_matching(r"\.?\d[\d.]*"):
+            return {_CONSTANT: float(number)}
+        if not (token := self.take_matching(rf"\[{_NAME}={_NAME}(?:,{_NAME}={_NAME})*\]")):
             raise self.error("a mean such as [factor=level]")
-        pairs = re.findall(rf"[\[,]{_NAME}={_NAME}(?=[,\]])", self._tokens.pop())
+        pairs = re.findall(rf"[\[,]{_NAME}={_NAME}(?=[,\]])", token)
         cell = {name.strip().strip("`"): level.strip().strip("`") for name, level in pairs}
         if len(cell) < len(pairs):
             raise InputError(f"{checks.shown(token)} names a factor twice.")

@@ -36,8 +36,6 @@ class Parser(argparse.ArgumentParser):
         formatter = argparse.RawDescriptionHelpFormatter
         super().__init__(**settings, formatter_class=formatter, allow_abbrev=False)
         self.register("action", None, _Once)
-        # Before Python 3.14, a value such as -1e-3 is otherwise taken for an option.
-        self._negative_number_matcher = re.compile(r"-\.?\d")
 
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message.rstrip('.')}. See {self.prog} --help.")
@@ -47,8 +45,7 @@ class Parser(argparse.ArgumentParser):
         parsed, extras = super().parse_known_args(args, namespace)
         for extra in extras:
             if extra.startswith("--"):
-                options = [name for name in self._option_string_actions if name.startswith("--")]
-                raise checks.unknown("option", extra.partition("=")[0], options)
+                raise checks.unknown("option", extra.partition("=")[0], self.options())
         if extras:
             self.error(
                 f"{checks.listed(extras)} cannot be placed. Put files and formulas before the "
@@ -56,8 +53,18 @@ class Parser(argparse.ArgumentParser):
             )
         return parsed, extras
 
-    def _print_message(self, message: str, file: Any = None) -> None:
-        terminal.show(message.rstrip("\n"))
+    def print_help(self, file: object = None) -> None:
+        terminal.show(self.format_help().rstrip("\n"))
+
+    def options(self) -> list[str]:
+        """The long options that this parser takes."""
+        return re.findall(r"--[\w-]+", self.format_usage())
+
+
+def shielded(word: str) -> str:
+    """A value such as -1e-3 or -1/3, which argparse would take for an option, after a space."""
+    is_plain = re.fullmatch(r"-\d+|-\d*\.\d+", word)
+    return f" {word}" if re.match(r"-\.?\d", word) and not is_plain else word
 
 
 def number(text: str) -> float:

@@ -18,7 +18,7 @@ _FAMILIES = {
     name.casefold(): getattr(priors, name)
     for name in (
         *("Point", "Beta", "Uniform", "Normal", "Cauchy", "StudentT", "Logistic"),
-        *("StretchedBeta", "LogOdds", "Mixture", "UnitInformation"),
+        *("StretchedBeta", "InverseGamma", "LogOdds", "Mixture", "UnitInformation"),
     )
 }
 _ARITHMETIC: dict[type, Callable[..., float]] = {

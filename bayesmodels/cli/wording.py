@@ -1,51 +1,32 @@
-"""The library's messages, with Python's arguments spelled as options."""
+"""The arguments that the library's messages mention, spelled as options."""
 
-import re
+from collections.abc import Collection
 
-_PHRASES = {
-    "Give either hypotheses=, or prior= and alternative=, not both": (
-        "Give either --hypothesis, or --prior and --alternative, not both"
-    ),
-    "Use BinomialTest.from_outcomes([1, 0, ...])": "Give a file with one row a trial",
-    "equal_var=False": "--unequal-variances",
-    "random_seed": "--seed",
-    "prior_probs": "--prior-probs",
-    "target_error": "--target-error",
-    "beside hypotheses=": "beside --hypothesis",
-    "ask for a paired test": "add --paired",
-    "random_slopes=False": "--no-random-slopes",
-    "in order: the first": "in order with --levels: the first",
-    "Name two levels": "Name two with --levels",
-    "Name it in covariates or, if it is a factor, make the column a pandas Categorical": (
-        "Name it in --covariates or, if it is a factor, in --as-written"
-    ),
-    "scales['covariates']": "--scale covariates=SCALE",
-    "model_prior": "--model-prior",
-    "bm.Order": "--order",
-    "bm.Constraint": "--constraint",
-    "use simple_effects": "use --simple-effects",
-    "effects() needs the whole model space, without hypotheses=": (
-        "Effects need the whole model space, without --order, --constraint or --model"
-    ),
-    "effects() needs a space of models": "A term needs a space of models",
-    "bm.": "",
+from bayesmodels.errors import Argument
+
+# Where an option is not simply the argument's name.
+_BY_VALUE = {
+    ("average", False): "--no-average",
+    ("equal_var", False): "--unequal-variances",
+    ("equal_var", True): "--equal-variances",
+    ("models", "all"): "--effects all",
+    ("paired", False): "--independent",
+    ("random_slopes", False): "--no-random-slopes",
 }
-_OPTIONS = (
-    "method|null|likelihood|sampling|alternative|subject|random|covariates|keep|groups|incomplete"
-)
-# Quoted text is the user's own, and is passed over.
-_PYTHON = re.compile(
-    rf"""(?<!\w)(?:(?P<phrase>{"|".join(map(re.escape, _PHRASES))})"""
-    rf"""|(?P<option>{_OPTIONS})=(?:'(?P<value>[\w-]+)'|(?P<number>-?\d))?|'[^']*'|"[^"]*")"""
-)
+_BY_NAME = {"hypotheses": "--hypothesis", "random_seed": "--seed", "scales": "--scale"}
 
 
-def for_command_line(message: str) -> str:
-    """The message in the terms of the command line."""
-
-    def reworded(found: re.Match[str]) -> str:
-        if found["option"]:
-            return f"--{found['option']} {found['value'] or found['number'] or ''}".strip()
-        return _PHRASES[found["phrase"]] if found["phrase"] else found[0]
-
-    return _PYTHON.sub(reworded, message)
+def as_option(argument: Argument, options: Collection[str]) -> str:
+    """The argument among a command's options, or as Python spells it if the command lacks it."""
+    if argument.name == "file":
+        return "a file"
+    if argument.name == "hypotheses" and "--order" in options:
+        return "--order, --constraint or --model"
+    if option := _BY_VALUE.get((argument.name, argument.value)):
+        return option
+    option = _BY_NAME.get(argument.name, f"--{argument.name.replace('_', '-')}")
+    if option not in options:
+        return str(argument)
+    return (
+        option if argument.value is None or argument.value is True else f"{option} {argument.value}"
+    )

@@ -1,1 +1,1 @@
-"""From users' tables and formulas to checked designs."""
+"""Formulas, and the predictors, model spaces and matrices of linear models."""

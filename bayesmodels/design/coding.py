@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
 
 import numpy as np
 
+from bayesmodels.analytic.sample_statistics import Moments
+from bayesmodels.data.factors import Factor
 from bayesmodels.design import screening
-from bayesmodels.design.columns import Factor, centred, root_mean_square
 from bayesmodels.records import Floats
 
 
@@ -21,8 +21,19 @@ def contrasts(levels: int) -> Floats:
     return np.where(row < step, 1.0, -step * (row == step)) / np.sqrt(step * (step + 1))
 
 
+def kronecker(bases: Iterable[Floats]) -> Floats:
+    """The basis of a grid of cells, from one for each of its factors."""
+    product: np.ndarray = np.ones((1, 1))
+    for basis in bases:
+        product = np.kron(product, basis)
+    return product
+
+
 def coded(
-    factors: Sequence[Factor], rows: Any, size: int, covariates: Sequence[Standardised] = ()
+    factors: Sequence[Factor],
+    rows: slice | np.ndarray,
+    size: int,
+    covariates: Sequence[Standardised] = (),
 ) -> Floats:
     """The row-wise product of factors' contrasts and covariates, at `size` rows."""
     columns = np.ones((size, 1))
@@ -45,7 +56,7 @@ class Standardised:
 
     @classmethod
     def of(cls, values: Floats, name: str) -> Standardised:
-        deviations = centred(values)
-        unit = root_mean_square(deviations)
+        moments = Moments.of([values])
+        deviations, unit = moments.deviations[0], float(moments.spreads[0] / len(values) ** 0.5)
         screening.check_varies(name, unit, values)
-        return cls(values, deviations / unit, float(values[0] - deviations[0]), unit)
+        return cls(values, deviations / unit, float(moments.means[0]), unit)

@@ -4,45 +4,61 @@ from __future__ import annotations
 
 import itertools
 import math
+import pickle
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from bayesmodels import checks, limits
-from bayesmodels.design.columns import Factor
-from bayesmodels.design.linear import Design
+from bayesmodels.data.factors import Factor, Level
+from bayesmodels.design.predictors import Predictors
 from bayesmodels.errors import InputError
 from bayesmodels.records import Floats
 
+if TYPE_CHECKING:
+    import xarray as xr
 
-@dataclass(frozen=True, init=False)
+
+@dataclass(frozen=True)
 class Order:
     """The hypothesis that a factor's marginal means increase along the given levels.
 
     A tuple among the levels ties them: ``Order("dose", [0, (1, 2)])``. Levels that are left
     out are free.
+
+    Examples
+    --------
+    >>> rising = {"rising": bm.Order("dose", [0.5, 1, 2])}
+    >>> result = bm.ANOVA("len ~ dose", teeth, hypotheses=rising).compare()
+    >>> round(result.bayes_factor("rising", "dose"), 1)
+    6.0
+
+    References
+    ----------
+    Klugkist, Laudy and Hoijtink (2005), Inequality constrained analysis of variance.
     """
 
     factor: str
-    levels: tuple[Any, ...]
+    levels: Sequence[Level]
 
-    def __init__(self, factor: str, levels: Sequence[Any]) -> None:
+    def __post_init__(self) -> None:
+        levels = self.levels
         if isinstance(levels, str | set | frozenset) or not np.iterable(levels):
             raise InputError(f"Order needs a list of levels, not {checks.shown(levels)}.")
         steps = tuple(tuple(level) if isinstance(level, list) else level for level in levels)
-        object.__setattr__(self, "factor", factor)
         object.__setattr__(self, "levels", steps)
         if sum(map(len, self._steps)) < 2 or not all(self._steps):
             raise InputError(f"Order needs two or more levels, not {checks.shown(levels)}.")
 
     @property
-    def _steps(self) -> list[tuple[Any, ...]]:
+    def _steps(self) -> list[tuple[Level, ...]]:
         return [step if isinstance(step, tuple) else (step,) for step in self.levels]
 
-    def apply(self, design: Design) -> Cone:
-        factor = design.factor(self.factor)
+    def apply(self, predictors: Predictors) -> Cone:
+        factor = predictors.factor(self.factor)
         steps = [[factor.position(level) for level in step] for step in self._steps]
         if len(set(itertools.chain(*steps))) < sum(map(len, steps)):
             raise InputError(f"The order {self} names a level twice.")
@@ -56,10 +72,10 @@ class Order:
         if len(leaders) < len(leader):
             members = [itertools.compress(factor.levels, leader == first) for first in leaders]
             levels = tuple(" = ".join(map(str, tied)) for tied in members)
-            design = design.with_factor(Factor(factor.name, levels, number[factor.codes]))
-        means = design.cell_columns([factor.name])[[number[step[0]] for step in steps]]
+            predictors = predictors.with_factor(Factor(factor.name, levels, number[factor.codes]))
+        means = predictors.cell_columns([factor.name])[[number[step[0]] for step in steps]]
         # The prior treats levels alike, so all their orders are equally likely.
-        return Cone(design, np.diff(means, axis=0), -math.lgamma(len(steps) + 1))
+        return Cone(predictors, np.diff(means, axis=0), -math.lgamma(len(steps) + 1))
 
     def __str__(self) -> str:
         steps = (" = ".join(map(str, step)) for step in self._steps)
@@ -73,18 +89,29 @@ class Constraint:
     `function` takes the cell means as a labelled ``xarray.DataArray`` and returns one contrast
     or several, such as ``lambda m: m.sel(dose=2) - m.sel(dose=1)``. They must be linear, with
     weights that sum to zero. `description` stands for the function in print.
+
+    Examples
+    --------
+    >>> better = {"OJ": bm.Constraint(lambda means: means.sel(supp="OJ") - means.sel(supp="VC"))}
+    >>> result = bm.ANOVA("len ~ supp", teeth, hypotheses=better).compare()
+    >>> round(result.bayes_factor("OJ", "supp"), 1)
+    1.9
+
+    References
+    ----------
+    Klugkist, Laudy and Hoijtink (2005), Inequality constrained analysis of variance.
     """
 
-    function: Callable[[Any], Any]
+    function: Callable[[xr.DataArray], ArrayLike | Sequence[ArrayLike]]
     description: str = "contrasts of the cell means are positive"
 
     def __post_init__(self) -> None:
         if not callable(self.function):
             raise InputError(f"Constraint needs a function, not {checks.shown(self.function)}.")
 
-    def apply(self, design: Design) -> Cone:
-        weights = self._weights(design)
-        rows = weights @ design.cell_columns(list(design.factors))
+    def apply(self, predictors: Predictors) -> Cone:
+        weights = self._weights(predictors)
+        rows = weights @ predictors.cell_columns(list(predictors.factors))
         sizes = np.abs(weights).sum(axis=1)
         if (np.abs(rows[:, 0]) > 1e-9 * sizes).any():
             raise InputError(
@@ -97,15 +124,15 @@ class Constraint:
                 "interaction that the formula lacks?"
             )
         rows /= np.linalg.norm(rows, axis=1, keepdims=True)
-        return Cone(design, _irredundant(rows * (np.abs(rows) > 1e-9)), None)
+        return Cone(predictors, _irredundant(rows * (np.abs(rows) > 1e-9)), None)
 
-    def _weights(self, design: Design) -> Floats:
+    def _weights(self, predictors: Predictors) -> Floats:
         """Read off by applying the function to each cell's indicator."""
         import xarray as xr
 
-        if not design.factors:
+        if not predictors.factors:
             raise InputError("A constraint compares cell means, so the formula needs a factor.")
-        coords = {name: list(factor.levels) for name, factor in design.factors.items()}
+        coords = {name: list(factor.levels) for name, factor in predictors.factors.items()}
         shape = [len(levels) for levels in coords.values()]
         limits.within(cells := math.prod(shape), limits.COLUMNS, "cells in a constraint")
         template = xr.DataArray(np.zeros(shape), coords, list(coords))
@@ -119,7 +146,9 @@ class Constraint:
                     f"The constraint failed on the cell means ({error}). They have {coords}."
                 ) from error
             pieces = result if isinstance(result, list | tuple) else [result]
-            values = np.concatenate([np.ravel(piece) for piece in pieces] or [np.empty(0)])
+            values = np.concatenate(
+                [np.asarray(piece).ravel() for piece in pieces] or [np.empty(0)]
+            )
             if values.dtype.kind != "f" or not values.size or np.isinf(values).any():
                 raise InputError("A constraint must return differences such as a - b, not a > b.")
             return values
@@ -139,12 +168,22 @@ class Constraint:
     def __str__(self) -> str:
         return self.description
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """Plain pickle cannot hold a lambda."""
+        import cloudpickle
+
+        return _unpickled, (cloudpickle.dumps(self.function), self.description)
+
+
+def _unpickled(function: bytes, description: str) -> Constraint:
+    return Constraint(pickle.loads(function), description)
+
 
 @dataclass(frozen=True, eq=False)
 class Cone:
     """A constraint on a design: rows over its fixed columns, and their prior mass if known."""
 
-    design: Design
+    predictors: Predictors
     contrasts: Floats
     log_prior_probability: float | None
 

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import itertools
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from bayesmodels import checks, limits
-from bayesmodels.errors import InputError
+from bayesmodels.design.tokens import Tokens
+from bayesmodels.errors import InputError, keyword
 
 type Term = tuple[str, ...]
 
+_NAME = r"`[^`]+`|[^\W\d][\w.]*"
+_TOKEN = rf"{_NAME}|\*\*|\d[\w.]*|\S"
 _HELP = (
     "Use column names with +, *, :, - and parentheses, as in 'y ~ a * b'. Put backticks around a "
     "name that has spaces or symbols, and compute any transformation as a column first."
@@ -47,8 +50,10 @@ class Formula:
                     )
         return cls(response, variables, named)
 
-    def term(self, spelling: Any) -> Term:
+    def term(self, spelling: object) -> Term:
         """One of the terms, however it is spelled."""
+        if isinstance(spelling, tuple) and spelling in self.terms:
+            return spelling
         if isinstance(spelling, str) and spelling in self.variables:
             return (spelling,)
         found = self.terms_in(spelling)
@@ -56,7 +61,7 @@ class Formula:
             raise InputError(f"{checks.shown(spelling)} must be one term, such as 'a' or 'a:b'.")
         return found[0]
 
-    def terms_in(self, model: Any) -> list[Term]:
+    def terms_in(self, model: object) -> list[Term]:
         """The terms that a model's name stands for. The name may start with the response."""
         if isinstance(model, str) and model in self.variables and model != "null":
             return [(model,)]
@@ -85,6 +90,20 @@ def label(term: Term) -> str:
     return ":".join(map(quoted, term))
 
 
+def columns_in(formula: str) -> list[str]:
+    """The columns that a formula names, the response first."""
+    if not has_dot(formula):
+        parsed = parse(formula)
+        return [parsed.response, *parsed.variables]
+    names = (token for token in re.findall(_TOKEN, formula) if re.fullmatch(_NAME, token))
+    return list(dict.fromkeys(name.strip("`") for name in names))
+
+
+def has_dot(formula: str) -> bool:
+    """Whether a formula stands for all the columns of its data."""
+    return Tokens(formula, _TOKEN, "a formula").holds(".")
+
+
 def parse(formula: str | Formula, columns: Sequence[str] = ()) -> Formula:
     """The response and terms of a formula such as ``"y ~ a * b"``.
 
@@ -98,61 +117,95 @@ def parse(formula: str | Formula, columns: Sequence[str] = ()) -> Formula:
     return Formula.of(response, terms)
 
 
-def _read(text: Any, columns: Sequence[str] = ()) -> tuple[str | None, list[Term]]:
-    from formulae.parser import ParseError, Parser
-    from formulae.scanner import ScanError, Scanner
-
+def _read(text: object, columns: Sequence[str] = ()) -> tuple[str | None, list[Term]]:
     if not isinstance(text, str):
         raise InputError(f"A formula must be text such as 'y ~ a * b', not {checks.shown(text)}.")
-    limits.within(len(text), limits.FORMULA_LENGTH, "characters in a formula")
-    try:
-        # R's ^ is the parser's **, except inside backticks.
-        pieces = [
-            part if i % 2 else part.replace("^", "**") for i, part in enumerate(text.split("`"))
-        ]
-        tokens = Scanner("`".join(pieces)).scan(add_intercept=False)
-        depths = itertools.accumulate(
-            (token.kind == "LEFT_PAREN") - (token.kind == "RIGHT_PAREN") for token in tokens
+    return _FormulaReader(text, columns).formula()
+
+
+class _FormulaReader(Tokens):
+    """Expands Wilkinson's notation into terms, by recursive descent."""
+
+    def __init__(self, text: str, columns: Sequence[str]) -> None:
+        super().__init__(text, _TOKEN, "a formula")
+        self._columns = columns
+
+    def error(self, expected: str) -> InputError:
+        return InputError(
+            f"Cannot read the formula {checks.shown(self.text)}: {expected} should stand before "
+            f"{self.place}. {_HELP}"
         )
-        limits.within(max(depths), limits.FORMULA_NESTING, "nested parentheses")
-        if any(token.kind == "PIPE" for token in tokens):
-            raise InputError("Leave terms with | out: name random factors in subject= or random=.")
-        if columns and any(token.kind == "PERIOD" for token in tokens):
-            others = [f"`{name}`" for name in columns if name != tokens[0].lexeme.strip("`")]
-            spelled = Scanner(f"({' + '.join(others)})").scan(add_intercept=False)[:-1]
-            tokens = [
-                t for token in tokens for t in (spelled if token.kind == "PERIOD" else [token])
-            ]
-        parser = Parser(tokens)
-        tree = parser.parse()
-        if not parser.at_end():
-            raise ParseError
-        if _operator(tree) == "~":
-            return _name(tree.left), _expand(tree.right)
-        return None, _expand(tree)
-    except InputError:
-        raise
-    except (ScanError, ParseError, IndexError, RecursionError, ValueError, TypeError) as error:
-        raise InputError(f"Cannot read the formula {checks.shown(text)}. {_HELP}") from error
+
+    def formula(self) -> tuple[str | None, list[Term]]:
+        if self.holds("|"):
+            raise InputError(
+                "Leave terms with | out: name random factors in ",
+                keyword("subject"),
+                " or ",
+                keyword("random"),
+                ".",
+            )
+        response = None
+        if self.holds("~"):
+            response = self._name()
+            self.expect("~")
+            self._columns = [name for name in self._columns if name != response]
+        terms = self._sum()
+        self.finish()
+        return response, terms
+
+    def _name(self) -> str:
+        if not (token := self.take_matching(_NAME)):
+            raise self.error("a column's name")
+        return token.strip("`")
+
+    def _sum(self) -> list[Term]:
+        terms = self._crossing()
+        while sign := self.take("+", "-"):
+            more = self._crossing()
+            terms = _distinct(terms + more) if sign == "+" else _without(terms, _some(more))
+        return terms
+
+    def _crossing(self) -> list[Term]:
+        terms = self._interaction()
+        while self.take("*"):
+            more = _some(self._interaction())
+            terms = _distinct(terms + more + _products(terms, more))
+        return terms
+
+    def _interaction(self) -> list[Term]:
+        terms = self._power()
+        while self.take(":"):
+            terms = _distinct(_products(_some(terms), _some(self._power())))
+        return terms
+
+    def _power(self) -> list[Term]:
+        base = terms = self._atom()
+        if self.take("**", "^"):
+            if not (order := self.take_matching(r"[1-9]\d{0,8}")):
+                raise self.error("a whole number")
+            if len(base) == 1:
+                raise InputError(
+                    f"A formula cannot raise {label(base[0])} to a power: add a column."
+                )
+            for _ in range(min(int(order), limits.FACTORS) - 1):
+                terms = _distinct(terms + _products(terms, base))
+        return terms
+
+    def _atom(self) -> list[Term]:
+        if self.take("("):
+            return self.enclosed(self._sum)
+        if self.take("1"):
+            return []
+        if self._columns and self.take("."):
+            return _distinct((name,) for name in self._columns)
+        return [(self._name(),)]
 
 
-def _operator(node: Any) -> str | None:
-    return node.operator.lexeme if type(node).__name__ == "Binary" else None
-
-
-def _name(node: Any) -> str:
-    kind = type(node).__name__
-    if kind == "QuotedName":
-        return node.expression.lexeme[1:-1]
-    if kind == "Variable" and node.level is None:
-        return node.name.lexeme
-    if kind == "Literal" and (node.value is None or isinstance(node.value, bool)):
-        return str(node.value)
-    raise ValueError(kind)
-
-
-def _is_whole_number(node: Any) -> bool:
-    return type(node).__name__ == "Literal" and type(node.value) is int
+def _some(terms: list[Term]) -> list[Term]:
+    if not terms:
+        raise InputError("Every model has an intercept: leave the number out of the formula.")
+    return terms
 
 
 def _distinct(terms: Iterable[Term]) -> list[Term]:
@@ -167,32 +220,9 @@ def _products(left: list[Term], right: list[Term]) -> list[Term]:
     return [first + second for first in left for second in right]
 
 
-def _expand(node: Any) -> list[Term]:
-    if type(node).__name__ == "Grouping":
-        return _expand(node.expression)
-    if _is_whole_number(node) and node.value == 1:
-        return []
-    if (operator := _operator(node)) is None:
-        return [(_name(node),)]
-    left = _expand(node.left)
-    if operator == "**" and _is_whole_number(node.right) and node.right.value > 0:
-        if len(left) == 1:
-            raise InputError(f"A formula cannot raise {label(left[0])} to a power: add a column.")
-        terms = left
-        for _ in range(min(node.right.value, limits.FACTORS) - 1):
-            terms = _distinct(terms + _products(terms, left))
-        return terms
-    right = _expand(node.right)
-    if operator == "+":
-        return _distinct(left + right)
-    if not right:
-        raise InputError("Every model has an intercept: leave the number out of the formula.")
-    if operator == "-":
-        for name in set(itertools.chain(*right)) - set(itertools.chain(*left)):
-            raise checks.unknown(
-                "predictor to remove called", name, dict.fromkeys(itertools.chain(*left))
-            )
-        return [term for term in left if set(term) not in map(set, right)]
-    if operator in ("*", ":"):
-        return _distinct((left + right if operator == "*" else []) + _products(left, right))
-    raise ValueError(operator)
+def _without(terms: list[Term], removed: list[Term]) -> list[Term]:
+    known = dict.fromkeys(itertools.chain(*terms))
+    for name in itertools.chain(*removed):
+        if name not in known:
+            raise checks.unknown("predictor to remove called", name, known)
+    return [term for term in terms if set(term) not in map(set, removed)]

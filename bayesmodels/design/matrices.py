@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,10 +14,15 @@ from bayesmodels import limits
 from bayesmodels.analytic.cross_products import CrossProducts
 from bayesmodels.analytic.linear_model import Group, LinearModel
 from bayesmodels.design import screening
+from bayesmodels.design.coding import Standardised
 from bayesmodels.design.formula import Term
-from bayesmodels.design.linear import Design
+from bayesmodels.design.predictors import Predictors
 from bayesmodels.design.random_terms import RandomTerm
+from bayesmodels.errors import Argument
 from bayesmodels.records import Floats
+
+if TYPE_CHECKING:
+    from scipy import sparse
 
 COVARIATES: Term = ()
 _VALUES_AT_ONCE = 2_000_000
@@ -40,29 +45,30 @@ class Compiled:
 class Matrices:
     """The work on a design's rows that all its models share."""
 
-    def __init__(self, design: Design) -> None:
-        self.design, self.fixed = design, 1 + sum(map(len, design.spans.values()))
-        widths = {grouping.name: 0 for grouping in design.groupings}
-        for term in design.random_terms:
+    def __init__(self, predictors: Predictors, response: Standardised) -> None:
+        self.predictors, self.fixed = predictors, 1 + sum(map(len, predictors.spans.values()))
+        self.response = response
+        widths = {grouping.name: 0 for grouping in predictors.groupings}
+        for term in predictors.random_terms:
             widths[term.grouping.name] += term.width * len(term.grouping.levels)
         widest = max(widths, key=widths.__getitem__, default=None)
-        self.blocked = [term for term in design.random_terms if term.grouping.name == widest]
-        self.crossed = [term for term in design.random_terms if term.grouping.name != widest]
+        self.blocked = [term for term in predictors.random_terms if term.grouping.name == widest]
+        self.crossed = [term for term in predictors.random_terms if term.grouping.name != widest]
         self.random_terms = [*self.blocked, *self.crossed]
         self.crossed_sizes = [term.width * len(term.grouping.levels) for term in self.crossed]
         self.block_width = sum(term.width for term in self.blocked)
-        way_out = "Try random_slopes=False."
-        limits.within(sum(self.crossed_sizes), limits.COLUMNS, "crossed random effects", way_out)
-        limits.within(self.block_width, limits.COLUMNS_A_SUBJECT, "effects a subject", way_out)
+        way_out = "Try ", Argument("random_slopes", False), "."
+        limits.within(sum(self.crossed_sizes), limits.COLUMNS, "crossed random effects", *way_out)
+        limits.within(self.block_width, limits.COLUMNS_A_SUBJECT, "effects a subject", *way_out)
 
     def _chunks(self, values_a_row: int) -> Iterator[tuple[slice, Floats]]:
         """Some rows, with their fixed columns and the response."""
         size = max(2 * self.fixed, _VALUES_AT_ONCE // values_a_row)
-        for start in range(0, self.design.size, size):
+        for start in range(0, self.predictors.size, size):
             rows = slice(start, start + size)
             yield (
                 rows,
-                np.column_stack([self.design.fixed_columns(rows), self.design.response.z[rows]]),
+                np.column_stack([self.predictors.fixed_columns(rows), self.response.z[rows]]),
             )
 
     @cached_property
@@ -71,7 +77,7 @@ class Matrices:
         root = np.empty((0, self.fixed + 1))
         for _, columns in self._chunks(self.fixed):
             root = np.linalg.qr(np.vstack([root, columns]), mode="r")
-        screening.check_rank(root[:-1, :-1], self.design.spans)
+        screening.check_rank(root[:-1, :-1], self.predictors.spans)
         return root
 
     @cached_property
@@ -111,7 +117,7 @@ class Matrices:
             fit = np.linalg.pinv(scaled[:-1, :-1], 1e-11, hermitian=True) @ scaled[:-1, -1]
             spanned = np.abs(scaled[:-1, :-1]).max() < 1e-12
             residual = (scaled[-1, -1] - (0 if spanned else fit @ scaled[:-1, -1])) * sizes[-1] ** 2
-        share = max(float(residual), 0.0) / self.design.size
+        share = max(float(residual), 0.0) / self.predictors.size
         screening.check_residual(math.sqrt(share), _RESOLUTION)
         return share
 
@@ -128,14 +134,18 @@ class Matrices:
 
     def compile(self, terms: Sequence[Term], scales: Mapping[Term, float]) -> Compiled:
         """The model with these fixed terms. Covariates are whitened, as they share a prior."""
-        design, identity = self.design, np.eye(self.fixed)
+        predictors, identity = self.predictors, np.eye(self.fixed)
         random = self.random_terms
-        groups = [_random_group(term, design.size, scales[term.names]) for term in random]
-        pieces = {t: identity[:, design.spans[t]] for t in terms if not design.has_covariate(t)}
-        norms = {term: self._norms[design.spans[term]].min() for term in pieces}
-        if continuous := [design.spans[term] for term in terms if design.has_covariate(term)]:
+        groups = [_random_group(term, predictors.size, scales[term.names]) for term in random]
+        pieces = {
+            t: identity[:, predictors.spans[t]] for t in terms if not predictors.has_covariate(t)
+        }
+        norms = {term: self._norms[predictors.spans[term]].min() for term in pieces}
+        if continuous := [
+            predictors.spans[term] for term in terms if predictors.has_covariate(term)
+        ]:
             span = np.concatenate(continuous)
-            covariance = self.centred_gram[np.ix_(span, span)] / design.size
+            covariance = self.centred_gram[np.ix_(span, span)] / predictors.size
             pieces[COVARIATES] = identity[:, span] @ np.linalg.inv(np.linalg.cholesky(covariance)).T
             norms[COVARIATES] = (self._norms[span] / np.diag(covariance)).min()
         sizes = [piece.shape[1] for piece in pieces.values()]
@@ -149,7 +159,7 @@ class Matrices:
         column_groups = np.repeat(labels, [*self.crossed_sizes, 1, *sizes])
         products = self.products.transformed(matrix)
         model = LinearModel(
-            products, column_groups, groups, len(random), design.size, self.unexplained
+            products, column_groups, groups, len(random), predictors.size, self.unexplained
         )
         ends = np.cumsum([1, *sizes])
         return Compiled(
@@ -162,7 +172,7 @@ def _random_group(term: RandomTerm, rows: int, scale: float) -> Group:
     return Group(levels * term.width - (not term.term), rows / (levels * term.cells), scale)
 
 
-def _spread(coding: Floats, codes: np.ndarray, levels: int) -> Any:
+def _spread(coding: Floats, codes: np.ndarray, levels: int) -> sparse.csr_array:
     """A sparse matrix with each row's coding in the columns of its level."""
     from scipy import sparse
 
@@ -172,6 +182,6 @@ def _spread(coding: Floats, codes: np.ndarray, levels: int) -> Any:
     return sparse.csr_array(parts, shape=(size, levels * width))
 
 
-def _indicators(term: RandomTerm, rows: slice, size: int) -> Any:
+def _indicators(term: RandomTerm, rows: slice, size: int) -> sparse.csr_array:
     grouping = term.grouping
     return _spread(term.columns(rows, size), grouping.codes[rows], len(grouping.levels))

@@ -5,23 +5,19 @@ from __future__ import annotations
 import itertools
 import math
 import re
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bayesmodels import checks, limits
-from bayesmodels.design.columns import as_frame, as_numbers, column
+from bayesmodels import limits
+from bayesmodels.data.printed_anova import PrintedAnova
 from bayesmodels.design.formula import Formula, label
 from bayesmodels.errors import InputError
 from bayesmodels.records import Floats
 
-_ERROR_NAMES = ("error", "residual", "residuals")
-_TOTAL_NAMES = ("total", "corrected total")
-
 
 @dataclass(frozen=True, eq=False)
-class PrintedTable:
+class FactorialTable:
     """Arrays follow the formula's terms; `cells` counts the cells among each term's factors."""
 
     formula: Formula
@@ -31,44 +27,50 @@ class PrintedTable:
     ss_error: float
     df_error: int
 
+    @property
+    def rows(self) -> int:
+        return int(self.df.sum()) + self.df_error + 1
 
-def read_table(table: Any) -> PrintedTable:
-    frame = as_frame(table)
-    limits.within(len(frame), limits.TERMS + 3, "sources")
-    labels = column(frame, "source") if "source" in frame.columns else frame.index
-    if not all(isinstance(source, str) for source in labels):
-        raise InputError("The table must be indexed by source, such as 'A', 'B', 'A:B', 'Error'.")
-    df, ss = (as_numbers(column(frame, name), f"Column {name!r}") for name in ("df", "ss"))
-    rows: dict[frozenset[str], tuple[int, float]] = {}
-    errors: list[tuple[int, float]] = []
-    totals: list[tuple[int, float]] = []
-    spellings = []
-    for source, *values in zip(map(str.strip, labels), df, ss, strict=True):
-        row = (
-            checks.count(f"The df of {source!r}", values[0], 1),
-            checks.between(f"The sum of squares of {source!r}", values[1], 0, 1e300),
+    @property
+    def total(self) -> float:
+        return float(self.ss.sum() + self.ss_error)
+
+    @classmethod
+    def of(cls, printed: PrintedAnova) -> FactorialTable:
+        """Refuses a table that cannot be of a balanced between-subject design."""
+        if len(printed.strata) > 1 or printed.is_within:
+            raise InputError(
+                "The table needs exactly one 'Error' row. Repeated measures need their raw data, "
+                "or bm.bic.from_f."
+            )
+        terms, error = printed.strata[0]
+        formula = Formula.of("", (term.factors for term in terms))
+        _refuse_run_together(formula.variables)
+        rows = {frozenset(term.factors): (term.df, term.ss) for term in terms}
+        df, ss = np.array([rows[frozenset(term)] for term in formula.terms], dtype=float).T
+        levels = {name: rows[frozenset([name])][0] + 1 for name in formula.variables}
+        for term, own in zip(formula.terms, df, strict=True):
+            if own != (expected := math.prod(levels[name] - 1 for name in term)):
+                raise InputError(
+                    f"The degrees of freedom don't add up: {label(term)} has {own:g}, but its main "
+                    f"effects imply {expected:g}."
+                )
+        limits.within(printed.n, limits.ROWS, "observations")
+        if printed.obstacle:
+            raise InputError(f"This table needs its raw data: {printed.obstacle}.")
+        cells = np.array([float(math.prod(map(levels.__getitem__, t))) for t in formula.terms])
+        return cls(formula, ss, df, cells, error.ss, int(error.df))
+
+    def resized(self, n: int) -> FactorialTable:
+        """With about n observations, and the same estimate of each effect's size."""
+        step = math.lcm(*self.cells.astype(int))
+        rows = step * round(n / step)
+        if (df_error := rows - 1 - int(self.df.sum())) < 1:
+            raise InputError(f"n = {n} leaves this design no error degrees of freedom.")
+        growth = rows / self.rows
+        return replace(
+            self, ss=self.ss * growth, ss_error=self.ss_error * growth, df_error=df_error
         )
-        if source.casefold() in _ERROR_NAMES + _TOTAL_NAMES:
-            (errors if source.casefold() in _ERROR_NAMES else totals).append(row)
-        elif source.casefold() in ("intercept", "(intercept)", "corrected model"):
-            raise InputError(f"Leave the row {source!r} out: list the terms and 'Error'.")
-        else:
-            spellings.append([part.strip(" `") for part in re.split(r"[:*×✻✽∗]| [xX] ", source)])
-            if rows.setdefault(frozenset(spellings[-1]), row) is not row:
-                raise InputError(f"The table lists {source!r} twice.")
-    if len(errors) != 1:
-        raise InputError(
-            f"The table needs exactly one 'Error' row, not {len(errors)}. Repeated measures need "
-            "their raw data, or bm.bic.from_f."
-        )
-    formula = Formula.of("", spellings)
-    _refuse_run_together(formula.variables)
-    df, ss = np.array([rows[frozenset(term)] for term in formula.terms]).T
-    levels = {name: rows[frozenset([name])][0] + 1 for name in formula.variables}
-    cells = np.array([float(math.prod(levels[name] for name in term)) for term in formula.terms])
-    printed = PrintedTable(formula, ss, df, cells, errors[0][1], errors[0][0])
-    _check_balance(printed, levels, totals)
-    return printed
 
 
 def _refuse_run_together(factors: tuple[str, ...]) -> None:
@@ -81,31 +83,3 @@ def _refuse_run_together(factors: tuple[str, ...]) -> None:
                     f"{bare[joined]!r} looks like an interaction. Write it as "
                     f"'{bare[first]}:{bare[second]}' or, if it is a factor, rename it."
                 )
-
-
-def _check_balance(
-    table: PrintedTable, levels: dict[str, int], totals: list[tuple[int, float]]
-) -> None:
-    for term, df in zip(table.formula.terms, table.df, strict=True):
-        if df != (expected := math.prod(levels[name] - 1 for name in term)):
-            raise InputError(
-                f"The degrees of freedom don't add up: {label(term)} has {df:g}, but its main "
-                f"effects imply {expected}."
-            )
-    rows, total = int(table.df.sum()) + table.df_error + 1, table.ss.sum() + table.ss_error
-    limits.within(rows, limits.ROWS, "observations")
-    if rows % (cells := math.prod(levels.values())):
-        raise InputError(
-            f"The degrees of freedom don't add up to a balanced design: {rows:,} observations "
-            f"cannot fill {cells:,} cells equally. An unbalanced design needs its raw data."
-        )
-    if not table.ss_error > 1e-28 * total:
-        raise InputError(
-            "The error's sum of squares is 0, so there is no variation to test against."
-        )
-    for df_total, ss_total in totals:
-        if df_total != rows - 1 or not math.isclose(ss_total, total, rel_tol=2e-3):
-            raise InputError(
-                f"The rows add up to df = {rows - 1} and ss = {total:.6g}, not to the total's "
-                f"{df_total} and {ss_total:.6g}. An unbalanced design needs its raw data."
-            )

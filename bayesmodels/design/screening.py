@@ -3,39 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bayesmodels import checks, limits
-from bayesmodels.design.columns import Factor, grid_codes, varies_within
-from bayesmodels.design.formula import Formula, Term, label
-from bayesmodels.errors import InputError
+from bayesmodels import checks
+from bayesmodels.data.factors import AS_CATEGORICAL, Factor, grid_codes
+from bayesmodels.design.formula import Term, label
+from bayesmodels.errors import Argument, InputError
 from bayesmodels.numerics.rounding import rounding_noise
 from bayesmodels.records import Floats
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _MOST_NUMERIC_LEVELS = 20
 # The share of a column's variance that the earlier columns must leave unexplained.
 _SMALLEST_TOLERANCE = 1e-10
-
-
-def check_roles(formula: Formula, covariates: Sequence[str], random: Sequence[str]) -> None:
-    for name in covariates:
-        if name not in formula.variables:
-            raise InputError(
-                f"The covariate {checks.shown(name)} is not among the formula's predictors: "
-                f"{checks.listed(formula.variables)}. Add it to the formula."
-            )
-    for index, name in enumerate(random):
-        if name in (formula.response, *formula.variables, *random[:index]):
-            raise InputError(
-                f"{name!r} is named twice. A subject or random factor stays out of the formula."
-            )
-    limits.within(len(set(formula.variables) - set(covariates)), limits.FACTORS, "factors")
-    limits.within(len(random), limits.FACTORS, "random factors")
 
 
 def check_varies(name: str, spread: float, values: Floats) -> None:
@@ -43,10 +23,8 @@ def check_varies(name: str, spread: float, values: Floats) -> None:
         raise InputError(f"There is no variation in {name!r}: all its values are the same.")
 
 
-def check_not_continuous(factor: Factor, values: pd.Series) -> None:
+def check_not_continuous(factor: Factor) -> None:
     """Numbers with many levels, or many lone ones, in unequal counts, were not designed."""
-    if values.dtype.kind != "f" and values.dtype.kind not in "iu":
-        return
     counts = np.bincount(factor.codes[factor.codes >= 0], minlength=1)
     designed = counts.min() >= max(2, 0.75 * counts.max())
     scattered = len(counts) > 5 and 3 * (counts == 1).sum() >= len(counts)
@@ -54,7 +32,11 @@ def check_not_continuous(factor: Factor, values: pd.Series) -> None:
         raise InputError(
             f"{factor.name!r} looks continuous: it has {len(counts):,} different numbers in "
             f"{counts.sum():,} rows, which leaves few or no error degrees of freedom for a factor. "
-            "Name it in covariates or, if it is a factor, make the column a pandas Categorical."
+            "Name it in ",
+            Argument("covariates"),
+            " or, if it is a factor, in ",
+            AS_CATEGORICAL,
+            ".",
         )
 
 
@@ -65,21 +47,6 @@ def check_levels(factors: Iterable[Factor]) -> None:
                 f"{factor.name!r} has only the level {checks.listed(factor.levels)} in the "
                 "complete rows. A factor needs two or more."
             )
-
-
-def check_within(subject: Factor, factor: Factor) -> None:
-    """A factor that varies within some subjects must do so within most."""
-    varies = varies_within(subject, factor.codes)
-    repeated = (np.bincount(subject.codes) > 1).sum()
-    # Dropouts have one row, so they count against a factor only when they are most.
-    if 2 * varies.sum() < repeated or 4 * varies.sum() < len(varies):
-        culprits = [subject.levels[index] for index in varies.nonzero()[0]]
-        raise InputError(
-            f"{factor.name!r} varies within only {len(culprits):,} of the {len(varies):,} levels "
-            f"of {subject.name!r}: {checks.listed(culprits, 5)}. Correct the typo or, if groups "
-            "reuse ids, give each subject an id of their own. If the others dropped out, name "
-            "the factor in incomplete=."
-        )
 
 
 def check_cells(terms: Sequence[Term], factors: Mapping[str, Factor]) -> None:

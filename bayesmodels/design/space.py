@@ -4,24 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Literal
 
 import numpy as np
 from scipy import special
 
 from bayesmodels import checks, limits
 from bayesmodels.design.formula import Formula, Term, label
-from bayesmodels.errors import InputError
+from bayesmodels.errors import Argument, InputError, keyword
 from bayesmodels.priors import Beta, Point
-from bayesmodels.records import Floats
+from bayesmodels.records import Floats, Inclusion, TermModels
 
-if TYPE_CHECKING:
-    import pandas as pd
+type ModelPrior = Literal["uniform", "beta-binomial"] | Beta | Point
 
 _MODEL_PRIORS: dict[str, Beta | Point] = {"uniform": Point(0.5), "beta-binomial": Beta(1, 1)}
 
 
-def inclusion_prior(model_prior: Any) -> Beta | Point:
+def inclusion_prior(model_prior: ModelPrior) -> Beta | Point:
     """A prior over models, as the prior on each term's chance of being in."""
     if isinstance(model_prior, Beta) or (
         isinstance(model_prior, Point) and 0 < model_prior.value < 1
@@ -30,8 +29,9 @@ def inclusion_prior(model_prior: Any) -> Beta | Point:
     if isinstance(model_prior, str) and model_prior in _MODEL_PRIORS:
         return _MODEL_PRIORS[model_prior]
     raise InputError(
-        "model_prior must be 'uniform', 'beta-binomial', or a Beta or Point prior on the chance "
-        f"that a term is included, not {checks.shown(model_prior)}."
+        Argument("model_prior"),
+        " must be 'uniform', 'beta-binomial', or a Beta or Point prior on the chance "
+        f"that a term is included, not {checks.shown(model_prior)}.",
     )
 
 
@@ -50,22 +50,26 @@ class ModelSpace:
     """
 
     def __init__(self, formula: Formula, keep: Collection[str], limit: int) -> None:
-        self.formula, terms = formula, formula.terms
+        self.formula, self.keep, terms = formula, tuple(keep), formula.terms
         self._below = np.array([[set(low) < set(high) for low in terms] for high in terms])
         named = {term for spelling in keep for term in formula.terms_in(spelling)}
         self.kept = np.array([any(set(term) <= set(other) for other in named) for term in terms])
         if self.kept.all():
-            raise InputError("keep holds every term, which leaves nothing to test.")
+            raise InputError(Argument("keep"), " holds every term, which leaves nothing to test.")
         free_main_effects = sum(len(term) == 1 for term in terms) - sum(
             len(term) == 1 for term, kept in zip(terms, self.kept, strict=True) if kept
         )
-        way_out = "Drop terms from the formula, or hold some in every model with keep=."
-        limits.within(2**free_main_effects, limit, "models or more", way_out)
+        way_out = (
+            "Drop terms from the formula, or hold some in every model with ",
+            keyword("keep"),
+            ".",
+        )
+        limits.within(2**free_main_effects, limit, "models or more", *way_out)
         membership, names, self.growth = np.zeros((1, len(terms)), dtype=bool), [""], []
         for index, term in enumerate(terms):
             extended = membership[:, self._below[index]].all(axis=1).nonzero()[0]
             staying = 0 if self.kept[index] else len(names)
-            limits.within(staying + len(extended), limit, "models or more", way_out)
+            limits.within(staying + len(extended), limit, "models or more", *way_out)
             larger = membership[extended]
             larger[:, index] = True
             membership = np.vstack([membership[:staying], larger])
@@ -80,7 +84,7 @@ class ModelSpace:
     def positions(self) -> dict[str, int]:
         return {name: position for position, name in enumerate(self.names)}
 
-    def find(self, spelling: Any) -> str:
+    def find(self, spelling: object) -> str:
         """The name of a model. Kept terms may be left unsaid."""
         chosen = self.formula.terms_in(spelling)
         row = self.kept | [term in chosen for term in self.formula.terms]
@@ -104,10 +108,8 @@ class ModelSpace:
             log_weights = special.betaln(inclusion.a + included, inclusion.b + excluded)
         return np.exp(log_weights - log_weights.max())
 
-    def term_comparisons(self, models: str) -> pd.DataFrame:
+    def term_comparisons(self, models: Inclusion) -> dict[str, TermModels]:
         """For each term that is not kept, the models with it and those without."""
-        import pandas as pd
-
         rows = {}
         for index in (~self.kept).nonzero()[0]:
             present = self.membership[:, index]
@@ -124,6 +126,5 @@ class ModelSpace:
                 text = (
                     f"all models with it ({len(sides[0]):,}) over all without ({len(sides[1]):,})"
                 )
-            rows[label(self.formula.terms[index])] = (*sides, text)
-        index_of_terms = pd.Index(list(rows), name="term")
-        return pd.DataFrame(rows.values(), index_of_terms, ["with", "without", "comparison"])
+            rows[label(self.formula.terms[index])] = TermModels(*sides, text)
+        return rows

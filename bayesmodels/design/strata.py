@@ -7,14 +7,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bayesmodels.data.factors import Factor, grid_codes
 from bayesmodels.design.coding import contrasts
-from bayesmodels.design.columns import Factor, grid_codes
-from bayesmodels.design.linear import Design
+from bayesmodels.design.predictors import Predictors
 from bayesmodels.records import Floats
 
 
 @dataclass(frozen=True)
-class Source:
+class Variation:
     """One row of the table. `norm` is the squared length of each of its design columns."""
 
     ss: float
@@ -23,17 +23,17 @@ class Source:
 
 
 @dataclass(frozen=True)
-class Table:
+class StrataTable:
     """Sums of squares of the standardised response.
 
     `random` follows the design's random terms; `stratum` gives each fixed term's position
     among them, or -1 for the error's stratum.
     """
 
-    fixed: Sequence[Source]
-    random: Sequence[Source]
+    fixed: Sequence[Variation]
+    random: Sequence[Variation]
     stratum: np.ndarray
-    error: Source
+    error: Variation
 
 
 def _rotated(means: Floats, axes: range) -> Floats:
@@ -57,19 +57,21 @@ def _equal_counts(codes: np.ndarray, cells: int) -> bool:
     return cells <= len(codes) and np.ptp(np.bincount(codes, minlength=cells)) == 0
 
 
-def balanced_table(design: Design) -> Table | None:
+def balanced_table(predictors: Predictors, z: Floats) -> StrataTable | None:
     """None unless every group has equally many subjects, and every cell equally many rows."""
-    if design.covariates or len(design.groupings) > 1:
+    if predictors.covariates or len(predictors.groupings) > 1:
         return None
-    size, z = design.size, design.response.z
-    if math.prod(len(factor.levels) for factor in design.factors.values()) > size:
+    size = predictors.size
+    if math.prod(len(factor.levels) for factor in predictors.factors.values()) > size:
         return None
-    names = design.within[design.groupings[0].name] if design.groupings else ()
-    within = [design.factors[name] for name in names]
-    between = [factor for name, factor in design.factors.items() if name not in names]
+    names = predictors.within[predictors.groupings[0].name] if predictors.groupings else ()
+    within = [predictors.factors[name] for name in names]
+    between = [factor for name, factor in predictors.factors.items() if name not in names]
     group, groups = grid_codes(between, size)
     # Without subjects, each group stands as one.
-    unit = design.groupings[0] if design.groupings else Factor("", tuple(range(groups)), group)
+    unit = (
+        predictors.groupings[0] if predictors.groupings else Factor("", tuple(range(groups)), group)
+    )
     cell, cells = grid_codes([unit, *within], size)
     if not (_equal_counts(cell, cells) and _equal_counts(group, groups)):
         return None
@@ -81,38 +83,48 @@ def balanced_table(design: Design) -> Table | None:
     between_shape, within_shape = ([len(f.levels) for f in part] for part in (between, within))
     scores = means.reshape(units, -1)[np.argsort(group_of_unit, kind="stable")]
     scores = math.sqrt(replicates) * scores.reshape(groups, -1, *within_shape)
-    within_axes, all_axes = range(2, scores.ndim), range(len(design.factors))
+    within_axes, all_axes = range(2, scores.ndim), range(len(predictors.factors))
     group_means = scores.mean(axis=1, keepdims=True)
     deviations = _rotated(scores - group_means, within_axes)
     residual = np.array(_squares_by_term(deviations, within_axes).sum(axis=(0, 1)))
     effects = _rotated(group_means.reshape(between_shape + within_shape), all_axes)
     explained = _squares_by_term(effects, all_axes) * (units // groups)
-    return _assembled(design, [*between, *within], explained, residual, pure_error)
+    return _assembled(predictors, [*between, *within], explained, residual, pure_error)
 
 
 def _assembled(
-    design: Design, factors: list[Factor], explained: Floats, residual: Floats, pure_error: float
-) -> Table:
+    predictors: Predictors,
+    factors: list[Factor],
+    explained: Floats,
+    residual: Floats,
+    pure_error: float,
+) -> StrataTable:
     """Each effect goes to its term if the formula has it, and otherwise to its stratum."""
-    size, names = design.size, [factor.name for factor in factors]
+    size, names = predictors.size, [factor.name for factor in factors]
     within = names[len(names) - residual.ndim :]
     fixed, homes = [], []
-    for term in design.formula.terms:
+    for term in predictors.formula.terms:
         index = tuple(int(name in term) for name in names)
-        fixed.append(Source(float(explained[index]), design.width(term), size / design.cells(term)))
+        fixed.append(
+            Variation(
+                float(explained[index]), predictors.width(term), size / predictors.cells(term)
+            )
+        )
         homes.append(set(term) & set(within))
         explained[index] = 0
     explained[(0,) * len(names)] = 0
     residual += explained.sum(axis=tuple(range(len(names) - residual.ndim)))
     random, stratum = [], np.full(len(fixed), -1)
-    for position, random_term in enumerate(design.random_terms):
+    for position, random_term in enumerate(predictors.random_terms):
         index = tuple(int(name in random_term.term) for name in within)
         inside = [home == set(random_term.term) for home in homes]
         stratum[inside] = position
         units = len(random_term.grouping.levels)
         df = units * random_term.width - (not random_term.within)
         df -= sum(source.df for source in itertools.compress(fixed, inside))
-        random.append(Source(float(residual[index]), df, size / (units * random_term.cells)))
+        random.append(Variation(float(residual[index]), df, size / (units * random_term.cells)))
         residual[index] = 0
     error_df = size - 1 - sum(source.df for source in (*fixed, *random))
-    return Table(fixed, random, stratum, Source(pure_error + float(residual.sum()), error_df))
+    return StrataTable(
+        fixed, random, stratum, Variation(pure_error + float(residual.sum()), error_df)
+    )

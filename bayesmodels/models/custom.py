@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+import pickle
+from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from bayesmodels import checks
-from bayesmodels.comparison import Comparison
-from bayesmodels.comparison.scores import PriorProbs
+from bayesmodels.core.comparison import Comparison
+from bayesmodels.core.hypotheses import ReadOnly
+from bayesmodels.core.hypothesis_test import BuiltInTest
 from bayesmodels.errors import InputError
-from bayesmodels.models.base import HypothesisTest
-from bayesmodels.records import Description, Evidence, Seed
+from bayesmodels.model import Model
+from bayesmodels.records import Bic, Description, Evidence, Fact, Potentials, PriorProbs, Seed
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -25,7 +27,7 @@ def evidence(
     *,
     random_seed: Seed = None,
     target_error: float | None = None,
-    potentials: Mapping[str, str] | None = None,
+    potentials: Potentials | None = None,
     shared: Collection[str] = (),
     executor: Executor | None = None,
     progress: bool | None = None,
@@ -57,9 +59,20 @@ def evidence(
         If the model has no evidence, or an argument is invalid.
     EvidenceError
         If the sampler's checks fail, even with more effort.
+
+    Examples
+    --------
+    >>> with pm.Model() as model:
+    ...     _ = pm.Binomial("correct", 12, pm.Beta("rate", 1, 1), observed=9)
+    >>> round(bm.evidence(model, random_seed=1).log, 1)
+    -2.6
+
+    References
+    ----------
+    Del Moral, Doucet and Jasra (2006), Sequential Monte Carlo samplers.
     """
     from bayesmodels import smc
-    from bayesmodels.smc.roles import check_declarations
+    from bayesmodels.graph.roles import check_declarations
 
     check_declarations({"model": model}, potentials, shared)
     return smc.integrate(
@@ -79,12 +92,12 @@ def compare(
     prior_probs: PriorProbs = None,
     random_seed: Seed = None,
     target_error: float | None = None,
-    potentials: Mapping[str, str] | None = None,
+    potentials: Potentials | None = None,
     shared: Collection[str] = (),
     executor: Executor | None = None,
     progress: bool | None = None,
-    n: PerModel = None,
-    k: PerModel = None,
+    bic_n: PerModel = None,
+    bic_k: PerModel = None,
 ) -> Comparison:
     """Compare PyMC models of the same data, by full Bayes and by BIC.
 
@@ -96,7 +109,7 @@ def compare(
         Prior weights of the models, by name or in order.
     shared : collection of str
         Variables whose improper prior is the same in every model.
-    n, k : float or mapping of str to float, optional
+    bic_n, bic_k : float or mapping of str to float, optional
         BIC's numbers of observations and of parameters, for all models or by name, in place of
         those read off each model.
     random_seed, target_error, potentials, executor, progress
@@ -108,8 +121,21 @@ def compare(
         If the models have different data or improper priors, or one has no evidence.
     EvidenceError
         If the sampler's checks fail for one of them.
+
+    Examples
+    --------
+    >>> with pm.Model() as chance:
+    ...     _ = pm.Binomial("correct", 12, 0.5, observed=9)
+    >>> with pm.Model() as skill:
+    ...     _ = pm.Binomial("correct", 12, pm.Beta("rate", 1, 1), observed=9)
+    >>> result = bm.compare({"chance": chance, "skill": skill}, random_seed=1)
+    >>> round(result.bayes_factor("skill", "chance"), 1)
+    1.4
     """
-    return ModelComparison(models, potentials=potentials, shared=shared, n=n, k=k).compare(
+    test = ModelComparison.of(
+        models, potentials=potentials, shared=shared, bic_n=bic_n, bic_k=bic_k
+    )
+    return test.compare(
         prior_probs=prior_probs,
         random_seed=random_seed,
         target_error=target_error,
@@ -118,37 +144,61 @@ def compare(
     )
 
 
-@dataclass(frozen=True)
-class _Snapshot:
-    """A model as it was when declared. BIC and posteriors come later, perhaps after set_data."""
+@dataclass(frozen=True, eq=False)
+class StoredModel(Model):
+    """A PyMC model as it was declared. BIC and posteriors come later, perhaps after set_data."""
 
     pickled: bytes
-    summary: str
+    free_variables: str
+    improper: Sequence[str]
+    roles: Potentials
+    bic_n: float | None
+    bic_k: float | None
+
+    @property
+    def meaning(self) -> str:
+        return self.free_variables or "no free parameters"
+
+    @property
+    def shared(self) -> Sequence[str]:
+        return self.improper
+
+    @property
+    def potentials(self) -> Potentials:
+        return self.roles
+
+    @property
+    def has_estimate(self) -> bool:
+        return bool(self.free_variables)
+
+    def to_pymc(self) -> pm.Model:
+        return pickle.loads(self.pickled)
+
+    def bic(self) -> Bic:
+        return self.numerical_bic(self.bic_n, self.bic_k)
 
 
-@dataclass(frozen=True, init=False, eq=False, repr=False)
-class ModelComparison(HypothesisTest):
-    """A test whose hypotheses are whole PyMC models; `compare` describes the arguments."""
+@dataclass(frozen=True, eq=False, repr=False)
+class ModelComparison(BuiltInTest):
+    """A test whose hypotheses are whole PyMC models."""
 
-    hypotheses: Mapping[str, _Snapshot]
-    potentials: Mapping[str, str]
-    shared: tuple[str, ...]
-    bic_n: PerModel
-    bic_k: PerModel
+    hypotheses: Mapping[str, StoredModel]
     observations: int
 
-    def __init__(
-        self,
+    @classmethod
+    def of(
+        cls,
         models: Mapping[str, pm.Model],
         *,
-        potentials: Mapping[str, str] | None = None,
+        potentials: Potentials | None = None,
         shared: Collection[str] = (),
-        n: PerModel = None,
-        k: PerModel = None,
-    ) -> None:
+        bic_n: PerModel = None,
+        bic_k: PerModel = None,
+    ) -> ModelComparison:
+        """`compare` describes the arguments."""
         import cloudpickle
 
-        from bayesmodels.smc import observations, roles
+        from bayesmodels.graph import observations, roles
 
         if not (isinstance(models, Mapping) and len(models) >= 2):
             raise InputError(
@@ -158,51 +208,44 @@ class ModelComparison(HypothesisTest):
         assigned = roles.check_declarations(models, potentials, shared)
         observations.check_same_data(models, assigned)
         observations.check_same_improper_priors(models, assigned)
-        self._assign(
-            hypotheses={
-                name: _Snapshot(cloudpickle.dumps(model), _summary(model))
-                for name, model in models.items()
-            },
-            potentials=dict(potentials or {}),
-            shared=tuple(shared),
-            bic_n=_per_model("n", n, 1, models),
-            bic_k=_per_model("k", k, 0, models),
-            observations=max(
-                sum(observations.observed_values(model, each).size for each in model.observed_RVs)
-                for model in models.values()
-            ),
+        ns, ks = _per_model("bic_n", bic_n, 1, models), _per_model("bic_k", bic_k, 0, models)
+        common = tuple(shared), dict(potentials or {})
+        stored = {
+            name: StoredModel(
+                cloudpickle.dumps(model), _summary(model), *common, ns[name], ks[name]
+            )
+            for name, model in models.items()
+        }
+        size = max(
+            sum(observations.observed_values(model, each).size for each in model.observed_RVs)
+            for model in models.values()
         )
+        return cls(ReadOnly(stored), size)
 
-    def to_pymc(self, name: str) -> pm.Model:
-        """A new copy of one model."""
-        import cloudpickle
-
-        return cloudpickle.loads(self.declared[self.resolve(name)].pickled)
+    def model_of(self, hypothesis: StoredModel) -> Model:
+        return hypothesis
 
     def describe(self) -> Description:
-        facts = {}
-        if self.observations:
-            facts["Data"] = f"{self.observations:,} observed value{'s' * (self.observations > 1)}"
-        if self.shared:
-            facts["Shared priors"] = f"improper, on {checks.listed(self.shared)}"
-        return Description("Bayesian comparison of PyMC models", facts)
-
-    def describe_hypothesis(self, hypothesis: _Snapshot) -> str:
-        return hypothesis.summary
+        size, shared = self.observations, next(iter(self.hypotheses.values())).shared
+        data = f"{size:,} observed value{'s' * (size > 1)}" if size else ""
+        improper = Fact("Shared priors", f"improper, on {checks.listed(shared)}" if shared else "")
+        return Description.of("Bayesian comparison of PyMC models", data, [improper])
 
 
 def _summary(model: pm.Model) -> str:
-    if not model.free_RVs:
-        return "no free parameters"
     shown = [each.str_repr() if hasattr(each, "str_repr") else each.name for each in model.free_RVs]
     rest = f" and {len(shown) - 6} more" if len(shown) > 6 else ""
     return ", ".join(shown[:6]) + rest
 
 
-def _per_model(name: str, value: PerModel, lowest: int, models: Collection[str]) -> PerModel:
-    if not isinstance(value, Mapping):
-        return None if value is None else checks.between(name, value, lowest, 1e15)
-    for key in value:
+def _per_model(
+    name: str, given: PerModel, lowest: int, models: Collection[str]
+) -> dict[str, float | None]:
+    values = given if isinstance(given, Mapping) else dict.fromkeys(models, given)
+    for key in values:
         if key not in models:
             raise checks.unknown(f"model for {name} named", key, models)
-    return {key: checks.between(f"{name}[{key!r}]", v, lowest, 1e15) for key, v in value.items()}
+    return {
+        key: None if values.get(key) is None else checks.between(name, values[key], lowest, 1e15)
+        for key in models
+    }

@@ -4,70 +4,107 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Self
 
 import numpy as np
 
 from bayesmodels import checks, limits
 from bayesmodels.analytic import factorial
 from bayesmodels.analytic.regression import DEFAULT_SCALE, log_bf_from_odds, regression_log_bf
-from bayesmodels.design.columns import as_frame
+from bayesmodels.core.hypothesis_test import normalise
+from bayesmodels.data.table import DataTable, Tabular
 from bayesmodels.design.formula import Formula, Term, parse
-from bayesmodels.design.linear import Design, RandomFactors
 from bayesmodels.design.matrices import COVARIATES
-from bayesmodels.design.space import ModelSpace, inclusion_prior
-from bayesmodels.models.linear.on_rows import LinearTest
-from bayesmodels.models.linear.on_table import TableTest
-from bayesmodels.models.linear.scales import checked_scale
+from bayesmodels.design.printed import FactorialTable
+from bayesmodels.design.roles import Roles
+from bayesmodels.design.sample import LinearSample
+from bayesmodels.design.space import ModelPrior, inclusion_prior
+from bayesmodels.models.linear.hypotheses import LinearHypothesis, SpaceHypotheses
+from bayesmodels.models.linear.row_models import RowModels
+from bayesmodels.models.linear.scales import Scales, checked_scale
+from bayesmodels.models.linear.space_test import RowTest
+from bayesmodels.models.linear.table_test import TableTest
 from bayesmodels.numerics.special import LOG_2PI
-from bayesmodels.priors import Beta, Point
-from bayesmodels.records import Description, Floats
+from bayesmodels.records import Classical, Description, Fact, Floats
 
 
-@dataclass(frozen=True, init=False, repr=False, eq=False)
-class Regression(LinearTest):
+class SubsetModels(RowModels):
+    """Under the Zellner–Siow prior, a model's R² is all that its evidence needs."""
+
+    @cached_property
+    def _residual_shares(self) -> Floats:
+        """1 - R² of every model, by Gram–Schmidt along the space's own enumeration."""
+        # Kept terms are projected out first, once, rather than from every model.
+        kept, root = self.space.kept, self.matrices.root
+        order = np.append(np.argsort(~kept, kind="stable"), len(kept))
+        free = np.linalg.qr(root[1:, 1:][:, order], mode="r")[kept.sum() :, kept.sum() :]
+        remaining = free.T[None] / self.predictors.size**0.5
+        for extended in itertools.compress(self.space.growth, ~kept):
+            column, rest = remaining[extended, 0], remaining[extended, 1:]
+            slopes = np.einsum("mcr,mr->mc", rest, column) / (column**2).sum(axis=1, keepdims=True)
+            rest -= slopes[:, :, None] * column[:, None, :]
+            remaining = np.concatenate([remaining[:, 1:], rest])
+        return np.minimum(np.einsum("mcr,mcr->m", remaining, remaining), 1)[self.space.order]
+
+    def log_bayes_factors(self, positions: np.ndarray) -> tuple[Floats, Floats]:
+        shares, rows = self._residual_shares[positions], self.predictors.size
+        sizes, scale = self.space.membership.sum(axis=1)[positions], self.scales.values[COVARIATES]
+        n = np.full(len(shares), float(rows))
+        log_bfs = log_bf_from_odds((1 - shares) / shares, n, sizes, scale)
+        # Nearly collinear predictors magnify the rounding of each residual.
+        condition = np.linalg.cond(self.matrices.root[:-1, :-1])
+        return log_bfs, factorial.numerical_error(0, rows * condition / np.sqrt(shares), log_bfs)
+
+    def log_likelihoods(self, positions: np.ndarray) -> Floats:
+        return -self.predictors.size / 2 * (np.log(self._residual_shares[positions]) + 1 + LOG_2PI)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Regression(RowTest):
     """All subsets of numeric predictors, under the Zellner–Siow prior.
 
     Parameters
     ----------
     formula : str
-        Such as ``"y ~ x1 + x2"``, or ``"y ~ ."`` for all other columns.
-        An interaction is the product of centred predictors. For
-        factors, use `ANOVA` with `covariates`.
+        Such as ``"y ~ x1 + x2"``, or ``"y ~ ."`` for all other columns. An interaction is the
+        product of centred predictors. For factors, use `ANOVA` with `covariates`.
     data : table
     scale : float, default √2/4
+        Of the prior on the standardised slopes.
     keep : sequence of str
         Terms that are in every model, the null included.
     model_prior : {"beta-binomial", "uniform"} or Prior
         Or a Beta or Point prior on the chance that each term is included.
+
+    Examples
+    --------
+    >>> result = bm.Regression("len ~ dose", teeth).compare()
+    >>> round(result.log_bayes_factor("dose", "null"), 1)
+    26.8
+
+    References
+    ----------
+    Liang, Paulo, Molina, Clyde and Berger (2008), Mixtures of g priors for Bayesian variable
+    selection. Rouder and Morey (2012), Default Bayes factors for model selection in regression.
     """
 
-    design: Design
-    space: ModelSpace
-    hypotheses: Mapping[str, Any]
-    inclusion: Beta | Point
-    scales: Mapping[Term, float]
+    formula: str | Formula
+    data: Tabular
+    _: KW_ONLY
+    scale: float = DEFAULT_SCALE
+    keep: Sequence[str] = ()
+    model_prior: ModelPrior = "beta-binomial"
+    hypotheses: Mapping[str, LinearHypothesis] = field(init=False)
 
-    def __init__(
-        self,
-        formula: str | Formula,
-        data: Any,
-        *,
-        scale: float = DEFAULT_SCALE,
-        keep: Sequence[str] = (),
-        model_prior: Any = "beta-binomial",
-    ) -> None:
-        frame = as_frame(data)
-        parsed = parse(formula, list(map(str, frame.columns)))
-        self._assign(scales={COVARIATES: checked_scale("scale", scale)})
-        self._assign(design=Design.from_table(parsed, frame, parsed.variables, RandomFactors()))
-        self._check_estimable()
-        space = ModelSpace(parsed, checks.names("keep", keep), limits.REGRESSION_MODELS)
-        self._assign(
-            space=space, hypotheses=space.positions, inclusion=inclusion_prior(model_prior)
-        )
+    def __post_init__(self) -> None:
+        table = DataTable.of(self.data)
+        normalise(self, data=table, formula=parse(self.formula, table.names))
+        normalise(self, scale=checked_scale("scale", self.scale))
+        normalise(self, keep=tuple(checks.names("keep", self.keep)))
+        normalise(self, hypotheses=SpaceHypotheses(self.models.space))
+        self._check_response()
 
     @staticmethod
     def from_statistic(
@@ -77,41 +114,26 @@ class Regression(LinearTest):
         r_squared, scale = checks.finite("r_squared", r_squared), checked_scale("scale", scale)
         n, predictors = checks.count("n", n), checks.count("predictors", predictors)
         regression_log_bf(r_squared, n, predictors)  # Checks how the three fit together.
-        space = ModelSpace(Formula.of("", [["predictors"]]), (), 2)
-        priors = space, {"H0": 0, "H1": 1}, Point(0.5), dict.fromkeys(space.formula.terms, scale)
         ss, df, cells = np.array([[r_squared], [predictors], [1.0]])
-        return TableTest(
-            "Bayesian regression", *priors, ss, df, cells, 1 - r_squared, n - 1 - predictors
-        )
+        formula, error = Formula.of("", [["predictors"]]), (1 - r_squared, n - 1 - predictors)
+        table = FactorialTable(formula, ss, df, cells, *error)
+        return TableTest("Bayesian regression", table, scales={"fixed": scale}, as_pair=True)
 
     @cached_property
-    def _residual_shares(self) -> Floats:
-        """1 - R² of every model, by Gram–Schmidt along the space's own enumeration."""
-        # Kept terms are projected out first, once, rather than from every model.
-        kept, root = self.space.kept, self.matrices.root
-        order = np.append(np.argsort(~kept, kind="stable"), len(kept))
-        free = np.linalg.qr(root[1:, 1:][:, order], mode="r")[kept.sum() :, kept.sum() :]
-        remaining = free.T[None] / self.design.size**0.5
-        for extended in itertools.compress(self.space.growth, ~kept):
-            column, rest = remaining[extended, 0], remaining[extended, 1:]
-            slopes = np.einsum("mcr,mr->mc", rest, column) / (column**2).sum(axis=1, keepdims=True)
-            rest -= slopes[:, :, None] * column[:, None, :]
-            remaining = np.concatenate([remaining[:, 1:], rest])
-        return np.minimum(np.einsum("mcr,mcr->m", remaining, remaining), 1)[self.space.order]
+    def models(self) -> SubsetModels:
+        formula = parse(self.formula)
+        sample = LinearSample.from_table(formula, DataTable.of(self.data), Roles(formula.variables))
+        hypotheses = SpaceHypotheses.declare(formula, self.keep, limits.REGRESSION_MODELS, None)
+        scales = Scales.resolve({"covariates": self.scale}, formula, formula.variables)
+        return SubsetModels(sample, hypotheses, inclusion_prior(self.model_prior), scales)
 
-    def _log_bayes_factors(self) -> tuple[Floats, Floats]:
-        shares, rows = self._residual_shares, self.design.size
-        sizes = self.space.membership.sum(axis=1)
-        n = np.full(len(shares), float(rows))
-        log_bfs = log_bf_from_odds((1 - shares) / shares, n, sizes, self.scales[COVARIATES])
-        # Nearly collinear predictors magnify the rounding of each residual.
-        condition = np.linalg.cond(self.matrices.root[:-1, :-1])
-        return log_bfs, factorial.numerical_error(0, rows * condition / np.sqrt(shares), log_bfs)
+    def with_scales(self, scales: dict[str | Term, float]) -> Self:
+        return replace(self, scale=scales["covariates"])
 
-    def _log_likelihoods(self) -> Floats:
-        return -self.design.size / 2 * (np.log(self._residual_shares) + 1 + LOG_2PI)
+    def classical(self) -> Mapping[str, Classical]:
+        return self.models.f_tests()
 
     def describe(self) -> Description:
-        return self._described(
-            "Bayesian regression", {"Full model": f"R² = {1 - self.matrices.unexplained:.6g}"}
-        )
+        fit = f"R² = {1 - self.models.matrices.unexplained:.6g}"
+        facts = [Fact("Full model", fit, "The full model had {}.")]
+        return self.models.describe("Bayesian regression", facts)

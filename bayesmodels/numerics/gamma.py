@@ -27,6 +27,11 @@ def log_dirichlet_kernel(alpha: Floats, shares: Floats) -> Floats:
     return terms.sum(axis=-1) - height(total)
 
 
+def draw_dirichlet(concentration: Floats, size: int, rng: np.random.Generator) -> Floats:
+    gammas = rng.standard_gamma(concentration, (size, *concentration.shape))
+    return gammas / gammas.sum(axis=-1, keepdims=True)
+
+
 def poisson_log_pmf(counts: ArrayLike, means: ArrayLike) -> Floats:
     """The Poisson log probability, a mean of 0 included."""
     counts, means = np.asarray(counts, dtype=float), np.asarray(means, dtype=float)

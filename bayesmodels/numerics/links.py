@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ class Link:
     lower: float = -math.inf
     upper: float = math.inf
 
-    def to_line(self, value: Any, xp: Any = np) -> Any:
+    def to_line(self, value: Any, xp: ModuleType = np) -> Any:
         if math.isinf(self.lower):
             return value
         value = xp.clip(value, self.lower, self.upper)
@@ -30,7 +31,7 @@ class Link:
             return z
         return self.lower + (self.upper - self.lower) * special.expit(z)
 
-    def log_stretch(self, value: Any, xp: Any = np) -> Any:
+    def log_stretch(self, value: Any, xp: ModuleType = np) -> Any:
         """``log dz/dvalue``."""
         if math.isinf(self.lower):
             return 0.0
@@ -42,6 +43,25 @@ class Link:
         return z if other == self else self.to_line(other.to_value(z))
 
 
+@dataclass(frozen=True)
+class _LogLink(Link):
+    """The log of a positive value, on which a power-law tail falls exponentially."""
+
+    lower: float = 0.0
+
+    def to_line(self, value: Any, xp: ModuleType = np) -> Any:
+        with np.errstate(divide="ignore"):
+            return xp.log(xp.maximum(value, 0.0))
+
+    def to_value(self, z: Any) -> Any:
+        with np.errstate(over="ignore"):
+            return np.exp(z)
+
+    def log_stretch(self, value: Any, xp: ModuleType = np) -> Any:
+        return -xp.log(value)
+
+
 REAL = Link()
+POSITIVE = _LogLink()
 RATE = Link(0.0, 1.0)
 CORRELATION = Link(-1.0, 1.0)

@@ -19,7 +19,7 @@ _OUTWARD = np.concatenate([3.0 ** np.arange(14), 3.0**13 * 100.0 ** np.arange(1,
 _OFFSETS = np.concatenate([-_OUTWARD[::-1], _OUTWARD])
 
 
-def _clenshaw_curtis(intervals: int) -> tuple[Floats, Floats]:
+def clenshaw_curtis(intervals: int) -> tuple[Floats, Floats]:
     """Nodes and weights on [0, 1]. The ends are nodes, so a spike at a bound is seen."""
     nodes = -np.cos(np.pi * np.arange(intervals + 1) / intervals)
     moments = np.zeros(intervals + 1)
@@ -28,9 +28,9 @@ def _clenshaw_curtis(intervals: int) -> tuple[Floats, Floats]:
     return (nodes + 1) / 2, np.linalg.solve(vandermonde.T, moments)
 
 
-_NODES, _WEIGHTS = _clenshaw_curtis(32)
+_NODES, _WEIGHTS = clenshaw_curtis(32)
 _ERROR_WEIGHTS = _WEIGHTS.copy()
-_ERROR_WEIGHTS[::2] -= _clenshaw_curtis(16)[1]
+_ERROR_WEIGHTS[::2] -= clenshaw_curtis(16)[1]
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Special functions that keep their digits at counts in the billions."""
 
 import math
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -66,13 +67,15 @@ def binomial_log_pmf(successes: ArrayLike, trials: ArrayLike, rate: ArrayLike) -
     return np.where(interior, kernel - np.log(safe * (1 - safe) * (trials + 1)), certain)
 
 
-def t_log_pdf(t: Any, df: Any, xp: Any = np) -> Any:
+def t_log_pdf(t: Any, df: Any, xp: ModuleType = np) -> Any:
     """The log density of Student's t, with t in NumPy or PyTensor."""
     constant = np.log(special.poch(df / 2, 0.5) / np.sqrt(np.pi * df))
     return constant - (df + 1) / 2 * xp.log1p(t * t / df)
 
 
-def log_rate_ratio(z: Any, reference: Any, successes: Any, failures: Any, xp: Any = np) -> Any:
+def log_rate_ratio(
+    z: Any, reference: Any, successes: Any, failures: Any, xp: ModuleType = np
+) -> Any:
     """The log ratio of ``θ^successes (1 - θ)^failures`` at two log odds, free of cancellation."""
 
     def softplus_rise(end: Any, start: Any) -> Any:

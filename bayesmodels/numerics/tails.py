@@ -4,24 +4,59 @@ import bisect
 import math
 from collections.abc import Callable
 
+import numpy as np
 from scipy import special
 
 from bayesmodels.numerics.special import binomial_log_pmf
+from bayesmodels.records import Alternative, Classical, Floats
 
 type OfCount = Callable[[int], float]
 
 # Probabilities that differ by less than this share are tied.
 TIE = 1e-9
+# Beyond this noncentrality the numerator's own noise no longer matters, and SciPy slows down.
+HUGE_SHIFT = 2e3
 
 
-def t_p_value(t: float, df: float, alternative: str) -> float:
+def sided_p_value(below: float, above: float, alternative: Alternative) -> float:
+    """From a statistic's lower and upper tails."""
+    sides = {"less": below, "greater": above, "two-sided": min(1.0, 2 * min(below, above))}
+    return float(sides[alternative])
+
+
+def z_test(z: float, alternative: Alternative) -> Classical:
+    """The test of a standard normal statistic."""
+    p_value = sided_p_value(special.ndtr(z), special.ndtr(-z), alternative)
+    return Classical("z", float(z), (), p_value)
+
+
+def f_test(f: float, df: float, df_error: float) -> Classical:
+    degrees = float(df), float(df_error)
+    return Classical("F", float(f), degrees, float(special.fdtrc(df, df_error, f)))
+
+
+def chi_squared_test(statistic: float, df: int, symbol: str = "χ²") -> Classical:
+    return Classical(symbol, float(statistic), (df,), float(special.chdtrc(df, statistic)))
+
+
+def t_p_value(t: float, df: float, alternative: Alternative) -> float:
     """The p value of a t statistic."""
-    if alternative == "two-sided":
-        return float(2 * special.stdtr(df, -abs(t)))
-    return float(special.stdtr(df, -t if alternative == "greater" else t))
+    return sided_p_value(special.stdtr(df, t), special.stdtr(df, -t), alternative)
 
 
-def binomial_p_value(successes: int, trials: int, rate: float, alternative: str) -> float:
+def noncentral_t_cdf(df: float, shift: Floats, statistic: float) -> Floats:
+    moderate = np.abs(shift) < HUGE_SHIFT
+    mass = np.full(len(shift), np.nan)
+    mass[moderate] = special.nctdtr(df, shift[moderate], statistic)
+    # SciPy is NaN far out in a tail, where the limit of a large shift is right as well.
+    beyond = special.chdtr(df, df * (shift / (statistic or 1e-100)) ** 2)
+    limit = np.where(
+        shift * statistic > 0, np.where(shift > 0, 1 - beyond, beyond), statistic > shift
+    )
+    return np.where(np.isnan(mass), limit, mass)
+
+
+def binomial_p_value(successes: int, trials: int, rate: float, alternative: Alternative) -> float:
     """The exact p value; two-sided, it sums the outcomes that are no likelier than the observed."""
 
     def at_least(count: int) -> float:

@@ -19,10 +19,10 @@ from pytensor.tensor.elemwise import DimShuffle, Elemwise
 from pytensor.tensor.math import Dot
 from pytensor.tensor.shape import Reshape
 
-from bayesmodels.posterior.graph import Draws, Quantity, parents
+from bayesmodels.graph.batched import GRAPH_LOCK, Batched
+from bayesmodels.graph.layout import evaluated, frozen
+from bayesmodels.graph.quantities import Draws, Quantity, parents
 from bayesmodels.priors.translation import sources_of
-from bayesmodels.smc.batched import GRAPH_LOCK, Batched
-from bayesmodels.smc.layout import evaluated, frozen
 
 # An expression of unknown variables, and what it equals in terms of known ones.
 type Equation = tuple[Variable, Variable]

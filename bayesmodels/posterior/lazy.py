@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 import xarray as xr
-from xarray.backends import BackendArray
+from numpy.typing import DTypeLike
+from xarray.backends import BackendArray, BackendEntrypoint
 from xarray.core import indexing
 
 from bayesmodels import limits
@@ -21,14 +23,14 @@ type Compute = Callable[[int, int], np.ndarray]
 
 
 class _OnDemand(BackendArray):
-    def __init__(self, compute: Compute, shape: tuple[int, ...], dtype: Any) -> None:
+    def __init__(self, compute: Compute, shape: tuple[int, ...], dtype: DTypeLike) -> None:
         self.compute, self.shape, self.dtype = compute, shape, np.dtype(dtype)
 
     def __getitem__(self, key: indexing.ExplicitIndexer) -> np.ndarray:
         support = indexing.IndexingSupport.OUTER
         return indexing.explicit_indexing_adapter(key, self.shape, support, self._read)
 
-    def _read(self, key: tuple[Any, ...]) -> np.ndarray:
+    def _read(self, key: tuple[int | slice | np.ndarray, ...]) -> np.ndarray:
         picked = [np.arange(length)[part] for length, part in zip(self.shape, key, strict=True)]
         limits.within(
             math.prod(part.size for part in picked),
@@ -49,19 +51,31 @@ class _OnDemand(BackendArray):
             values[inside] = computed[np.ix_(wanted[inside] - start, *others)]
         return values.reshape([part.size for part in picked if part.ndim])
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> _OnDemand:
+    def __deepcopy__(self, memo: dict[int, object]) -> _OnDemand:
         return self
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return indexing.NumpyIndexingAdapter, (self._read((slice(None),) * len(self.shape)),)
+    def __reduce__(self) -> tuple[object, ...]:
+        values = self._read((slice(None),) * len(self.shape)).reshape(-1, *self.shape[2:])
+        return _OnDemand, (partial(_stored, values), self.shape, self.dtype)
+
+
+def _stored(values: np.ndarray, start: int, stop: int) -> np.ndarray:
+    return values[start:stop]
+
+
+class _Backend(BackendEntrypoint):
+    """xarray caches what it opens through a backend, and copies it before any write."""
+
+    def open_dataset(self, filename_or_obj: Any, *, drop_variables: object = None) -> xr.Dataset:
+        return xr.Dataset({"values": filename_or_obj})
 
 
 def on_demand(
-    compute: Compute, dims: Sequence[str], shape: tuple[int, ...], dtype: Any
+    compute: Compute, dims: Sequence[str], shape: tuple[int, ...], dtype: DTypeLike
 ) -> xr.Variable:
     """A variable over (chain, draw, ...) that is computed when read, and kept if read whole.
 
     ``compute(start, stop)`` gives a stretch of the draws, counted through the chains in turn.
     """
-    lazy: Any = indexing.LazilyIndexedArray(_OnDemand(compute, shape, dtype))
-    return xr.Variable(dims, indexing.MemoryCachedArray(indexing.CopyOnWriteArray(lazy)))
+    lazy: Any = xr.Variable(dims, indexing.LazilyIndexedArray(_OnDemand(compute, shape, dtype)))
+    return xr.open_dataset(lazy, engine=_Backend).variables["values"]

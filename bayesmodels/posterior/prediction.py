@@ -5,7 +5,7 @@ import math
 import numpy as np
 import xarray as xr
 
-from bayesmodels.errors import InputError
+from bayesmodels.errors import NotApplicable
 from bayesmodels.records import Predictive
 
 _MOST_VALUES = 20_000_000
@@ -15,7 +15,7 @@ _MOST_BARS = 200
 def simulated_predictive(tree: xr.DataTree) -> Predictive:
     """The prior predictive distribution of the first observed variable, or of its mean."""
     if "prior_predictive" not in tree.children:
-        raise InputError(
+        raise NotApplicable(
             f"{tree.attrs['hypothesis']!r} predicts nothing that can be simulated: its prior is "
             "improper, or its likelihood has no random generator. plot_ppc() shows what it "
             "predicts once it is fitted."
@@ -26,7 +26,7 @@ def simulated_predictive(tree: xr.DataTree) -> Predictive:
     count = max(1, _MOST_VALUES // (data.size * simulated.sizes["chain"]))
     rows = simulated.isel(draw=slice(count)).values.reshape(-1, data.size)
     if data.size > 1 and (data.ndim > 1 or not np.ptp(rows.sum(axis=1))):
-        raise InputError(f"No single number sums up {name!r}, so its predictions have no plot.")
+        raise NotApplicable(f"No single number sums up {name!r}, so its predictions have no plot.")
     means = rows.mean(axis=1)
     statistic, observed = (
         f"{'' if data.size == 1 else 'mean of '}{name} (simulated)",

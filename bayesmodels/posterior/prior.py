@@ -4,20 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
+from pytensor.graph import Variable
 
-from bayesmodels.posterior.graph import Draws, Quantity, Simulation, parents
-from bayesmodels.smc.batched import GRAPH_LOCK
-from bayesmodels.smc.layout import evaluated, plain
+from bayesmodels.graph.batched import GRAPH_LOCK
+from bayesmodels.graph.layout import evaluated, plain
+from bayesmodels.graph.prior_draws import can_draw
+from bayesmodels.graph.quantities import Draws, Quantity, Simulated, parents
+from bayesmodels.graph.roles import (
+    constraints_among,
+    flat_variables,
+    has_own_transform,
+    sort_potentials,
+)
+from bayesmodels.graph.target import build_target
 from bayesmodels.smc.parallel import numerical_context
-from bayesmodels.smc.prior_draws import can_draw
-from bayesmodels.smc.roles import flat_variables, has_own_transform, sort_potentials
 from bayesmodels.smc.sampler import sample
-from bayesmodels.smc.target import build_target
 
 # Constraints that keep a smaller share of the prior than this are left to SMC.
 _RAREST = 0.005
@@ -41,12 +46,7 @@ class PriorDraws:
         self.flat = flat_variables(model)
         self.proper = [rv for rv in model.free_RVs if rv not in self.flat]
         self.improper = {rv.name for rv in self.flat}
-        # A potential on flat variables alone, such as Jeffreys's 1/σ, constrains nothing proper.
-        self.constraints = [
-            term
-            for term in sort_potentials(model, potentials)[0]
-            if not self.improper.issuperset(parents(model, term))
-        ]
+        self.constraints = constraints_among(model, sort_potentials(model, potentials)[0])
         for variable in (*self.proper, *model.deterministics, *model.observed_RVs):
             if self.improper.intersection(parents(model, variable)):
                 self.improper.add(variable.name)
@@ -64,14 +64,14 @@ class PriorDraws:
         """Any value will do: a constraint's probability can't depend on an improper variable."""
         return {rv.name: np.ones((self.size, *evaluated(rv.shape))) for rv in self.flat}
 
-    def _reach(self, rv: Any) -> Any:
+    def _reach(self, rv: Variable) -> Variable:
         """A transform, such as an ordering, confines the prior to the values that it can make."""
         transform, inputs = self.model.rvs_to_transforms[rv], rv.owner.inputs
         again = transform.backward(transform.forward(rv, *inputs), *inputs)
         return pt.switch(pt.isclose(plain(again), plain(rv)), 0.0, -np.inf)
 
     def _by_rejection(self, rng: np.random.Generator) -> Draws | None:
-        simulations = {rv.name: Simulation(self.model, rv) for rv in self.proper}
+        simulations = {rv.name: Simulated(self.model, rv) for rv in self.proper}
         reach = [self._reach(rv) for rv in self.proper if has_own_transform(self.model, rv)]
         terms = [Quantity(self.model, term) for term in (*self.constraints, *reach)]
         kept, found, tried = [], 0, 0

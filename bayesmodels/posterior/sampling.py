@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pymc as pm
 import xarray as xr
 
-from bayesmodels.declaration import Declaration
+from bayesmodels import smc
+from bayesmodels.errors import if_applicable
+from bayesmodels.model import Model
 from bayesmodels.posterior.completion import completed
 from bayesmodels.posterior.tree import SAMPLE_DIMS, TreeBuilder, dims_of
 from bayesmodels.priors.translation import is_auxiliary
@@ -19,22 +20,27 @@ _STANDARDISED = {"mu_standardised", "log_sigma_standardised"}
 
 
 def posterior_tree(
-    test: Declaration,
+    hypothesis: Model,
     name: str,
+    parameters: Sequence[str],
     chains: int,
     draws: int,
     rng: np.random.Generator,
     *,
-    nuts: Mapping[str, Any] | None = None,
-    run: Any = None,
+    nuts: Mapping[str, object] | None = None,
+    run: smc.Run | None = None,
 ) -> xr.DataTree:
-    """A hypothesis's DataTree. `nuts` holds options for ``pm.sample``; `run` is its SMC run."""
-    model, extra = test.to_pymc(name), {}
+    """A hypothesis's DataTree.
+
+    `parameters` are those that the test names as its main ones. `nuts` holds options for
+    ``pm.sample``, and `run` is the hypothesis's SMC run.
+    """
+    model, extra = hypothesis.to_pymc(), {}
     derived: set[str] = set()
     if nuts is not None and model.free_RVs:
         sampler = "nuts"
         posterior, extra["sample_stats"] = _nuts(model, chains, draws, rng, nuts)
-    elif exact := _exact(test, name, model, chains, draws, rng):
+    elif exact := _exact(hypothesis, model, chains, draws, rng):
         sampler, (posterior, derived) = "exact", exact
     elif not model.free_RVs:
         # ArviZ cannot read a posterior that has no variable at all.
@@ -42,11 +48,9 @@ def posterior_tree(
         sampler, posterior = "exact", _labelled(model, nothing)
     else:
         if run is None:
-            from bayesmodels import smc
-
             seed = int(rng.integers(2**62))
             run = smc.integrate(
-                model, random_seed=seed, potentials=test.potentials, shared=test.shared
+                model, random_seed=seed, potentials=hypothesis.potentials, shared=hypothesis.shared
             )
         sampler, posterior = "smc", _labelled(model, run.draws(chains, draws, rng))
         posterior.attrs.update({f"smc_{key}": value for key, value in run.diagnostics.items()})
@@ -54,30 +58,30 @@ def posterior_tree(
     attrs = {"hypothesis": name, "sampler": sampler, "inference_library": "bayesmodels"}
     auxiliary = {rv.name for rv in model.free_RVs if is_auxiliary(rv)}
     # Only a test that names its parameters has said which variables matter less.
-    if test.describe().parameters:
-        auxiliary |= derived | _STANDARDISED.intersection(test.shared)
-        auxiliary -= set(test.describe().parameters)
-    builder = TreeBuilder(model, posterior.assign_attrs(attrs), test.potentials, rng)
+    if parameters:
+        auxiliary |= derived | _STANDARDISED.intersection(hypothesis.shared)
+        auxiliary -= set(parameters)
+    builder = TreeBuilder(model, posterior.assign_attrs(attrs), hypothesis.potentials, rng)
     groups = builder.groups(auxiliary)
     return xr.DataTree.from_dict({"/": xr.Dataset(attrs=attrs), **groups, **extra})
 
 
-def prior_tree(test: Declaration, name: str, seed: int) -> xr.DataTree:
+def prior_tree(hypothesis: Model, name: str, seed: int) -> xr.DataTree:
     """The data, and many draws of what a hypothesis predicted. It needs no posterior."""
-    model = test.to_pymc(name)
+    model = hypothesis.to_pymc()
     # Compound distributions are simulated one draw at a time.
     is_slow = any(isinstance(rv.owner.op, pm.SymbolicRandomVariable) for rv in model.observed_RVs)
     empty = xr.Dataset(coords={"chain": [0], "draw": np.arange(2_000 if is_slow else 20_000)})
-    builder = TreeBuilder(model, empty, test.potentials, np.random.default_rng(seed))
+    builder = TreeBuilder(model, empty, hypothesis.potentials, np.random.default_rng(seed))
     return xr.DataTree.from_dict({"/": xr.Dataset(attrs={"hypothesis": name}), **builder.before()})
 
 
 def _exact(
-    test: Declaration, name: str, model: pm.Model, chains: int, draws: int, rng: np.random.Generator
+    hypothesis: Model, model: pm.Model, chains: int, draws: int, rng: np.random.Generator
 ) -> tuple[xr.Dataset, set[str]] | None:
-    """The test's own draws with every free variable, and the names of those that were added."""
+    """The exact draws with every free variable, and the names of those that were added."""
     size = chains * draws
-    if (exact := test.exact_draws(test.declared[name], size, rng)) is None:
+    if (exact := if_applicable(hypothesis.draws, size, rng)) is None:
         return None
     given = {
         str(key): exact.variables[key].transpose("draw", ...).values for key in exact.data_vars
@@ -114,7 +118,11 @@ def _labelled(model: pm.Model, draws: Mapping[str, np.ndarray]) -> xr.Dataset:
 
 
 def _nuts(
-    model: pm.Model, chains: int, draws: int, rng: np.random.Generator, options: Mapping[str, Any]
+    model: pm.Model,
+    chains: int,
+    draws: int,
+    rng: np.random.Generator,
+    options: Mapping[str, object],
 ) -> tuple[xr.Dataset, xr.Dataset]:
     free = [rv.name for rv in model.free_RVs]
     defaults = {"cores": 1, "quiet": True, "compute_convergence_checks": False}

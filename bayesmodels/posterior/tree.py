@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 import pymc as pm
 import xarray as xr
-from pytensor.graph import Constant
+from pytensor.graph import Constant, Variable
 
-from bayesmodels.posterior.graph import Draws, LogLikelihood, Quantity, Simulation, parents
+from bayesmodels.graph.layout import evaluated
+from bayesmodels.graph.prior_draws import can_draw
+from bayesmodels.graph.quantities import Draws, LogLikelihood, Quantity, Simulated, parents
+from bayesmodels.graph.roles import sort_potentials
 from bayesmodels.posterior.lazy import on_demand
 from bayesmodels.posterior.prior import PriorDraws
-from bayesmodels.smc.layout import evaluated
-from bayesmodels.smc.prior_draws import can_draw
-from bayesmodels.smc.roles import sort_potentials
 
 SAMPLE_DIMS = ("chain", "draw")
 
@@ -137,7 +137,7 @@ class TreeBuilder:
             variables[name].attrs = array.attrs
         return variables
 
-    def _observed(self, rv: Any) -> xr.Variable:
+    def _observed(self, rv: Variable) -> xr.Variable:
         values = np.array(_data_of(self.model.rvs_to_values[rv]))
         return xr.Variable(dims_of(self.model, rv.name, values.ndim), values)
 
@@ -158,7 +158,7 @@ class TreeBuilder:
     ) -> dict[str, xr.Variable]:
         return {
             name: self._lazy(
-                Simulation(self.model, self.model[name], known), source, data.sizes, data.dtype
+                Simulated(self.model, self.model[name], known), source, data.sizes, data.dtype
             )
             for name, data in self.observed.items()
             if name in names
@@ -183,6 +183,6 @@ def as_labels(labels: Any) -> np.ndarray:
     )
 
 
-def _data_of(observed: Any) -> np.ndarray:
+def _data_of(observed: Variable) -> np.ndarray:
     """A constant is read without the cost of making a function."""
     return observed.data if isinstance(observed, Constant) else evaluated(observed)

@@ -2,7 +2,7 @@
 
 from bayesmodels.priors.base import Prior, Restricted
 from bayesmodels.priors.composite import LogOdds, Mixture, UnitInformation
-from bayesmodels.priors.external import PyMCPrior, as_prior, is_pymc_distribution
+from bayesmodels.priors.external import PriorLike, PyMCPrior, as_prior, is_pymc_distribution
 from bayesmodels.priors.families import (
     Beta,
     Cauchy,
@@ -25,6 +25,7 @@ __all__ = [
     "Normal",
     "Point",
     "Prior",
+    "PriorLike",
     "PyMCPrior",
     "Restricted",
     "StretchedBeta",

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,6 +16,11 @@ from bayesmodels.errors import InputError
 from bayesmodels.numerics.special import log_sum_exp
 from bayesmodels.priors.parts import Part, draw_from, log_density_of
 from bayesmodels.records import Floats, Seed
+
+if TYPE_CHECKING:
+    from pytensor.tensor import TensorVariable
+
+SYMMETRY_PROBES = np.geomspace(1e-3, 1e2, 41)
 
 
 def _bounds(lower: float | None, upper: float | None) -> tuple[float, float]:
@@ -54,6 +60,19 @@ class Prior:
         """The width that a robustness analysis varies, if the prior has one."""
         return None
 
+    @property
+    def is_symmetric(self) -> bool:
+        """Whether the prior treats a value and its negative alike."""
+        masses: dict[float, float] = defaultdict(float)
+        for part in self._known_parts():
+            if part.shape is None:
+                masses[abs(part.support[0])] += np.sign(part.support[0]) * math.exp(part.log_weight)
+        # Stretches may end anywhere, so their ends are probed as well.
+        ends = np.abs([end for part in self._known_parts() for end in part.support if end])
+        probes = np.append(SYMMETRY_PROBES, np.outer(ends[ends < np.inf], [1 - 1e-6, 1 + 1e-6]))
+        is_even = np.allclose(self.logpdf(probes), self.logpdf(-probes))
+        return is_even and all(abs(excess) < 1e-12 for excess in masses.values())
+
     def widened(self, factor: float) -> Prior:
         """The same prior with its `spread` multiplied."""
         return self
@@ -90,7 +109,7 @@ class Prior:
         parts, rng = self._known_parts(), np.random.default_rng(random_seed)
         return draw_from([p.quantile for p in parts], [p.log_mass for p in parts], size, rng)
 
-    def to_pymc(self, name: str) -> Any:
+    def to_pymc(self, name: str) -> TensorVariable:
         """Add the parameter to the PyMC model on the context stack, and return it."""
         from bayesmodels.priors.translation import variable_from_parts
 

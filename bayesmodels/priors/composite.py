@@ -6,14 +6,17 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING
 
 from bayesmodels import checks
 from bayesmodels.errors import InputError
 from bayesmodels.numerics.links import RATE, REAL
 from bayesmodels.priors.base import Derived, Prior
-from bayesmodels.priors.external import as_prior
+from bayesmodels.priors.external import PriorLike, as_prior
 from bayesmodels.priors.parts import Part
+
+if TYPE_CHECKING:
+    from pytensor.tensor import TensorVariable
 
 
 @dataclass(frozen=True, repr=False)
@@ -47,7 +50,7 @@ class LogOdds(Derived):
         moved = tuple((RATE.to_line(lower), RATE.to_line(upper)) for lower, upper in intervals)
         return LogOdds(self.prior._restricted(moved))
 
-    def to_pymc(self, name: str) -> Any:
+    def to_pymc(self, name: str) -> TensorVariable:
         from bayesmodels.priors.translation import rate_from_log_odds
 
         return rate_from_log_odds(name, self.prior)
@@ -59,7 +62,7 @@ class Mixture(Prior):
 
     components: tuple[tuple[Prior, float], ...]
 
-    def __init__(self, components: Mapping[Any, float]) -> None:
+    def __init__(self, components: Mapping[PriorLike, float]) -> None:
         if not isinstance(components, Mapping) or not components:
             raise InputError("Mixture needs a mapping of priors to weights, such as {prior: 0.5}.")
         weights = [checks.positive("A mixture weight", weight) for weight in components.values()]
@@ -92,10 +95,16 @@ class Mixture(Prior):
         return Mixture({prior.widened(factor): weight for prior, weight in self.components})
 
     @property
+    def is_symmetric(self) -> bool:
+        if self.parts is None:
+            return all(prior.is_symmetric for prior, _ in self.components)
+        return super().is_symmetric
+
+    @property
     def bic_obstacle(self) -> str:
         return "the hypothesis is a mixture"
 
-    def to_pymc(self, name: str) -> Any:
+    def to_pymc(self, name: str) -> TensorVariable:
         from bayesmodels.priors.translation import one_of
 
         if self.parts is not None:
@@ -115,6 +124,11 @@ class UnitInformation(Prior):
     It is normal, centred on the estimate, and holds the information of one observation. A
     built-in test works it out from its data.
     """
+
+    @property
+    def is_symmetric(self) -> bool:
+        """It follows the estimate, whichever way that is signed."""
+        return True
 
     def _known_parts(self) -> tuple[Part, ...]:
         raise InputError(

@@ -6,13 +6,19 @@ import math
 import sys
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from bayesmodels import checks
-from bayesmodels.errors import InputError
-from bayesmodels.priors.base import Prior
+from bayesmodels.errors import Argument, InputError
+from bayesmodels.priors.base import SYMMETRY_PROBES, Prior
+
+if TYPE_CHECKING:
+    from pytensor.tensor import TensorVariable
+
+# One of our priors, or a scalar ``pm.X.dist(...)``.
+type PriorLike = Prior | TensorVariable
 
 # Below this mass pm.Truncated loses its digits, and then fails silently.
 _SMALLEST_TRUNCATED_MASS = 1e-6
@@ -31,8 +37,9 @@ def as_prior(value: object, name: str = "prior") -> Prior:
     if is_pymc_distribution(value):
         return PyMCPrior(value)
     raise InputError(
-        f"{name} must be a prior such as bm.Point(0), bm.Cauchy(0, 1) or pm.Gamma.dist(2, 2), "
-        f"not {checks.shown(value)}."
+        Argument(name) if name.isidentifier() else name,
+        " must be a prior such as bm.Point(0), bm.Cauchy(0, 1) or pm.Gamma.dist(2, 2), "
+        f"not {checks.shown(value)}.",
     )
 
 
@@ -76,6 +83,13 @@ class PyMCPrior(Prior):
         return float(ends[0]), float(ends[1])
 
     @property
+    def is_symmetric(self) -> bool:
+        import pymc as pm
+
+        sides = np.outer([1, -1], np.arange(1, 42) if self._is_discrete else SYMMETRY_PROBES)
+        return np.allclose(*_evaluated(pm.logp(self.distribution, sides)))
+
+    @property
     def _is_discrete(self) -> bool:
         return not self.distribution.dtype.startswith("float")
 
@@ -105,7 +119,7 @@ class PyMCPrior(Prior):
         ends = (None if math.isinf(end) else np.float64(end) for end in (lower, upper))
         return PyMCPrior(pm.Truncated.dist(self.distribution, *ends), restricted=True)
 
-    def to_pymc(self, name: str) -> Any:
+    def to_pymc(self, name: str) -> TensorVariable:
         import pymc as pm
         from pymc.distributions.shape_utils import change_dist_size
 

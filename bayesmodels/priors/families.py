@@ -5,13 +5,14 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from bayesmodels import checks
 from bayesmodels.errors import InputError
-from bayesmodels.numerics.links import CORRELATION, RATE, Link
+from bayesmodels.numerics.links import CORRELATION, POSITIVE, RATE
 from bayesmodels.numerics.special import (
     LOG_2PI,
     log_beta_kernel,
@@ -22,6 +23,9 @@ from bayesmodels.numerics.special import (
 from bayesmodels.priors.base import Prior
 from bayesmodels.priors.parts import Part
 
+if TYPE_CHECKING:
+    from pytensor.tensor import TensorVariable
+
 
 def _validate(prior: Prior, **rules: Any) -> None:
     for name, rule in rules.items():
@@ -29,11 +33,11 @@ def _validate(prior: Prior, **rules: Any) -> None:
         object.__setattr__(prior, name, value)
 
 
-def _size(name: str, value: Any) -> float:
+def _size(name: str, value: object) -> float:
     return checks.between(name, checks.positive(name, value), 1e-100, 1e100)
 
 
-def _position(name: str, value: Any) -> float:
+def _position(name: str, value: object) -> float:
     return checks.between(name, value, -1e15, 1e15)
 
 
@@ -83,7 +87,7 @@ class Beta(Prior):
         small, large = sorted((self.a, self.b))
         return float(log_beta_kernel(small, large, small / (small + large)))
 
-    def log_shape(self, z: Any, xp: Any = np) -> Any:
+    def log_shape(self, z: Any, xp: ModuleType = np) -> Any:
         return self._log_height + log_rate_ratio(z, self.anchor[0], self.a, self.b, xp)
 
     @property
@@ -97,7 +101,7 @@ class Beta(Prior):
     def widened(self, factor: float) -> Beta:
         return Beta(self.a / factor, self.b / factor)
 
-    def to_pymc(self, name: str) -> Any:
+    def to_pymc(self, name: str) -> TensorVariable:
         return _pymc().Beta(name, self.a, self.b)
 
 
@@ -142,29 +146,11 @@ class Uniform(Prior):
     def anchor(self) -> tuple[float, float]:
         return (self.lower + self.upper) / 2, self.upper - self.lower
 
-    def log_shape(self, z: Any, xp: Any = np) -> Any:
+    def log_shape(self, z: Any, xp: ModuleType = np) -> Any:
         return xp.zeros_like(z) - math.log(self.upper - self.lower)
 
-    def to_pymc(self, name: str) -> Any:
+    def to_pymc(self, name: str) -> TensorVariable:
         return _pymc().Uniform(name, self.lower, self.upper)
-
-
-@dataclass(frozen=True)
-class _LogLink(Link):
-    """The log of a positive value, on which a power-law tail falls exponentially."""
-
-    lower: float = 0.0
-
-    def to_line(self, value: Any, xp: Any = np) -> Any:
-        with np.errstate(divide="ignore"):
-            return xp.log(xp.maximum(value, 0.0))
-
-    def to_value(self, z: Any) -> Any:
-        with np.errstate(over="ignore"):
-            return np.exp(z)
-
-    def log_stretch(self, value: Any, xp: Any = np) -> Any:
-        return -xp.log(value)
 
 
 @dataclass(frozen=True, repr=False)
@@ -179,7 +165,7 @@ class InverseGamma(Prior):
 
     @cached_property
     def parts(self) -> tuple[Part, ...]:
-        return (Part(self, link=_LogLink()),)
+        return (Part(self, link=POSITIVE),)
 
     @property
     def anchor(self) -> tuple[float, float]:
@@ -189,7 +175,7 @@ class InverseGamma(Prior):
     def _log_height(self) -> float:
         return (math.log(self.shape) - LOG_2PI) / 2 - float(stirling_remainder(self.shape))
 
-    def log_shape(self, z: Any, xp: Any = np) -> Any:
+    def log_shape(self, z: Any, xp: ModuleType = np) -> Any:
         # The density is long since zero at the cap, which keeps the exponential finite.
         below = xp.minimum(self.anchor[0] - z, 400.0)
         return self._log_height - self.shape * (xp.expm1(below) - below)
@@ -201,7 +187,7 @@ class InverseGamma(Prior):
     def widened(self, factor: float) -> InverseGamma:
         return InverseGamma(self.shape, self.scale * factor)
 
-    def to_pymc(self, name: str) -> Any:
+    def to_pymc(self, name: str) -> TensorVariable:
         return _pymc().InverseGamma(name, alpha=self.shape, beta=self.scale)
 
 
@@ -222,10 +208,10 @@ class _LocationScale(Prior):
     def anchor(self) -> tuple[float, float]:
         return self.loc, self.scale
 
-    def log_shape(self, z: Any, xp: Any = np) -> Any:
+    def log_shape(self, z: Any, xp: ModuleType = np) -> Any:
         return self._log_standard((z - self.loc) / self.scale, xp) - math.log(self.scale)
 
-    def _log_standard(self, z: Any, xp: Any) -> Any:
+    def _log_standard(self, z: Any, xp: ModuleType) -> Any:
         raise NotImplementedError
 
     @property
@@ -235,7 +221,7 @@ class _LocationScale(Prior):
     def widened(self: Any, factor: float) -> Prior:
         return replace(self, scale=self.scale * factor)
 
-    def to_pymc(self, name: str) -> Any:
+    def to_pymc(self, name: str) -> TensorVariable:
         return getattr(_pymc(), type(self).__name__)(name, self.loc, self.scale)
 
 
@@ -246,7 +232,7 @@ class Normal(_LocationScale):
     loc: float
     scale: float
 
-    def _log_standard(self, z: Any, xp: Any) -> Any:
+    def _log_standard(self, z: Any, xp: ModuleType) -> Any:
         return -(z * z + LOG_2PI) / 2
 
 
@@ -257,7 +243,7 @@ class Cauchy(_LocationScale):
     loc: float
     scale: float
 
-    def _log_standard(self, z: Any, xp: Any) -> Any:
+    def _log_standard(self, z: Any, xp: ModuleType) -> Any:
         return -xp.log1p(z * z) - math.log(math.pi)
 
 
@@ -268,7 +254,7 @@ class Logistic(_LocationScale):
     loc: float
     scale: float
 
-    def _log_standard(self, z: Any, xp: Any) -> Any:
+    def _log_standard(self, z: Any, xp: ModuleType) -> Any:
         return -abs(z) - 2 * xp.log1p(xp.exp(-abs(z)))
 
 
@@ -284,8 +270,8 @@ class StudentT(_LocationScale):
         super().__post_init__()
         _validate(self, df=_size)
 
-    def _log_standard(self, z: Any, xp: Any) -> Any:
+    def _log_standard(self, z: Any, xp: ModuleType) -> Any:
         return t_log_pdf(z, self.df, xp)
 
-    def to_pymc(self, name: str) -> Any:
+    def to_pymc(self, name: str) -> TensorVariable:
         return _pymc().StudentT(name, nu=self.df, mu=self.loc, sigma=self.scale)

@@ -6,6 +6,7 @@ import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from types import ModuleType
 from typing import Any, Protocol
 
 import numpy as np
@@ -24,7 +25,7 @@ class Shape(Hashable, Protocol):
     def anchor(self) -> tuple[float, float]:
         """Where its mass is, and how wide."""
 
-    def log_shape(self, z: Any, xp: Any = np) -> Any: ...
+    def log_shape(self, z: Any, xp: ModuleType = np) -> Any: ...
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ class Part:
             return replace(self, lower=low, upper=high)
         return None
 
-    def log_density(self, value: Any, xp: Any = np) -> Any:
+    def log_density(self, value: Any, xp: ModuleType = np) -> Any:
         """The weighted log density at values of the parameter, in NumPy or PyTensor."""
         assert self.shape is not None
         lower, upper = self.support
@@ -95,7 +96,7 @@ def _inverse_cdf(shape: Shape, lower: float, upper: float) -> quadrature.Inverse
     return quadrature.InverseCdf(lambda z, _: shape.log_shape(z), _stretch(shape, lower, upper))
 
 
-def log_density_of(parts: Sequence[Part], value: Any, xp: Any = np) -> Any:
+def log_density_of(parts: Sequence[Part], value: Any, xp: ModuleType = np) -> Any:
     """The log density of the continuous parts together."""
     total = None
     for part in parts:

@@ -16,7 +16,7 @@ _TIE = 1e-9
 
 
 @dataclass(frozen=True)
-class Contrast:
+class EvidenceRatio:
     """A log Bayes factor of `name` over `other`, with its error and BIC's approximation."""
 
     name: str
@@ -25,9 +25,9 @@ class Contrast:
     se: float
     bic_log_bf: float
 
-    def reversed(self) -> Contrast:
+    def reversed(self) -> EvidenceRatio:
         """`other` over `name`."""
-        return Contrast(self.other, self.name, -self.log_bf, self.se, -self.bic_log_bf)
+        return EvidenceRatio(self.other, self.name, -self.log_bf, self.se, -self.bic_log_bf)
 
     @property
     def is_tie(self) -> bool:
@@ -47,19 +47,23 @@ class Contrast:
         return self.bic_disagrees or (modest and abs(self.bic_log_bf - self.log_bf) > math.log(2))
 
     @property
-    def bic_disagrees(self) -> bool:
-        """Whether BIC gives another direction or another grade."""
+    def bic_regrades(self) -> bool:
+        """Whether BIC gives another grade."""
         grades = {label_of_log(self.log_bf), label_of_log(self.bic_log_bf)}
-        return self.bic_turns or (len(grades) == 2 and "" not in grades)
+        return len(grades) == 2 and "" not in grades
+
+    @property
+    def bic_disagrees(self) -> bool:
+        return self.bic_turns or self.bic_regrades
 
 
 @dataclass(frozen=True)
 class Row:
-    """One hypothesis. Its `contrast` is with the reference."""
+    """One hypothesis. Its `ratio` is with the reference."""
 
     name: str
     meaning: str
-    contrast: Contrast
+    ratio: EvidenceRatio
     prior_prob: float
     posterior_prob: float
     bic_posterior_prob: float
@@ -79,18 +83,21 @@ class Findings:
         How many hypotheses were compared.
     routes : mapping
         The hypotheses that each route served. Empty where there is only BIC.
-    leading : Contrast
+    leading : EvidenceRatio
         The most probable hypothesis against the next.
-    effects : tuple of Contrast
+    effects : tuple of EvidenceRatio
         One for each term; `other` says which models it compares.
+    is_space : bool
+        Whether the hypotheses are all the subsets of those terms.
     """
 
     description: Description
     rows: tuple[Row, ...]
     total: int
     routes: Mapping[str, list[str]]
-    leading: Contrast
-    effects: tuple[Contrast, ...]
+    leading: EvidenceRatio
+    effects: tuple[EvidenceRatio, ...]
+    is_space: bool
 
     @property
     def has_evidence(self) -> bool:
@@ -99,10 +106,10 @@ class Findings:
     @property
     def has_bic(self) -> bool:
         """Whether BIC gives any Bayes factor over the reference."""
-        return any(not math.isnan(row.contrast.bic_log_bf) for row in self.rows[1:])
+        return any(not math.isnan(row.ratio.bic_log_bf) for row in self.rows[1:])
 
     @property
-    def leading_in_short(self) -> Contrast:
+    def leading_in_short(self) -> EvidenceRatio:
         """`leading` for use after a sentence that names both sides, if their names are long."""
         is_long = self.total > 2 and len(self.leading.name + self.leading.other) > 24
         return (

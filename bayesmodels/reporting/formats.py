@@ -12,6 +12,29 @@ _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 # Controls, direction overrides, lone surrogates and line breaks. Joiners belong to scripts.
 _UNPRINTABLE = {"Cc", "Cf", "Cs", "Zl", "Zp"}
 _JOINERS = "\u200c\u200d"
+# Each symbol with what stands for it where a terminal lacks it.
+_SYMBOLS = (
+    "−- –- —- ×x ’' ₀0 ₁1 ½1/2 ±+/- √sqrt ∞inf ≥>= ≤<= ≈~ …... αalpha βbeta δdelta "
+    "ηeta θtheta κkappa μmu ρrho σsigma τtau χchi ωomega ΔDelta"
+)
+_SPELLED = {pair[0]: pair[1:] for pair in _SYMBOLS.split()}
+
+
+def spelled_for(stream: object, text: str) -> str:
+    """The text with whatever the stream's encoding lacks spelled out."""
+    encoding = getattr(stream, "encoding", None) or "utf-8"
+    if not encoding.lower().startswith("utf"):
+        text = re.sub("[⁻⁰¹²³⁴-⁹]+", lambda run: _lowered(run[0], encoding), text)
+        text = text.translate(
+            {ord(c): name for c, name in _SPELLED.items() if not c.encode(encoding, "ignore")}
+        )
+    return text.encode(encoding, "backslashreplace").decode(encoding)
+
+
+def _lowered(power: str, encoding: str) -> str:
+    if power.encode(encoding, "ignore").decode(encoding) == power:
+        return power
+    return "^" + unicodedata.normalize("NFKC", power)
 
 
 def printable(text: object) -> str:

@@ -5,8 +5,7 @@ from __future__ import annotations
 import base64
 import io
 import platform
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 from functools import cache
 from importlib.metadata import version
 from typing import TYPE_CHECKING
@@ -14,7 +13,6 @@ from typing import TYPE_CHECKING
 import jinja2
 
 import bayesmodels
-from bayesmodels.errors import InputError
 from bayesmodels.reporting import formats
 from bayesmodels.reporting.sections import Section
 
@@ -44,16 +42,12 @@ def as_fragment(title: str, sections: Sequence[Section]) -> str:
 def as_page(
     title: str,
     sections: Sequence[Section],
-    figures: Mapping[str, Figure | Callable[[], Figure]],
+    figures: Mapping[str, Figure],
     command: str | None,
     seed: int | None,
 ) -> str:
     """A page that needs no other file, script or connection."""
-    images = {}
-    for caption, figure in figures.items():
-        # A plot that has no meaning for this test says so by refusing.
-        with suppress(InputError):
-            images[caption] = _embedded(figure() if callable(figure) else figure)
+    images = {caption: _embedded(figure) for caption, figure in figures.items()}
     versions = {"bayesmodels": bayesmodels.__version__, "Python": platform.python_version()}
     versions |= {package: version(package) for package in _PACKAGES}
     template = _templates().get_template("page.html")

@@ -6,25 +6,9 @@ from collections.abc import Sequence
 import bayesmodels
 from bayesmodels.labels import label_of_log
 from bayesmodels.reporting import formats
-from bayesmodels.reporting.findings import Contrast, Estimate, Findings
+from bayesmodels.reporting.findings import Estimate, EvidenceRatio, Findings
 from bayesmodels.reporting.sections import ROUTES, in_words
 
-_OPENINGS = {
-    "Sample": "The sample statistics were {}.",
-    "Parameter": "The parameter was {}.",
-    "Direction": "The test was {}.",
-    "Model": "The model assumed {}.",
-    "Priors": "We used {}.",
-    "Formula": "The full model was {}.",
-    "Between": "The between-subject factors were {}.",
-    "Within": "The within-subject factors were {}.",
-    "Covariates": "The covariates were {}.",
-    "Random terms": "The random terms were {}.",
-    "Design": "The design was {}.",
-    "Sampling": "The sampling plan was {}.",
-    "Full model": "The full model had {}.",
-    "Model prior": "The model prior was {}.",
-}
 _MOST_EFFECTS = 15
 
 
@@ -50,27 +34,21 @@ def _series(items: Sequence[str]) -> str:
 
 
 def _design(findings: Findings) -> list[str]:
-    facts = dict(findings.description.facts)
-    title, data = findings.description.title, facts.pop("Data", "")
+    title = findings.description.title
     named = [f"{row.name} ({row.meaning})" if row.meaning else row.name for row in findings.rows]
     compared = _series(named)
-    if findings.effects:
+    if findings.is_space:
         compared = f"{findings.total:,} models"
     elif findings.total > len(named):
         compared = f"{findings.total:,} hypotheses, among them {compared}"
-    if title.startswith("Bayesian "):
-        sentences = [f"A {title}{f' ({data})' if data else ''} compared {compared}."]
-    else:
-        sentences = [f"We compared {compared} ({'; '.join(filter(None, [title, data]))})."]
-    for label, fact in facts.items():
-        opening = _OPENINGS.get(label)
-        sentences.append(opening.format(fact) if opening else f"{label}: {fact.rstrip('.')}.")
-    return sentences
+    is_kind = title.startswith("Bayesian ")
+    opening = f"A {title} compared {compared}." if is_kind else f"We compared {compared} ({title})."
+    return [opening, *findings.description.in_prose()]
 
 
-def _factor(contrast: Contrast, symbol: str) -> str:
-    error = formats.error(contrast.se)
-    return f"{symbol} = {formats.factor(contrast.log_bf, contrast.se, 3)}, numerical error {error}"
+def _factor(ratio: EvidenceRatio, symbol: str) -> str:
+    error = formats.error(ratio.se)
+    return f"{symbol} = {formats.factor(ratio.log_bf, ratio.se, 3)}, numerical error {error}"
 
 
 def _probability(value: float) -> str:
@@ -117,7 +95,8 @@ def _effects(findings: Findings) -> list[str]:
     ]
     if len(effects) > len(clauses):
         clauses.append(f"as tabulated for {len(effects) - len(clauses)} further terms")
-    return [f"Across matched models, the evidence was {_series(clauses)}."] if clauses else []
+    opening = "Across matched models, the" if findings.is_space else "The"
+    return [f"{opening} evidence was {_series(clauses)}."] if clauses else []
 
 
 def _estimate(estimate: Estimate) -> str:

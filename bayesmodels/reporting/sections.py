@@ -10,7 +10,7 @@ from bayesmodels import checks
 from bayesmodels.labels import SCALES, label_of_log
 from bayesmodels.records import Classical
 from bayesmodels.reporting import formats
-from bayesmodels.reporting.findings import Contrast, Findings, Row
+from bayesmodels.reporting.findings import EvidenceRatio, Findings, Row
 
 ROUTES = {"analytic": "the analytic route", "smc": "sequential Monte Carlo (SMC)"}
 _FLAG = "*"
@@ -27,7 +27,14 @@ class Column:
 
 @dataclass(frozen=True)
 class Section:
-    """A heading over labelled lines, a table and paragraphs, any of which may be empty."""
+    """A heading over labelled lines, a table and paragraphs, any of which may be empty.
+
+    Examples
+    --------
+    >>> note = bm.Section("Exclusions", paragraphs=["Nobody was excluded."])
+    >>> "Nobody was excluded." in bm.bic.from_t(2.5, 20).to_html(sections=[note])
+    True
+    """
 
     heading: str = ""
     pairs: Sequence[tuple[str, str]] = ()
@@ -62,27 +69,27 @@ def grade(log_bf: float, is_tie: bool = False) -> str:
     return f"{'conclusive' if math.isinf(log_bf) else label_of_log(log_bf)} {side}"
 
 
-def _contrast_columns(findings: Findings, contrasts: Sequence[Contrast]) -> list[Column]:
-    by_bic = [formats.factor(c.bic_log_bf) for c in contrasts]
+def ratio_columns(findings: Findings, ratios: Sequence[EvidenceRatio]) -> list[Column]:
+    by_bic = [formats.factor(c.bic_log_bf) for c in ratios]
     if not findings.has_evidence:
-        grades = [grade(c.bic_log_bf) for c in contrasts]
+        grades = [grade(c.bic_log_bf) for c in ratios]
         return [Column("By BIC", by_bic), Column("Evidence", grades, numeric=False)]
     columns = [
-        Column("Full Bayes", [formats.factor(c.log_bf, c.se) for c in contrasts]),
-        Column("Error", [formats.error(c.se) for c in contrasts]),
-        Column("Evidence", [grade(c.log_bf, c.is_tie) for c in contrasts], numeric=False),
+        Column("Full Bayes", [formats.factor(c.log_bf, c.se) for c in ratios]),
+        Column("Error", [formats.error(c.se) for c in ratios]),
+        Column("Evidence", [grade(c.log_bf, c.is_tie) for c in ratios], numeric=False),
     ]
     if any(cell != formats.MISSING for cell in by_bic):
         columns.append(Column("By BIC", by_bic))
-    if any(c.bic_strays for c in contrasts):
-        columns.append(Column("", [_FLAG * c.bic_strays for c in contrasts], numeric=False))
+    if any(c.bic_strays for c in ratios):
+        columns.append(Column("", [_FLAG * c.bic_strays for c in ratios], numeric=False))
     return columns
 
 
 def _bayes_factors(findings: Findings) -> Section:
     rows, reference = findings.rows[1:], findings.reference
     names = Column("Hypothesis", [row.name for row in rows], numeric=False)
-    columns = _contrast_columns(findings, [row.contrast for row in rows])
+    columns = ratio_columns(findings, [row.ratio for row in rows])
     notes = [f"Above 1 favours the row's hypothesis; below 1 favours {reference}."]
     if findings.total > len(findings.rows):
         notes.append(
@@ -132,18 +139,18 @@ def _effects(findings: Findings) -> Section:
     terms = Column("Term", [effect.name for effect in effects], numeric=False)
     notes = ["Above 1 favours the effect; below 1 favours its absence. The rows compare:"]
     notes += _gathered("{}: {}", [(effect.name, effect.other) for effect in effects])
-    columns = [terms, *_contrast_columns(findings, effects)]
+    columns = [terms, *ratio_columns(findings, effects)]
     return Section("Bayes factors for each effect", (), columns, notes)
 
 
-def in_words(contrast: Contrast, by_bic: bool = False, past: bool = False) -> str:
+def in_words(ratio: EvidenceRatio, by_bic: bool = False, past: bool = False) -> str:
     """A Bayes factor as a clause, turned so that it is above 1."""
     subject, digits = ("the data were", 3) if past else ("the data are", 4)
-    log_bf, se = (contrast.bic_log_bf, 0.0) if by_bic else (contrast.log_bf, contrast.se)
-    better, worse = (contrast.name, contrast.other)[:: 1 if log_bf >= 0 else -1]
+    log_bf, se = (ratio.bic_log_bf, 0.0) if by_bic else (ratio.log_bf, ratio.se)
+    better, worse = (ratio.name, ratio.other)[:: 1 if log_bf >= 0 else -1]
     if math.isinf(log_bf):
         return f"{subject} impossible under {worse}, which rules it out in favour of {better}"
-    if abs(log_bf) < 1e-9 or (contrast.is_tie and not by_bic):
+    if abs(log_bf) < 1e-9 or (ratio.is_tie and not by_bic):
         return f"{subject} as likely under {better} as under {worse}, within numerical error"
     return (
         f"{subject} {formats.factor(abs(log_bf), se, digits)} times as likely under {better} "
@@ -174,7 +181,7 @@ def _conclusion(findings: Findings) -> list[str]:
 
 def _notes(findings: Findings) -> list[str]:
     notes = []
-    if any(c.bic_strays for c in (*(row.contrast for row in findings.rows), *findings.effects)):
+    if any(c.bic_strays for c in (*(row.ratio for row in findings.rows), *findings.effects)):
         notes.append(
             f"{_FLAG} BIC differs from full Bayes in direction, in label or by more than twofold."
         )

@@ -1,16 +1,26 @@
 """Sections laid out as plain text."""
 
+import sys
 import textwrap
 import unicodedata
 from collections.abc import Sequence
 from itertools import zip_longest
 
-from bayesmodels.reporting.formats import printable
+from bayesmodels.reporting.formats import printable, spelled_for
 from bayesmodels.reporting.sections import Column, Section
 
 WIDTH = 88
 _INDENT = _GAP = "  "
 _NARROWEST = 14
+
+
+class Text(str):
+    """Text that can be printed in any encoding: `print` spells out the symbols that it lacks."""
+
+    __slots__ = ()
+
+    def __str__(self) -> str:
+        return spelled_for(sys.stdout, super().__str__())
 
 
 def as_text(title: str, sections: Sequence[Section], width: int = WIDTH) -> str:
@@ -23,7 +33,7 @@ def as_text(title: str, sections: Sequence[Section], width: int = WIDTH) -> str:
             body += _wrapped(paragraph, room, hanging=_INDENT)
         blocks.append(_wrapped(section.heading, width) + [_INDENT + line for line in body])
     lines = "\n\n".join("\n".join(line.rstrip() for line in block) for block in blocks)
-    return lines.replace("\u00a0", " ")
+    return Text(lines.replace("\u00a0", " "))
 
 
 def _wrapped(text: str, width: int, hanging: str = "") -> list[str]:

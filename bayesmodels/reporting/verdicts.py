@@ -11,8 +11,6 @@ from bayesmodels.reporting import formats
 from bayesmodels.reporting.sections import Column, Section
 from bayesmodels.reporting.text import as_text
 
-_MOST_ESTIMATES = 40
-
 
 class Diagnostics(pd.DataFrame):
     """A DataFrame of diagnostics that prints with its verdicts in full.
@@ -22,6 +20,16 @@ class Diagnostics(pd.DataFrame):
     passed : bool
         Whether the first row, the most probable hypothesis by default, is `ok`. A hypothesis
         that the data reject may well misfit them.
+
+    Examples
+    --------
+    >>> bm.BinomialTest(9, 12).compare().diagnostics().passed
+    True
+
+    References
+    ----------
+    Vehtari, Gelman, Simpson, Carpenter and Bürkner (2021), Rank-normalization, folding, and
+    localization: an improved R-hat for assessing convergence of MCMC.
     """
 
     @property
@@ -65,24 +73,9 @@ class Diagnostics(pd.DataFrame):
         ]
 
     def __repr__(self) -> str:
-        return as_text("Diagnostics", self.sections())
+        return str(as_text("Diagnostics", self.sections()))
 
     def _repr_html_(self) -> str:
         from bayesmodels.reporting.page import as_fragment
 
         return as_fragment("Diagnostics", self.sections())
-
-
-def estimate_section(name: str, summary: pd.DataFrame) -> Section:
-    """One hypothesis's rows of `posterior_summary`."""
-    shown = summary.head(_MOST_ESTIMATES)
-    headers = {"mean": "Mean", "sd": "SD", "eti95_lb": "2.5%", "eti95_ub": "97.5%"}
-    columns = [
-        Column(header, list(map(formats.estimate, shown[key], shown["sd"])))
-        for key, header in headers.items()
-    ]
-    notes = ["The last two columns bound the 95% equal-tailed credible interval."]
-    if len(shown) < len(summary):
-        notes.append(f"posterior_summary() lists {len(summary) - len(shown):,} more.")
-    parameters = Column("Parameter", list(shown.index), numeric=False)
-    return Section(f"Estimates under {name}", (), [parameters, *columns], notes)

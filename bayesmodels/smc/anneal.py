@@ -1,7 +1,7 @@
-"""One SMC sampler along reference^(1 − b) · integrand^b.
+"""One SMC sampler along proposal^(1 − b) · integrand^b.
 
-A rehearsal chooses the temperatures and step sizes as it goes. A replicate follows those of a
-rehearsal, which makes its estimate unbiased. With one temperature it is importance sampling.
+A pilot run chooses the temperatures and step sizes as it goes. A replicate follows those of a
+pilot, which makes its estimate unbiased. With one temperature it is importance sampling.
 """
 
 from dataclasses import dataclass
@@ -13,9 +13,9 @@ from bayesmodels.errors import EvidenceError
 from bayesmodels.numerics.special import normalised
 from bayesmodels.records import Floats
 from bayesmodels.smc import settings
-from bayesmodels.smc.mixture import Mixture
+from bayesmodels.smc.particles import accepted, log_mean, next_temperature, relative_ess, resample
+from bayesmodels.smc.proposal.mixture import StudentMixture
 from bayesmodels.smc.space import Space, defined
-from bayesmodels.smc.weights import accepted, log_mean, next_temperature, relative_ess, resample
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Stage:
 class Population:
     """Weighted posterior particles, and the estimate of the integral that came with them.
 
-    `log_ratio` is the log of integrand over reference. `first_ess` is the relative effective
+    `log_ratio` is the log of integrand over proposal. `first_ess` is the relative effective
     sample size that a single step would have had.
     """
 
@@ -45,13 +45,13 @@ class Population:
 
 @dataclass(frozen=True)
 class Path:
-    """The way from a reference to the posterior."""
+    """The way from a proposal to the posterior."""
 
     space: Space
-    reference: Mixture
+    proposal: StudentMixture
 
     def log_ratio(self, points: Floats) -> Floats:
-        return defined(self.space.log_density(points) - self.reference.log_density(points))
+        return defined(self.space.log_density(points) - self.proposal.log_density(points))
 
     def run(
         self,
@@ -60,11 +60,11 @@ class Path:
         stages: tuple[Stage, ...] | None = None,
         single_step_ess: float = 0.0,
     ) -> Population:
-        """Follow the given stages, or rehearse: in one step, if that keeps enough ESS."""
+        """Follow the given stages, or choose them: in one step, if that keeps enough ESS."""
         # Each component gets its exact share, as one stretch of a scrambled Sobol sequence.
         choices = (np.arange(count) + 1 - rng.random()) / count
         sobol = qmc.Sobol(self.space.target.size + 1, rng=rng).random(count) + 2.0**-31
-        points = rng.permutation(self.reference.from_uniforms(np.column_stack([choices, sobol])))
+        points = rng.permutation(self.proposal.from_uniforms(np.column_stack([choices, sobol])))
         log_ratio = self.log_ratio(points)
         if not np.isfinite(log_ratio).any():
             raise EvidenceError("the posterior has no volume, or none that the sampler could fit")
@@ -103,10 +103,10 @@ class Path:
         """One Metropolis move, in place. Returns the share of each particle that was renewed."""
         count = len(points)
         steps = np.minimum(1.0, step * np.exp(rng.uniform(-0.7, 0.7, count)))
-        proposals = self.reference.nudge(points, steps, rng)
+        proposals = self.proposal.autoregress(points, steps, rng)
         # Independent proposals carry particles between components.
         fresh = rng.random(count) < (0.2 if step < 1 else 1)
-        proposals[fresh] = self.reference.draw(int(fresh.sum()), points.shape[1], rng)
+        proposals[fresh] = self.proposal.draw(int(fresh.sum()), points.shape[1], rng)
         steps[fresh] = 1.0
         proposed = self.log_ratio(proposals)
         moved = accepted(beta * (proposed - log_ratio), rng)

@@ -1,22 +1,28 @@
-"""Integrate one model, or several."""
+"""The evidence of one model or several: the integral with the data over the one without."""
 
+import math
 import zlib
 from collections.abc import Collection, Mapping
 from concurrent.futures import Executor
 from contextlib import closing
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pymc as pm
 
 from bayesmodels import checks
-from bayesmodels.errors import InputError
-from bayesmodels.records import Seed
+from bayesmodels.errors import EvidenceError, InputError
+from bayesmodels.graph.batched import GRAPH_LOCK
+from bayesmodels.graph.failures import as_input_errors
+from bayesmodels.graph.roles import assign_roles, naming, parameters_of
+from bayesmodels.graph.target import Target, build_target
+from bayesmodels.progress import Progress
+from bayesmodels.records import Evidence, Seed
 from bayesmodels.smc import settings
-from bayesmodels.smc.parallel import map_in_order, numerical_context
-from bayesmodels.smc.problem import Problem
-from bayesmodels.smc.progress import Progress
-from bayesmodels.smc.roles import naming
-from bayesmodels.smc.run import Run
+from bayesmodels.smc.estimate import Run
+from bayesmodels.smc.likelihood_mass import check_likelihood_mass
+from bayesmodels.smc.parallel import Report, map_in_order, numerical_context
+from bayesmodels.smc.sampler import sample
 
 
 def integrate(
@@ -35,8 +41,9 @@ def integrate(
     """
     _check_options(target_error, executor, progress)
     entropy = _entropy(random_seed)
-    with Progress(progress) as report, numerical_context():
-        return Problem.of(model, potentials, shared, target_error, entropy).solve(report, executor)
+    with Progress(show=progress) as line, numerical_context():
+        problem = Problem.of(model, potentials, shared, target_error, entropy)
+        return problem.solve(_headed(line, "SMC"), executor)
 
 
 def integrate_all(
@@ -55,19 +62,18 @@ def integrate_all(
     """
     _check_options(target_error, executor, progress)
     entropy = _entropy(random_seed)
-    with Progress(progress) as report, numerical_context():
+    with Progress(show=progress) as line, numerical_context():
         # Every model is checked before any is integrated.
         problems = {}
         for name, model in models.items():
             own_entropy = entropy << 32 | zlib.crc32(ascii(name).encode())
             with naming(name):
                 problems[name] = Problem.of(model, potentials, shared, target_error, own_entropy)
-        runs = {}
+        runs, report = {}, _headed(line, "SMC")
         if executor is None or len(problems) == 1:
             for name, problem in problems.items():
-                report.subject = name
                 with naming(name):
-                    runs[name] = problem.solve(report, executor)
+                    runs[name] = problem.solve(_headed(line, f"SMC for {name!r}"), executor)
             return runs
         with closing(
             map_in_order(Problem.solve, list(problems.values()), executor, report)
@@ -77,6 +83,10 @@ def integrate_all(
                 with naming(name):
                     runs[name] = next(results)
         return runs
+
+
+def _headed(report: Report, heading: str) -> Report:
+    return lambda activity: report(f"{heading}: {activity}")
 
 
 def _entropy(random_seed: Seed) -> int:
@@ -92,3 +102,71 @@ def _check_options(target_error: object, executor: object, progress: object) -> 
             "For Dask, pass client.get_executor()."
         )
     checks.choice("progress", progress, (None, True, False))
+
+
+@dataclass(frozen=True)
+class Problem:
+    """All that a worker needs to integrate one model.
+
+    `masses` holds the part of the prior that may not integrate to 1. If that part depends on
+    flat variables, it's there twice, with those pinned at different values.
+    """
+
+    joint: Target
+    masses: tuple[Target, ...]
+    target_error: float | None
+    entropy: int
+
+    @classmethod
+    def of(
+        cls,
+        model: pm.Model,
+        potentials: Mapping[str, str] | None,
+        shared: Collection[str],
+        target_error: float | None,
+        entropy: int,
+    ) -> "Problem":
+        with GRAPH_LOCK, as_input_errors():
+            roles = assign_roles(model, potentials, shared)
+            terms = [*roles.likelihood, *roles.measure, *roles.constraints]
+            joint = build_target(model, model.free_RVs, terms, roles.flat)
+            check_likelihood_mass(model, roles.unproven, joint)
+            masses = []
+            if roles.constraints or roles.unnormalised:
+                involved = parameters_of(model, [*roles.constraints, *roles.unnormalised])
+                proper = [variable for variable in involved if variable not in roles.flat]
+                flat = [variable for variable in involved if variable in roles.flat]
+                for value in (0.3, -1.1) if flat else (0.0,):
+                    pinned = {each: value * (1 + index / 2) for index, each in enumerate(flat)}
+                    masses.append(build_target(model, proper, roles.constraints, (), pinned))
+        return cls(joint, tuple(masses), target_error, entropy)
+
+    def solve(self, report: Report, executor: Executor | None = None) -> Run:
+        rng = np.random.default_rng(self.entropy)
+        # Two independent errors add in squares.
+        share = math.sqrt(0.5) if self.masses else 1.0
+        error = (
+            share * (self.target_error or settings.DEFAULT_TARGET_ERROR),
+            share * (self.target_error or settings.DEFAULT_ERROR_LIMIT),
+        )
+        if not self.masses:
+            return sample(self.joint, error, rng, executor, report)
+        try:
+            masses = [sample(each, error, rng, executor, report).evidence for each in self.masses]
+        except EvidenceError as failure:
+            raise EvidenceError(f"The prior couldn't be normalised. {failure}") from None
+        mass, other = masses[0], masses[-1]
+        if mass.log == -math.inf:
+            raise InputError("The prior potentials rule out every value of the parameters.")
+        if abs(mass.log - other.log) > 5 * math.hypot(mass.se, other.se) + 1e-9:
+            raise InputError(
+                "The prior can't be normalised, because the probability of its constraints "
+                "depends on a variable with an improper prior. Constrain standardised effects, "
+                "or give that variable a proper prior."
+            )
+        run = sample(self.joint, error, rng, executor, report)
+        evidence = Evidence(
+            run.evidence.log - mass.log, math.hypot(run.evidence.se, mass.se), "smc"
+        )
+        diagnostics = {**run.diagnostics, "log_prior_mass": mass.log}
+        return replace(run, evidence=evidence, diagnostics=diagnostics)

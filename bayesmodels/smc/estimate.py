@@ -1,30 +1,33 @@
-"""Stages 5 and 6: independent replicates of a frozen sampler, and the error of their mean."""
+"""Independent replicates of a frozen sampler: their mean, its error, and posterior draws."""
 
 from concurrent.futures import Executor
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from numbers import Integral
 
 import numpy as np
+from numpy.typing import NDArray
 
-from bayesmodels.errors import EvidenceError
-from bayesmodels.records import Floats
+from bayesmodels.errors import EvidenceError, InputError
+from bayesmodels.graph.failures import as_evidence_errors
+from bayesmodels.records import Evidence, Floats, Seed
 from bayesmodels.smc import settings
 from bayesmodels.smc.anneal import Path, Population, Stage
-from bayesmodels.smc.parallel import Report, map_in_order
-from bayesmodels.smc.weights import effective_size, log_mean
+from bayesmodels.smc.parallel import Report, map_in_order, numerical_context
+from bayesmodels.smc.particles import effective_size, log_mean, resample
 
 
 @dataclass(frozen=True)
 class Tail:
-    """The share of the witnesses whose log ratio of integrand to reference is above each level."""
+    """The share of validation draws whose log of integrand over proposal is above each level."""
 
     levels: Floats
     shares: Floats
-    witnesses: int
+    validation_draws: int
 
     def shortfall(self, found: Floats) -> float:
         """How much of the evidence is lacking, if the replicates found these shares instead."""
-        chance = 3 * np.sqrt((found + 1 / self.witnesses) / self.witnesses)
+        chance = 3 * np.sqrt((found + 1 / self.validation_draws) / self.validation_draws)
         lacking = (self.shares - found - chance) / np.maximum(1 - self.shares, 0.1)
         return float(lacking.max(initial=0))
 
@@ -57,7 +60,7 @@ class Plan:
 
 
 @dataclass(frozen=True)
-class Estimate:
+class PooledEstimate:
     """`se` is `spread`, which the replicates show, plus an allowance for what they don't."""
 
     log: float
@@ -69,7 +72,9 @@ class Estimate:
     largest_weight: float
 
     @classmethod
-    def of(cls, summaries: Floats, plan: Plan, rare_weights: Floats, aim: float) -> "Estimate":
+    def of(
+        cls, summaries: Floats, plan: Plan, rare_weights: Floats, aim: float
+    ) -> "PooledEstimate":
         logs, sizes, largest = summaries.T[:3]
         log, count = log_mean(logs), len(logs)
         shares = np.exp(logs - log) / count
@@ -83,8 +88,8 @@ class Estimate:
             # Under such a tail, a few more weights like the largest could easily have come.
             unseen += (2 * largest_weight) ** 2
         if heavy or weight_ess < settings.FAITHFUL_ESS * total:
-            # An imperfect reference may leave out as much as it takes for two witnesses to tell.
-            unseen += min(settings.UNWITNESSED_MASS, aim / 2) ** 2
+            # An imperfect proposal may leave out too little for the validation draws to show.
+            unseen += min(settings.UNSEEN_MASS, aim / 2) ** 2
         if logs.std() > settings.SKEWED_SPREAD:
             # Likewise a few more replicates like the highest, unless the lowest balances it.
             above, below = shares.max() - 1 / count, 1 / count - shares.min()
@@ -108,7 +113,7 @@ def estimate(
     limit: float,
     executor: Executor | None,
     report: Report,
-) -> Estimate:
+) -> PooledEstimate:
     """Add replicates until the error is at most `aim`; past the work limit, `limit` will do."""
     evaluations = 1 + sum(stage.moves for stage in plan.stages)
     most = settings.MAX_REPLICATES * (8 if aim == limit else 1) // evaluations
@@ -125,7 +130,7 @@ def estimate(
             for rows in results:
                 summaries = np.concatenate([summaries, rows])
                 report(f"replicate {len(summaries)}")
-        result = Estimate.of(summaries, plan, rare_weights, aim)
+        result = PooledEstimate.of(summaries, plan, rare_weights, aim)
         if result.se <= aim and wanted < cheap and result.spread > settings.CHEAP_ERROR:
             wanted = min(cheap, int(1.4 * wanted * (result.spread / settings.CHEAP_ERROR) ** 2))
             continue
@@ -143,3 +148,65 @@ def estimate(
             )
         # The margin keeps a lucky dip in the error from being what ends the run.
         wanted = min(most, 4 * wanted, int(1.4 * wanted * (result.se / aim) ** 2))
+
+
+@dataclass(frozen=True)
+class Run:
+    """The evidence of a model, with the means to draw from its posterior.
+
+    Attributes
+    ----------
+    evidence : Evidence
+        The log marginal likelihood and its standard error.
+    diagnostics : dict of str to float
+        How the sampler fared; ``docs/smc.md`` explains each entry.
+    """
+
+    evidence: Evidence
+    diagnostics: dict[str, float]
+    plan: Plan | None = field(default=None, repr=False, compare=False)
+
+    def draws(self, chains: int, draws: int, rng: Seed = None) -> dict[str, NDArray]:
+        """Nearly independent posterior draws of every free variable.
+
+        Each chain is resampled from replicates of its own, as many as its length needs, and
+        then moved by Metropolis steps that part the copies.
+
+        Returns
+        -------
+        dict of str to ndarray
+            By name, on the scale that the model declares, with shape ``(chains, draws, ...)``.
+        """
+        for name, count in (("chains", chains), ("draws", draws)):
+            if not isinstance(count, Integral) or count < 1:
+                raise InputError(f"{name} must be a positive integer, but it is {count!r}.")
+        if self.plan is None:
+            return {}
+        generator = np.random.default_rng(rng)
+        with numerical_context(), as_evidence_errors():
+            points = [_chain(self.plan, chain, chains, draws, generator) for chain in range(chains)]
+            values = self.plan.path.space.natural(np.concatenate(points))
+        return {name: v.reshape(chains, draws, *v.shape[1:]) for name, v in values.items()}
+
+
+def _chain(plan: Plan, chain: int, chains: int, draws: int, rng: np.random.Generator) -> Floats:
+    populations: list[Population] = []
+    # Within a tempered replicate, particles share ancestors and count for less.
+    wanted, size = 2 * draws * (1 + len(plan.stages) / 2), 0.0
+    while size < wanted:
+        populations.append(plan.replicate(chain + chains * len(populations)))
+        size += effective_size(populations[-1].weights)
+    top = max(each.log_evidence for each in populations)
+    weights = np.concatenate([e.weights * np.exp(e.log_evidence - top) for e in populations])
+    chosen = resample(weights, draws, rng)
+    points = np.concatenate([each.points for each in populations])[chosen]
+    log_ratio = np.concatenate([each.log_ratio for each in populations])[chosen]
+    step = plan.stages[-1].step if plan.stages else 1.0
+    copies = np.ones(draws, dtype=bool)
+    copies[np.unique(chosen, return_index=True)[1]] = False
+    # The number of moves depends on the chain as a whole, so no particle's own fate stops it.
+    for _ in range(50):
+        if copies.mean() <= 0.002:
+            break
+        copies &= plan.path.move(points, log_ratio, 1.0, step, rng) == 0
+    return points

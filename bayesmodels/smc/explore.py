@@ -1,4 +1,4 @@
-"""Stage 1: tempered SMC from the prior, to learn roughly where the posterior lies.
+"""Tempered SMC from the prior, to learn roughly where the posterior lies.
 
 The kernels adapt to the particles that they move, so this stage gives no estimate.
 """
@@ -8,16 +8,15 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from bayesmodels.errors import EvidenceError
+from bayesmodels.graph.target import Target
 from bayesmodels.numerics.special import normalised
 from bayesmodels.records import Floats
 from bayesmodels.smc import settings
-from bayesmodels.smc.covariance import cholesky, covariance
 from bayesmodels.smc.moves import Mover
 from bayesmodels.smc.parallel import Report
+from bayesmodels.smc.particles import cholesky, covariance, next_temperature, resample
 from bayesmodels.smc.space import Flags, Space, defined
 from bayesmodels.smc.start import StandIn, first_particles
-from bayesmodels.smc.target import Target
-from bayesmodels.smc.weights import next_temperature, resample
 
 
 @dataclass(frozen=True)
@@ -64,7 +63,7 @@ class Tempered:
 def explore(
     target: Target, effort: settings.Effort, rng: np.random.Generator, report: Report
 ) -> Exploration:
-    count = effort.particles // target.thrift
+    count = effort.particles // target.thinning
     stand_in, raw = first_particles(target, count, rng)
     space = Space.around(target, target.hierarchical, raw)
     points = space.from_raw(raw)
@@ -118,10 +117,10 @@ def _non_centring(
 
     def normal_entropy(flags: Flags) -> float:
         raw = np.where(flags, non_centred, centred)
-        trial = Space.around(target, flags, raw)
-        points = trial.from_raw(raw)
+        candidate = Space.around(target, flags, raw)
+        points = candidate.from_raw(raw)
         factor = cholesky(covariance(points[:, : target.dimension], weights))
-        log_jacobian = trial.log_jacobian(points) + log_scale[:, flags].sum(axis=1)
+        log_jacobian = candidate.log_jacobian(points) + log_scale[:, flags].sum(axis=1)
         return float(np.log(np.diag(factor)).sum() + log_jacobian.mean())
 
     depth = np.median(log_scale, axis=0) - log_scale.min(axis=0)

@@ -15,17 +15,17 @@ from numpy.typing import NDArray
 from pytensor.graph import Variable, graph_replace
 
 from bayesmodels.errors import EvidenceError, InputError
+from bayesmodels.graph.batched import Batched
+from bayesmodels.graph.layout import evaluated, frozen, like, plain
+from bayesmodels.graph.observations import observed_values
+from bayesmodels.graph.rewrites import simplified
+from bayesmodels.graph.roles import direct_parameters
+from bayesmodels.graph.target import Target, build_target
 from bayesmodels.records import Floats
-from bayesmodels.smc.batched import Batched
-from bayesmodels.smc.climbing import climb
-from bayesmodels.smc.layout import evaluated, frozen, like, plain
-from bayesmodels.smc.observations import observed_values
-from bayesmodels.smc.rewrites import simplified
-from bayesmodels.smc.roles import direct_parameters
+from bayesmodels.smc.optimiser import maximise
 from bayesmodels.smc.sampler import sample
 from bayesmodels.smc.space import Space, defined
 from bayesmodels.smc.start import first_particles
-from bayesmodels.smc.target import Target, build_target
 
 type Parameters = Mapping[str, NDArray]
 type Density = Callable[[Floats], Floats]
@@ -62,7 +62,7 @@ def _plausible(target: Target, rng: np.random.Generator) -> list[Parameters]:
     _, raw = first_particles(target, 128, rng)
     space = Space.around(target, target.hierarchical, raw)
     points = space.from_raw(raw)
-    points, _ = climb(space, points[np.argsort(-space.log_density(points))[:2]], 5, rng)
+    points, _ = maximise(space, points[np.argsort(-space.log_density(points))[:2]], 5, rng)
     values = space.natural(points)
     return [{name: v[row] for name, v in values.items()} for row in range(len(points))]
 

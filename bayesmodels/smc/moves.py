@@ -4,13 +4,12 @@ from typing import Protocol
 
 import numpy as np
 
+from bayesmodels.graph.target import Target
 from bayesmodels.records import Floats
 from bayesmodels.smc import settings
-from bayesmodels.smc.covariance import balanced_covariance, cholesky, covariance
-from bayesmodels.smc.fitting import Sample, fit_mixture, with_best_tails
-from bayesmodels.smc.mixture import Mixture
-from bayesmodels.smc.target import Target
-from bayesmodels.smc.weights import accepted
+from bayesmodels.smc.particles import accepted, balanced_covariance, cholesky, covariance
+from bayesmodels.smc.proposal.fitting import WeightedSample, fit_mixture, with_best_tails
+from bayesmodels.smc.proposal.mixture import StudentMixture
 
 
 class Density(Protocol):
@@ -56,10 +55,10 @@ class Mover:
                 break
         return self.points
 
-    def wander(self, density: Density, points: Floats) -> Floats:
+    def move_locally(self, density: Density, points: Floats) -> Floats:
         """Local moves alone. They're slow, but lead into tails that no fitted proposal has."""
         self._take(density, points)
-        for _ in range(settings.WANDERING_ROUNDS):
+        for _ in range(settings.LOCAL_ROUNDS):
             if self.target.dimension and self.target.smooth:
                 self._hamiltonian()
             for _ in range(6 if 0 < self.target.dimension <= settings.MIXTURE_DIMENSION else 0):
@@ -69,20 +68,20 @@ class Mover:
 
     def _take(self, density: Density, points: Floats) -> None:
         self.density, self.points = density, points.copy()
-        self.heights = density.log_density(points)
+        self.logps = density.log_density(points)
 
     def _flip(self) -> None:
         for _ in range(min(len(self.target.categories), 8)):
             self._decide(flip_categories(self.target, self.points, self.rng))
 
-    def _proposal(self) -> Mixture | None:
+    def _proposal(self) -> StudentMixture | None:
         if self.target.dimension > settings.MIXTURE_DIMENSION and self.target.smooth:
             return None
-        train, test = Sample.of(self.points[:1536], self.target.categories).held_out()
+        train, test = WeightedSample.of(self.points[:1536], self.target.categories).held_out()
         limit = 1 if self.acceptance > 0.6 else 4 if self.rounds < 5 else 16
         return with_best_tails(fit_mixture(train, test, limit, iterations=5), test.score)
 
-    def _needs_gradients(self, proposal: Mixture | None) -> bool:
+    def _needs_gradients(self, proposal: StudentMixture | None) -> bool:
         return proposal is None or (
             self.acceptance < settings.INDEPENDENT_ACCEPTANCE
             and self.target.dimension > settings.HAMILTONIAN_DIMENSION
@@ -90,14 +89,14 @@ class Mover:
         )
 
     def _decide(
-        self, proposals: Floats, correction: Floats | float = 0.0, heights: Floats | None = None
+        self, proposals: Floats, correction: Floats | float = 0.0, logps: Floats | None = None
     ) -> np.ndarray:
-        heights = self.density.log_density(proposals) if heights is None else heights
-        moved = accepted(heights - self.heights + correction, self.rng)
-        self.points[moved], self.heights[moved] = proposals[moved], heights[moved]
+        logps = self.density.log_density(proposals) if logps is None else logps
+        moved = accepted(logps - self.logps + correction, self.rng)
+        self.points[moved], self.logps[moved] = proposals[moved], logps[moved]
         return moved
 
-    def _independent(self, proposal: Mixture) -> np.ndarray:
+    def _independent(self, proposal: StudentMixture) -> np.ndarray:
         fresh = proposal.draw(len(self.points), self.target.size, self.rng)
         moved = self._decide(fresh, proposal.log_density(self.points) - proposal.log_density(fresh))
         self.acceptance = moved.mean()
@@ -128,9 +127,9 @@ class Mover:
         proposals, momentum = self.points.copy(), initial + steps / 2 * (slope @ factor)
         for leap in range(leaps):
             proposals[:, :dimension] += steps * (momentum @ factor.T)
-            heights, slope = self.density.with_gradient(proposals)
+            logps, slope = self.density.with_gradient(proposals)
             momentum += steps * (0.5 if leap == leaps - 1 else 1) * (slope @ factor)
         kinetic = ((initial**2).sum(axis=1) - (momentum**2).sum(axis=1)) / 2
-        moved = self._decide(proposals, kinetic, heights)
+        moved = self._decide(proposals, kinetic, logps)
         self.leap_step = min(1.0, self.leap_step * np.exp(1.5 * (moved.mean() - 0.75)))
         return moved

@@ -4,23 +4,22 @@ from concurrent.futures import Executor
 
 import numpy as np
 
-from bayesmodels.errors import EvidenceError
+from bayesmodels.errors import Argument, EvidenceError
+from bayesmodels.graph.failures import as_evidence_errors
+from bayesmodels.graph.target import Target
 from bayesmodels.records import Evidence
 from bayesmodels.smc import checks, settings
-from bayesmodels.smc.estimate import Plan, estimate, replicate_points
+from bayesmodels.smc.estimate import Plan, Run, estimate, replicate_points
 from bayesmodels.smc.explore import explore
-from bayesmodels.smc.failures import as_evidence_errors
+from bayesmodels.smc.modes import find_modes
 from bayesmodels.smc.parallel import Report
-from bayesmodels.smc.reference import ReferenceFitter
-from bayesmodels.smc.run import Run
-from bayesmodels.smc.scouts import find_modes
-from bayesmodels.smc.start import Hopeless
-from bayesmodels.smc.target import Target
+from bayesmodels.smc.proposal.adaptation import ProposalFitter
+from bayesmodels.smc.start import Unrecoverable
 
 _ADVICE = (
     "Try priors that rule out absurd values, an ordered transform for exchangeable components, "
     "the other of the centred and non-centred forms, or summing latent variables out. If only "
-    "the standard error is too large, pass a larger target_error."
+    "the standard error is too large, pass a larger "
 )
 
 
@@ -41,7 +40,7 @@ def sample(
         try:
             with as_evidence_errors():
                 run = _attempt(target, effort, error, rng, executor, report)
-        except Hopeless as failure:
+        except Unrecoverable as failure:
             raise EvidenceError(str(failure)) from None
         except EvidenceError as failure:
             reasons.append(str(failure))
@@ -50,7 +49,9 @@ def sample(
             return run
     raise EvidenceError(
         f"The evidence can't be trusted after {len(efforts)} attempts: "
-        f"{'; then '.join(dict.fromkeys(reasons))}. {_ADVICE}"
+        f"{'; then '.join(dict.fromkeys(reasons))}. {_ADVICE}",
+        Argument("target_error"),
+        ".",
     )
 
 
@@ -70,23 +71,23 @@ def _attempt(
     report: Report,
 ) -> Run:
     exploration = explore(target, effort, rng, report)
-    fitter = ReferenceFitter(exploration, effort, rng, report)
+    fitter = ProposalFitter(exploration, effort, rng, report)
     fitter.refine()
     while modes := find_modes(fitter, exploration, rng, report):
         fitter.add_modes(modes)
     if fitter.modes:
         fitter.refine()
-    fitter.cross_examine()
+    fitter.validate()
     if checks.missed_mass(fitter.best) > settings.MAX_MISSED_MASS / 2:
         fitter.temper()
-    path, rehearsal = fitter.best.path, fitter.best.rehearsal
+    path, pilot = fitter.best.path, fitter.best.pilot
     checks.check_representable(fitter.best, rng)
     checks.check_defined(fitter.best)
     checks.check_coverage(fitter.best)
     plan = Plan(
         path,
-        rehearsal.stages,
-        replicate_points(error[0]) // target.thrift,
+        pilot.stages,
+        replicate_points(error[0]) // target.thinning,
         int(rng.integers(2**63)),
         checks.tail_of(fitter.best),
     )

@@ -7,14 +7,8 @@ from typing import Literal
 DEFAULT_TARGET_ERROR = 0.004
 DEFAULT_ERROR_LIMIT = 0.01
 SMALLEST_TARGET_ERROR = 1e-5
-MAX_DIMENSION = 1000
 
-# Evaluation
-CHUNK_ELEMENTS = 2**16  # intermediate arrays of this size stay in the processor's cache
-COSTLY_WIDTH = 400  # observations for each dimension
-COMPILED_WIDTH = 50_000  # from this many observations on, compiling with Numba pays
-MAX_CATEGORIES = 128  # integers with a wider range are rounded from continuous values
-LONG_VECTOR = 8
+# Coordinates
 HEAVY_TAIL_RATIO = 6.5  # 99.5% quantile in robust SDs; 2.6 for a normal, 5.1 for t with 3 d.f.
 
 # The start
@@ -31,31 +25,30 @@ INDEPENDENT_ACCEPTANCE = 0.25
 LEAPFROG_STEPS = 5
 FUNNEL_DEPTH = 2.0  # a scale whose log falls this far below its median makes a funnel
 
-# Scouts
-SCOUTS_PER_DIMENSION = 128
-MAX_SCOUTS = 1024
-MIXTURE_SCOUT_FACTOR = 4  # a mixture in the model makes hidden modes likely
-MAX_BRANCHES = 8
-SCOUT_STEPS = 80
-SCOUT_WORK = 100_000  # scouts times the size of the data
-THIN_COVER = 30.0  # a summit is worth a look this far below the ratio that counts as uncovered
-MAX_FALSE_SUMMITS = 24
+# Mode search
+STARTS_PER_DIMENSION = 128
+MAX_STARTS = 1024
+MIXTURE_STARTS_FACTOR = 4  # a mixture in the model makes hidden modes likely
+SEARCH_STEPS = 80
+SEARCH_WORK = 100_000  # starts times the size of the data
+THIN_COVER = 30.0  # an optimum is worth a look this far below the ratio that counts as uncovered
+MAX_FALSE_MODES = 24
 MAX_MODES = 64
 NEGLIGIBLE_MODE = 3e-5
 
-# The reference
-MIXTURE_DIMENSION = 40  # above it, only the hubs get more than one component
-MAX_HUBS = 8
+# The proposal
+MIXTURE_DIMENSION = 40  # above it, only the conditioners get more than one component
+MAX_CONDITIONERS = 8
 MAX_CATEGORY_FEATURES = 40
 MIN_GAIN = 0.01  # nats per held-out point that a richer fit must earn
 MIN_FLOW_POINTS = 200
 TAIL_EMPHASIS = 0.3
 CLOSE_FIT = 0.05  # variance of the log weights
-REHEARSAL_POINTS = 4096
+PILOT_POINTS = 4096
 PROBE_POINTS = 65536
 PROBED_DIMENSION = 12
 GOOD_ESS, FAIR_ESS = 0.8, 0.4
-WANDERING_ROUNDS = 10
+LOCAL_ROUNDS = 10
 FIT_SHARE, WIDE_SHARE, EARLY_SHARE = 0.90, 0.06, 0.04
 
 # The estimate
@@ -70,15 +63,13 @@ CHEAP_WORK = 6000  # replicates times a rough cost of one particle, in coordinat
 MAX_REPLICATES = 1024  # with an explicit target error, 8 times as many
 
 # The checks
-UNCOVERED_RATIO = 1000.0  # posterior density over reference density
+UNCOVERED_RATIO = 1000.0  # posterior density over proposal density
 MAX_MISSED_MASS = 0.002
-UNWITNESSED_MASS = 0.001
-SHORTFALL_FACTOR = 2.0  # on horseshoe priors, witnesses show about half of what is lacking
+UNSEEN_MASS = 0.001
+SHORTFALL_FACTOR = 2.0  # on horseshoe priors, validation draws show about half of what is lacking
 SKEWED_SPREAD = 0.1  # SD of the replicates' logs, above which their mean is far from normal
 FAITHFUL_ESS = 0.89  # the defensive components alone bring a perfect fit down to about 0.92
 MAX_UNDEFINED_SHARE = 0.005
-
-PROGRESS_DELAY_SECONDS = 3.0
 
 
 @dataclass(frozen=True)

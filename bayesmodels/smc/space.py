@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from bayesmodels.graph.target import Target
 from bayesmodels.records import Floats
 from bayesmodels.smc import settings
-from bayesmodels.smc.target import Target
 
 type Flags = NDArray[np.bool_]
 

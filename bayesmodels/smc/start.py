@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayesmodels.errors import EvidenceError
+from bayesmodels.graph.target import Target
 from bayesmodels.records import Floats
 from bayesmodels.smc import settings
 from bayesmodels.smc.space import Space, defined
-from bayesmodels.smc.target import Target
 
 # Steps of every size that a float can hold, so that a flat variable is found in any units.
 _DISTANCES = 10.0 ** np.concatenate(
@@ -18,7 +18,7 @@ _DISTANCES = 10.0 ** np.concatenate(
 _OFFSETS = np.concatenate([-_DISTANCES[::-1], [0.0], _DISTANCES])
 
 
-class Hopeless(EvidenceError):
+class Unrecoverable(EvidenceError):
     """A failure that more effort won't mend."""
 
 
@@ -62,7 +62,7 @@ def first_particles(target: Target, count: int, rng: np.random.Generator) -> tup
 def _draw(target: Target, stand_in: StandIn, count: int, rng: np.random.Generator) -> Floats:
     points, failed = target.prior(stand_in.draw(count, target.size, rng), rng)
     if failed > settings.MAX_FAILED_DRAWS and not len(stand_in.columns):
-        raise Hopeless(
+        raise Unrecoverable(
             f"In {failed:.0%} of the draws from the prior, a distribution gets an invalid "
             "parameter, such as a negative scale. Give that parameter a prior on its valid range."
         )
@@ -105,7 +105,7 @@ def _with_density(target: Target, draws: Floats, rng: np.random.Generator) -> Fl
         candidates = space.to_raw(candidates)
         found = np.concatenate([found, candidates[np.isfinite(_log_density(target, candidates))]])
     if not len(found):
-        raise Hopeless(
+        raise Unrecoverable(
             "No value of the parameters was found at which the model has a positive, finite "
             "density. Check that the data are possible under it. Write a tight constraint as a "
             "transform or a truncated prior."
@@ -116,7 +116,7 @@ def _with_density(target: Target, draws: Floats, rng: np.random.Generator) -> Fl
 def _locate(
     target: Target, columns: NDArray[np.intp], draws: Floats, rng: np.random.Generator
 ) -> StandIn:
-    """Centre the stand-in by climbing along each of its coordinates in turn."""
+    """Centre the stand-in by maximising along each of its coordinates in turn."""
     typical = np.quantile(draws, 0.5, axis=0, method="nearest")
     candidates = np.concatenate([typical[None], draws])
     candidates[:, columns] = 0.0
@@ -124,14 +124,14 @@ def _locate(
     start, total = target.density(candidates, target.hierarchical)
     possible = np.isfinite(total)
     point = candidates[np.argmax(defined(np.where(possible | ~possible.any(), start, np.nan)))]
-    height = -np.inf
+    logp = -np.inf
     for _ in range(30):
-        previous = height
+        previous = logp
         for column in columns:
-            height = _climb(target, point, column)
-        if not height > previous + 0.5:
+            logp = _line_search(target, point, column)
+        if not logp > previous + 0.5:
             break
-    if not np.isfinite(height):
+    if not np.isfinite(logp):
         point = _with_density(target, np.tile(draws, (8, 1)), rng)[0]
     widths = np.array([_width(target, point, column) for column in columns])
     return StandIn(columns, point[columns], widths)
@@ -143,29 +143,29 @@ def _along(target: Target, point: Floats, column: int, values: Floats) -> Floats
     return _log_density(target, points)
 
 
-def _climb(target: Target, point: Floats, column: int) -> float:
-    """Move the point to the highest place along one coordinate, and return the height."""
+def _line_search(target: Target, point: Floats, column: int) -> float:
+    """Move the point to the highest place along one coordinate, and return its log density."""
     values = np.unique(point[column] + _OFFSETS)
     for _ in range(14):
-        heights = _along(target, point, column, values)
+        logps = _along(target, point, column, values)
         # Among equals, the nearest: rounding makes plateaus.
-        tied = np.flatnonzero(heights == heights.max())
+        tied = np.flatnonzero(logps == logps.max())
         best = tied[np.argmin(abs(values[tied] - point[column]))]
         point[column] = values[best]
         around = [max(best - 1, 0), min(best + 1, len(values) - 1)]
-        if not heights[best] - heights[around].min() > 0.1:
+        if not logps[best] - logps[around].min() > 0.1:
             break
         values = np.unique([*np.linspace(values[around[0]], values[around[1]], 32), values[best]])
-    return float(heights[best])
+    return float(logps[best])
 
 
 def _width(target: Target, point: Floats, column: int) -> float:
     """The distance along one coordinate at which the density has fallen well below its top."""
-    heights = _along(target, point, column, point[column] + _OFFSETS)
-    high = heights > heights[len(_DISTANCES)] - 2
+    logps = _along(target, point, column, point[column] + _OFFSETS)
+    high = logps > logps[len(_DISTANCES)] - 2
     if high[0] or high[-1]:
         name = next(slot.name for slot in reversed(target.slots) if slot.first <= column)
-        raise Hopeless(
+        raise Unrecoverable(
             f"The evidence is infinite, because the density doesn't fall off as {name!r} moves "
             "away. Give it a proper prior."
         )

@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bayesmodels import checks, limits
-from bayesmodels.comparison import Comparison
-from bayesmodels.errors import InputError
-from bayesmodels.models.base import HypothesisTest
+from bayesmodels.core.comparison import Comparison
+from bayesmodels.core.hypothesis_test import HypothesisTest
+from bayesmodels.core.protocols import Resizable
+from bayesmodels.errors import InputError, NotApplicable
 from bayesmodels.records import Seed
+from bayesmodels.studies.following import underlying_test
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -25,7 +27,7 @@ _COLUMNS = ("log_bf", "bic_log_bf", "log_ratio", "unit_log_bf", "prior_gap", "ap
 
 def _bic_n(test: HypothesisTest, reference: str) -> int:
     """The n of the reference's BIC, if another hypothesis has a BIC to set against it."""
-    bics = dict(zip(test.declared, test.bics(), strict=True))
+    bics = dict(zip(test.models, test.models.bics(), strict=True))
     base = bics.pop(reference)
     reasons = [bic.reason for bic in bics.values()]
     if base.reason or all(reasons):
@@ -35,7 +37,7 @@ def _bic_n(test: HypothesisTest, reference: str) -> int:
     return round(base.n)
 
 
-def _default_tests(test: HypothesisTest, own: int) -> list[HypothesisTest]:
+def _default_tests(test: Resizable, own: int) -> list[HypothesisTest]:
     """At the default sizes that the design allows."""
     tests = [test.at_sample_size(own)]
     largest = min(100 * own, max(4 * own, 100_000), limits.COUNT)
@@ -75,17 +77,22 @@ def bic_sweep(
     xarray.Dataset
         By `hypothesis` and `n`: `log_bf` with its `se`, `bic_log_bf`, their difference
         `log_ratio`, `unit_log_bf`, `prior_gap` and `approximation_gap`.
+
+    Examples
+    --------
+    >>> sweep = bm.bic_sweep(bm.TTest.from_statistic(3, 6), [6, 60])
+    >>> np.exp(sweep["log_ratio"].sel(hypothesis="H1", n=6)).item() > 2
+    True
     """
     import xarray as xr
 
-    declared = test.test if isinstance(test, Comparison) else test
-    if not isinstance(declared, HypothesisTest):
-        raise InputError(
-            f"test must be a test with data and priors, not {type(declared).__name__}."
-        )
-    if declared.bic_n is not None or declared.bic_k is not None:
+    declared = underlying_test(test)
+    if not isinstance(declared, Resizable):
+        raise NotApplicable(f"{type(declared).__name__} cannot be restated at another sample size.")
+    if getattr(declared, "bic_n", None) or getattr(declared, "bic_k", None):
         raise InputError("The sweep counts BIC's n and k itself. Leave out bic_n and bic_k.")
-    base = next(iter(declared.declared)) if reference is None else declared.resolve(reference)
+    models = declared.models
+    base = next(iter(models)) if reference is None else models.resolve(reference)
     own = _bic_n(declared, base)
     if sizes is None:
         tests = _default_tests(declared, own)
@@ -95,7 +102,7 @@ def bic_sweep(
         limits.within(len(sizes), _MOST_SIZES, "sample sizes")
         tests = [declared.at_sample_size(checks.count("Each of sizes", n, 1)) for n in sizes]
     by_size = dict(sorted({_bic_n(each, base): each for each in tests}.items()))
-    others = [name for name in declared.declared if name != base]
+    others = [name for name in models if name != base]
     tables = []
     for each in by_size.values():
         result = each.compare(random_seed=random_seed)
@@ -121,6 +128,10 @@ def plot_bic_sweep(sweep: xr.Dataset, hypothesis: str | None = None) -> Figure:
         From `bic_sweep`.
     hypothesis : str, optional
         By default the best supported at the observed sample size, of those that have a BIC.
+
+    Examples
+    --------
+    >>> figure = bm.plot_bic_sweep(bm.bic_sweep(bm.BinomialTest(9, 12)))
     """
     from bayesmodels.reporting.plots.sweep import sweep_figure
 

@@ -4,19 +4,21 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
 from bayesmodels import checks, limits
-from bayesmodels.comparison import Comparison
-from bayesmodels.design.columns import as_numbers
-from bayesmodels.errors import InputError
+from bayesmodels.core.comparison import Comparison
+from bayesmodels.core.hypothesis_test import HypothesisTest
+from bayesmodels.core.options import CompareOptions
+from bayesmodels.core.protocols import Focus, MultiScale, Scalable, ScaleAxis
+from bayesmodels.data.columns import as_numbers
+from bayesmodels.errors import Argument, InputError, NotApplicable
 from bayesmodels.labels import label_of_log
-from bayesmodels.models.base import HypothesisTest
-from bayesmodels.records import Floats
+from bayesmodels.records import Floats, Inclusion
 from bayesmodels.reporting import formats
-from bayesmodels.studies.contrast import Reading, log_bounds, start, verdicts
+from bayesmodels.studies.following import Following, Reading, log_bounds, verdicts
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -24,6 +26,16 @@ if TYPE_CHECKING:
 
 MOST_SCALES = 10_000
 _WIDEST_FACTOR = 16.0
+
+
+def _axis(test: HypothesisTest, focus: Focus, vary: str | None) -> ScaleAxis:
+    if isinstance(test, MultiScale):
+        return test.scale_axis(focus, vary)
+    if not isinstance(test, Scalable):
+        raise NotApplicable(f"{type(test).__name__} has no prior scale to vary.")
+    if vary is not None:
+        raise InputError(Argument("vary"), " has no effect: this test has one scale.")
+    return ScaleAxis("the prior", test.prior_scale, test.with_prior_scale)
 
 
 def _grid(own: float, scales: Sequence[float] | None, by_smc: bool) -> Floats:
@@ -85,6 +97,7 @@ def _summary(study: xr.Dataset, maximum: Reading) -> str:
         for value, changes in zip((low, high), study["verdict_changes"].values, strict=True)
     ]
     return (
+        f"The scale is that of {study.attrs['of']}. "
         f"At the chosen scale, {own['scale'].item():.3g}, the Bayes factor for {study.attrs['a']} "
         f"over {study.attrs['b']} is {formats.factor(own['log_bf'].item(), own['se'].item())}, "
         f"which {'is' if verdict == 'inconclusive' else 'favours'} {verdict}. That holds for "
@@ -100,21 +113,26 @@ def robustness(
     b: str | None = None,
     *,
     term: str | None = None,
-    models: str = "matched",
+    models: Inclusion = "matched",
+    vary: str | None = None,
     scales: Sequence[float] | None = None,
     bounds: float | tuple[float, float] = 3,
-    **options: Any,
+    **options: Unpack[CompareOptions],
 ) -> xr.Dataset:
     """A Bayes factor across prior scales, with its maximum and the range of its verdict.
 
     Parameters
     ----------
     test : HypothesisTest, or its comparison
-        It needs the hooks `prior_scale` and `with_prior_scale`.
+        A test of your own must be `Scalable`.
     a, b : str, optional
         The Bayes factor is a's over b's; by default the last hypothesis's over the first's.
     term, models : str, optional
         In place of a and b, the inclusion Bayes factor of a term, as `effects` gives it.
+    vary : str, optional
+        Whose scale to vary in an ANOVA: a term such as "a" or "id:a", or all that are "fixed",
+        "random" or "covariates". In a meta-analysis, "effect" or "heterogeneity". By default it
+        is that of `term`, or of the terms in which a and b differ.
     scales : sequence of float, optional
         By default from a 16th of the test's own scale to 16 times it. Its own is always added.
     bounds : float or pair
@@ -127,20 +145,27 @@ def robustness(
     xarray.Dataset
         By `scale`: `log_bf`, `se`, `label`, `verdict`, and a `note` where the test is undefined.
         Also `max_log_bf`, `max_scale`, `max_at_end`, `verdict_range` with `verdict_changes`,
-        `bic_log_bf`, and the attribute `summary`.
+        `bic_log_bf`, and the attributes `of`, which names the scale, and `summary`.
+
+    Examples
+    --------
+    >>> study = bm.robustness(bm.TTest.from_statistic(2.5, 20), scales=[0.5, 1])
+    >>> np.exp(study["log_bf"].values).round(2)
+    array([2.96, 2.7 , 2.27])
     """
     import xarray as xr
 
     log_limits = log_bounds(bounds)
-    test, contrast, result = start(test, a, b, term, models, options)
-    own, by_smc = test.prior_scale, bool(result.runs)
-    grid, at_own = _grid(own, scales, by_smc), contrast.read(result, with_bic=True)
+    following = Following.start(test, Focus(a or "", b or "", term or ""), models, options)
+    test, result = following.test, following.result
+    axis = _axis(test, following.focus, vary)
+    own, by_smc = axis.own, bool(result.scores.runs)
+    grid, at_own = _grid(own, scales, by_smc), following.read(result, with_bic=True)
     if math.isnan(at_own.log_bf):
         raise InputError("This Bayes factor is undefined for these data, at any prior scale.")
-    test.with_prior_scale(own)  # A missing hook is an error, not a note at every scale.
 
     def read(scale: float) -> Reading:
-        return at_own if scale == own else contrast.attempt(test.with_prior_scale, scale)
+        return at_own if scale == own else following.attempt(axis.at, scale)
 
     readings, place = [read(scale) for scale in grid.tolist()], int(np.searchsorted(grid, own))
     log_bfs, errors, _, notes = map(np.array, zip(*readings, strict=True))
@@ -149,7 +174,13 @@ def robustness(
     max_scale, maximum, at_end = _maximum(grid, readings, refine)
     sides = slice(place, None, -1), slice(place, None)
     ends = [_end_of_verdict(grid[side], log_bfs[side], log_limits, refine) for side in sides]
-    attrs: dict[str, Any] = {**contrast.attrs, "own_scale": own, "bounds": np.exp(log_limits)}
+    attrs: dict[str, Any] = {
+        "kind": "robustness",
+        **following.attrs,
+        "of": axis.of,
+        "own_scale": own,
+        "bounds": np.exp(log_limits),
+    }
     words = np.array(["inconclusive", attrs["a"], attrs["b"]])[verdicts(log_bfs, log_limits)]
     variables = {
         "log_bf": ("scale", log_bfs),
@@ -169,7 +200,12 @@ def robustness(
 
 
 def plot_robustness(study: xr.Dataset) -> Figure:
-    """The Bayes factor against the prior scale, from the result of `robustness`."""
+    """The Bayes factor against the prior scale, from the result of `robustness`.
+
+    Examples
+    --------
+    >>> figure = bm.plot_robustness(bm.robustness(bm.BinomialTest(9, 12)))
+    """
     from bayesmodels.reporting.plots.studies import robustness_figure
 
     return robustness_figure(study)

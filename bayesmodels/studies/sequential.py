@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
-from bayesmodels.comparison import Comparison
-from bayesmodels.errors import InputError
-from bayesmodels.models.base import HypothesisTest
+from bayesmodels.core.comparison import Comparison
+from bayesmodels.core.hypothesis_test import HypothesisTest
+from bayesmodels.core.options import CompareOptions
+from bayesmodels.core.protocols import Focus, Sequenced
+from bayesmodels.errors import InputError, NotApplicable
+from bayesmodels.records import Inclusion
 from bayesmodels.reporting import formats
-from bayesmodels.studies.contrast import increasing_counts, log_bounds, start, verdicts
+from bayesmodels.studies.following import Following, increasing_counts, log_bounds, verdicts
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -58,17 +61,17 @@ def sequential(
     b: str | None = None,
     *,
     term: str | None = None,
-    models: str = "matched",
+    models: Inclusion = "matched",
     looks: Sequence[int] | None = None,
     bounds: float | tuple[float, float] = 10,
-    **options: Any,
+    **options: Unpack[CompareOptions],
 ) -> xr.Dataset:
     """A Bayes factor after each observation or subject, by full Bayes and by BIC.
 
     Parameters
     ----------
     test : HypothesisTest, or its comparison
-        With raw data in the order of collection. It needs the hooks `sequence` and `after_steps`.
+        With raw data in the order of collection. A test of your own must be `Sequenced`.
     a, b : str, optional
         The Bayes factor is a's over b's; by default the last hypothesis's over the first's.
     term, models : str, optional
@@ -87,22 +90,42 @@ def sequential(
         By `n`, counted over all groups in the attribute `unit`: `log_bf`, `se`, `bic_log_bf`,
         `defined`, and a `note` where the test is undefined. Also the first look at a bound
         (`stop`, NaN for none) with its `decision`, the same by BIC, and the attribute `summary`.
+
+    Examples
+    --------
+    >>> study = bm.sequential(bm.BinomialTest.from_outcomes([1] * 10))
+    >>> study["stop"].item(), study["decision"].item()
+    (7.0, 'H1')
+
+    References
+    ----------
+    Schönbrodt, Wagenmakers, Zehetleitner and Perugini (2017), Sequential hypothesis testing with
+    Bayes factors.
     """
     import xarray as xr
 
     log_limits = log_bounds(bounds)
-    test, contrast, result = start(test, a, b, term, models, options)
+    following = Following.start(test, Focus(a or "", b or "", term or ""), models, options)
+    test, result = following.test, following.result
+    if not isinstance(test, Sequenced):
+        raise NotApplicable(
+            f"This {type(test).__name__} has no raw data in the order of collection."
+        )
     steps, unit = test.sequence()
     sizes = _looks(looks, steps, unit)
-    test.after_steps(steps)  # A missing hook is an error, not a note at every look.
     readings = [
-        contrast.read(result, with_bic=True)
+        following.read(result, with_bic=True)
         if size == steps
-        else contrast.attempt(test.after_steps, size, with_bic=True)
+        else following.attempt(test.after_steps, size, with_bic=True)
         for size in sizes.tolist()
     ]
     log_bfs, errors, bic_log_bfs, notes = map(np.array, zip(*readings, strict=True))
-    attrs: dict[str, Any] = {**contrast.attrs, "unit": unit, "bounds": np.exp(log_limits)}
+    attrs: dict[str, Any] = {
+        "kind": "sequential",
+        **following.attrs,
+        "unit": unit,
+        "bounds": np.exp(log_limits),
+    }
     variables: dict[str, Any] = {
         "log_bf": ("n", log_bfs),
         "se": ("n", errors),
@@ -120,7 +143,12 @@ def sequential(
 
 
 def plot_sequential(study: xr.Dataset) -> Figure:
-    """The Bayes factor against the amount of data, from the result of `sequential`."""
+    """The Bayes factor against the amount of data, from the result of `sequential`.
+
+    Examples
+    --------
+    >>> figure = bm.plot_sequential(bm.sequential(bm.BinomialTest.from_outcomes([1, 1, 0, 1])))
+    """
     from bayesmodels.reporting.plots.studies import sequential_figure
 
     return sequential_figure(study)

@@ -109,7 +109,9 @@ def test_follow_ups_in_text_and_json(cli, tooth):
     pair = result["post_hoc"]["dose"][2]
     assert pair["levels"] == {"first": 1, "second": 2}
     assert pair["log_bf"] == pytest.approx(
-        cli.log_bf("ttest toothgrowth.csv --y len --group dose --levels 1 2")
+        cli.json(f"{TOOTH} --contrast [dose=1]-[dose=2]")["contrasts"]["[dose=1]-[dose=2]"][
+            "hypotheses"
+        ]["H1"]["log_bf"]
     )
     tooth[tooth["dose"] == 1].to_csv("one.csv", index=False)
     assert result["simple_effects"]["supp by dose"][1]["log_bf"] == pytest.approx(

@@ -143,7 +143,7 @@ def test_one_of_several_tables(cli):
     [
         (RECALL.replace("470.100,36", "470.100,35"), "degrees of freedom do not add up"),
         (RECALL.replace("104.100,1,", "-104.100,1,"), "'-104.100' in row 8"),
-        (RECALL.replace("Error,", "Fehler,"), "an 'Error' row"),
+        (RECALL.replace("Error,", "Fehler,"), "one 'Error' row"),
         (WITHIN.format("").replace("Sphericity Assumed", "Linear"), "contrasts"),
         (WITHIN.format("").replace("Error(time)", "Residuals"), "repeated measures"),
         ("Error: id:time\n,Df,Sum Sq\ntime,2,50\nResiduals,38,190\n", "repeated measures"),

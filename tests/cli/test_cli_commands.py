@@ -9,8 +9,8 @@ import pytest
 from scipy import integrate, stats
 
 import bayesmodels as bm
+from bayesmodels import planning
 from bayesmodels.cli.commands import COMMANDS
-from bayesmodels.studies import planning
 
 SLEEP = "ttest sleep.csv --y extra --group group --levels 2 1 --subject ID"
 
@@ -84,9 +84,8 @@ def test_model_options_reach_the_test(cli):
     values = pd.read_csv("sleep.csv")["extra"]
     t = stats.ttest_1samp(values, 1).statistic
     assert cli.log_bf("ttest sleep.csv --y extra --mu 1") == pytest.approx(jzs(t, 20, 19))
-    for options in ("--unequal-variances", "--likelihood student_t"):
-        line = f"ttest sleep.csv --y extra --group group {options} --method analytic"
-        assert "no analytic route for 'H0', 'H1'. Use --method auto." in cli.refusal(line)
+    line = "ttest sleep.csv --y extra --group group --likelihood student_t --method analytic"
+    assert "no analytic route for 'H0', 'H1'. Use --method auto." in cli.refusal(line)
 
 
 def test_extra_parts_in_text_and_json(cli):
@@ -136,7 +135,9 @@ def test_contingency_in_four_forms(cli):
 
 
 def test_meta(cli):
-    assert cli.log_bf("meta --t -2.5e0 --n1 20 --n2 30") == pytest.approx(jzs(2.5, 12, 48))
+    assert cli.log_bf("meta --t -2.5e0 --n1 20 --n2 30 --heterogeneity Point(0)") == pytest.approx(
+        jzs(2.5, 12, 48)
+    )
     Path("studies.csv").write_text("t,n\n2.1,20\n-0.4,35\n")
     assert cli.log_bf("meta studies.csv --t t --n1 n") == cli.log_bf("meta --t 2.1 -0.4 --n1 20 35")
 
@@ -181,7 +182,6 @@ REFUSALS = {
     "ttest sleep.csv --y extra --group extra": "named twice",
     "ttest sleep.csv --y extra --group group --alternative less": "with --levels",
     "ttest sleep.csv --y extra --group group --paired": "needs --subject",
-    "ttest sleep.csv --y extra --group group --subject ID --independent": "not independent",
     "ttest sleep.csv --columns extra ID": "--paired",
     "ttest --t 2 --n 10 12 --paired": "one size",
     "ttest --t 2 --n 10 --mu 1": "no use for --mu",

@@ -12,7 +12,6 @@ import pytest
 import bayesmodels as bm
 from bayesmodels.cli import main
 from bayesmodels.cli.prior_syntax import parse_prior
-from bayesmodels.cli.wording import for_command_line
 
 ROOT = Path(__file__).parents[2]
 
@@ -51,9 +50,11 @@ def test_anything_else_is_refused_and_never_run(cli, text):
     assert not Path("marker").exists()
 
 
-def test_rewording_leaves_the_users_text_alone():
-    message = "Column 'bm.prior_probs subject=' isn't there. Use method='auto' or keep=."
-    assert for_command_line(message).endswith("subject=' isn't there. Use --method auto or --keep.")
+def test_a_column_keeps_its_name_though_an_argument_has_it_too(cli):
+    rows = "".join(f"{y},{x},{2 * x}\n" for x, y in enumerate([3, 1, 4, 1, 5, 9, 2, 6]))
+    Path("named.csv").write_text(f"y,x,random_seed\n{rows}")
+    assert "random_seed is confounded" in cli.refusal("regression named.csv 'y ~ x + random_seed'")
+    assert "--seed must be" in cli.refusal("binomial 9 12 --seed -1")
 
 
 def test_names_cannot_steer_the_terminal(cli):

@@ -13,8 +13,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bayesmodels import InputError, limits
-from bayesmodels.cli.reading.request import Request
-from bayesmodels.cli.reading.table import read_table
+from bayesmodels.data.reading.request import Request
+from bayesmodels.data.reading.table import read_table
 
 CLEAN = "y,g\n1.5,a\n-2.25,a\n3,a\n1234.5,b\n0.5,b\n7,b\n"
 VALUES, GROUPS = [1.5, -2.25, 3, 1234.5, 0.5, 7], list("aaabbb")

@@ -27,7 +27,7 @@ WITH_UNIT_INFORMATION = {
     "one-sample t": lambda: bm.TTest([0.3, 1.2, -0.4, 0.9, 1.6, 2.2]),
     "two-sample t": lambda: bm.TTest.from_statistic(-4, 10, 25),
     "correlation": lambda: bm.Correlation.from_statistic(0.8, 20),
-    "meta-analysis": lambda: bm.MetaTTest([1, 4], [10, 20]),
+    "meta-analysis": lambda: bm.MetaTTest([1, 4], [10, 20], heterogeneity=bm.Point(0)),
     "ANOVA table": lambda: bm.ANOVA.from_table(TABLE),
     "unbalanced ANOVA": lambda: bm.ANOVA("y ~ a", rows(drop=1)),
     "regression": lambda: bm.Regression("y ~ x", rows()),
@@ -40,7 +40,7 @@ EVERY_TEST = WITH_UNIT_INFORMATION | {
 
 
 def own_n(test):
-    return round(test.bics()[0].n)
+    return round(test.models.bics()[0].n)
 
 
 @pytest.mark.parametrize("name", EVERY_TEST)
@@ -56,7 +56,7 @@ def test_the_sweep_passes_through_the_tests_own_result(name):
 @pytest.mark.parametrize("name", [name for name in EVERY_TEST if name != "meta-analysis"])
 def test_the_same_effect_gains_the_same_likelihood_for_each_observation(name):
     test = EVERY_TEST[name]()
-    small, large = test.bics(), test.at_sample_size(6 * own_n(test)).bics()
+    small, large = test.models.bics(), test.at_sample_size(6 * own_n(test)).models.bics()
     gains = [bics[-1].log_likelihood - bics[0].log_likelihood for bics in (small, large)]
     assert gains[1] == pytest.approx(6 * gains[0])
 

@@ -60,7 +60,7 @@ def test_batches_of_t_equal_the_meta_analysis(prior, t, n):
     _, total = in_turn(
         *(bm.TTest.from_statistic(*study, prior=prior) for study in zip(t, n, strict=True))
     )
-    joint = bm.MetaTTest(t, n, prior=prior).compare()
+    joint = bm.MetaTTest(t, n, prior=prior, heterogeneity=bm.Point(0)).compare()
     assert total == pytest.approx(joint.log_bayes_factor("H1", "H0"), abs=1e-7)
 
 
@@ -126,7 +126,7 @@ def test_pymc_sees_the_same_updated_prior(test):
     symbolic = log_density_of(prior.parts, pt.as_tensor(values), pt).eval(mode="FAST_COMPILE")
     assert symbolic == pytest.approx(prior.logpdf(values), rel=1e-8, abs=1e-8)
     assert prior.logpdf(values) == pytest.approx(
-        test.densities(test.hypotheses["H1"]).log_posterior(values), abs=1e-8
+        test.models["H1"].densities().log_posterior(values), abs=1e-8
     )
 
 
@@ -212,7 +212,10 @@ def a_result(**options):
         (lambda: weigh.update(a_result(mu=1), bm.TTest([1, 2])), "mu=1"),
         (lambda: weigh.update(bm.TTest([1, 2]), bm.TTest([1, 2])), "compare"),
         (lambda: weigh.update(bic.from_t(2, 9), bm.TTest([1, 2])), "one parameter"),
-        (lambda: weigh.posterior_as_prior(bm.TTest([1, 2], [2, 5], equal_var=False)), "analytic"),
+        (
+            lambda: weigh.posterior_as_prior(bm.TTest([1, 2], [2, 5], likelihood="student_t")),
+            "analytic",
+        ),
         (lambda: weigh.posterior_as_prior(bm.TTest([1, 2], prior=pm.Normal.dist())), "own priors"),
         (lambda: weigh.multiply([2, -1]), "above 0"),
         (lambda: weigh.multiply(2), "a list"),
@@ -220,7 +223,7 @@ def a_result(**options):
         (lambda: weigh.aic_weights(a_result(alternative="less")), "one-sided"),
         (lambda: weigh.decide(a_result(), {"go": {"H0": 1}}), "one utility under each"),
         (lambda: weigh.decide({"a": 0.2, "b": 0.2}, {"go": {"a": 1, "b": 1}}), "sum to 1"),
-        (lambda: weigh.summarise(bm.Beta(1, 1), 95), "level"),
+        (lambda: weigh.summarise(bm.Beta(1, 1), 95), "prob"),
     ],
 )
 def test_bad_input(call, message):

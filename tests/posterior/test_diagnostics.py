@@ -38,7 +38,9 @@ def test_a_noisy_cell_of_an_anova_is_named():
     formula, data = between((2, 2), 20)
     data.loc[(data.a == 1) & (data.b == 0), "y"] *= 4
     result = bm.ANOVA(formula, data).compare()
-    noisy = result.test.observation_groups()[((data.a == 1) & (data.b == 0)).to_numpy()][0]
+    noisy = result.test.models["null"].observation_groups()[
+        ((data.a == 1) & (data.b == 0)).to_numpy()
+    ][0]
     assert f"residual SD of {noisy} is" in result.diagnostics("a * b").verdict.iloc[0]
 
 

@@ -11,7 +11,7 @@ from scipy import stats
 
 import bayesmodels as bm
 from tests.designs import between, repeated
-from tests.test_contract import TESTS
+from tests.models.test_contract import TESTS
 
 X, Y = np.random.default_rng(1).normal([[0.8], [0]], 1, (2, 15))
 UNCOMPILED = {"mode": Mode("py", "fast_compile")}
@@ -29,6 +29,7 @@ PRIORS = {
     "log odds with a gap": bm.LogOdds(bm.StudentT(df=3, loc=0, scale=1).outside(-0.2, 0.2)),
     "log odds of a mixture": bm.LogOdds(bm.Mixture({bm.Point(0.3): 1, bm.Cauchy(0, 1): 1})),
     "restricted log odds": bm.LogOdds(bm.Normal(0, 1)).outside(0.4, 0.6),
+    "inverse gamma": bm.InverseGamma(2, 0.5).truncate(0, 1),
     "unit information": bm.UnitInformation(),
 }
 CASES = {

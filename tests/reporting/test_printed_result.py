@@ -49,7 +49,7 @@ def test_the_printed_result_holds_all_that_a_reader_needs():
     test = bm.TTest.from_data(load("sleep"), "extra", group="group", levels=[2, 1], subject="ID")
     text = words(test.compare().to_text(classical=True))
     for part in (
-        "10 pairs used",
+        "10 pairs, matched by ID; 20 rows used; 0 dropped",
         "two-sided",
         "H1 δ ~ Cauchy(0, 0.707107)",
         "17.26 times as likely under H1 as under H0, which is positive evidence for H1",

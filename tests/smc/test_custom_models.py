@@ -43,7 +43,7 @@ def test_evidence():
 def test_a_comparison_has_bayes_factors_bic_and_posteriors_of_the_data_as_they_were():
     free, null = normal(), model_of(lambda: pm.Normal("values", observed=Y))
     result = bm.compare(
-        {"null": null, "free": free}, prior_probs=[3, 1], random_seed=0, n={"null": 9}
+        {"null": null, "free": free}, prior_probs=[3, 1], random_seed=0, bic_n={"null": 9}
     )
     free.set_data("data", np.zeros(4))
     result = pickle.loads(pickle.dumps(result))
@@ -59,7 +59,10 @@ def test_a_comparison_has_bayes_factors_bic_and_posteriors_of_the_data_as_they_w
 
 def test_the_same_data_may_be_split_among_variables():
     split = model_of(lambda: (pm.Normal("b", observed=Y[:2]), pm.Normal("a", observed=Y[2:])))
-    assert list(ModelComparison({"whole": normal(), "split": split}).declared) == ["whole", "split"]
+    assert list(ModelComparison.of({"whole": normal(), "split": split}).models) == [
+        "whole",
+        "split",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -105,8 +108,8 @@ def test_shared_priors_must_be_the_same(second, message):
         (lambda m: bm.compare({"a": m}), "two or more"),
         (lambda m: bm.compare([m, m]), "two or more"),
         (lambda m: bm.compare({"a": m, "b": None}), "Model 'b'"),
-        (lambda m: bm.compare({"a": m, "b": m}, k={"c": 1}), "'c'"),
-        (lambda m: bm.compare({"a": m, "b": m}, n=0), "n must be"),
+        (lambda m: bm.compare({"a": m, "b": m}, bic_k={"c": 1}), "'c'"),
+        (lambda m: bm.compare({"a": m, "b": m}, bic_n=0), "n must be"),
     ],
 )
 def test_bad_input(call, message):

@@ -9,7 +9,7 @@ from pymc.distributions import transforms
 from scipy import optimize, stats
 
 from bayesmodels import InputError
-from bayesmodels.bic.maximum_likelihood import model_bic
+from bayesmodels.maximum_likelihood import model_bic
 
 Y = np.random.default_rng(2).normal(size=30)
 
@@ -89,7 +89,7 @@ def test_a_likelihood_with_kinks():
     assert_fit(bic, stats.laplace.logpdf(Y, *stats.laplace.fit(Y)).sum(), 2, 30)
 
 
-def test_the_highest_of_many_summits_on_every_call():
+def test_the_highest_of_many_optima_on_every_call():
     times = np.sort(np.random.default_rng(0).uniform(0, 30, 30))
     y = np.sin(3 * times) + Y / 2
 
@@ -160,7 +160,7 @@ def test_a_likelihood_potential_needs_n():
         pm.Potential("data", pm.logp(pm.Normal.dist(pm.Normal("mean")), Y).sum())
 
     options = {"potentials": {"data": "likelihood"}}
-    assert "pass n" in bic_of(build, **options).reason
+    assert "pass bic_n" in bic_of(build, **options).reason
     assert_fit(bic_of(build, n=30, **options), stats.norm.logpdf(Y, Y.mean()).sum(), 1, 30)
 
 

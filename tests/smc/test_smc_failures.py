@@ -31,7 +31,7 @@ def test_a_larger_target_error_does_not_relax_the_check_of_coverage(monkeypatch)
 
 def test_the_shortfall_is_the_mass_that_replicates_never_reach():
     shares = 0.5 ** np.arange(1, 9)
-    tail = Tail(np.arange(8.0), shares, witnesses=10**8)
+    tail = Tail(np.arange(8.0), shares, validation_draws=10**8)
     assert tail.shortfall(shares) == 0
     # Without the top eighth, the estimate is a seventh of itself too low.
     assert tail.shortfall(np.maximum(shares - 1 / 8, 0) * 8 / 7) == pytest.approx(1 / 7, abs=1e-3)

@@ -12,8 +12,8 @@ from smc_distributions import ABSTRACT, CASES, COVARIANCE, PATH
 from smc_exact import assert_evidence, log_quad, normal_evidence
 
 import bayesmodels as bm
-from bayesmodels.bic.maximum_likelihood import model_bic
-from bayesmodels.smc.problem import Problem
+from bayesmodels.maximum_likelihood import model_bic
+from bayesmodels.smc.engine import Problem
 
 Y = np.array([0.4, 1.3, 2.1])
 CAR_COVARIANCE = np.linalg.inv(2 * (np.diag(PATH.sum(axis=1)) - 0.5 * PATH))
@@ -90,7 +90,7 @@ def test_an_observed_car_has_its_constant_in_evidence_bic_and_log_likelihood(row
     with pm.Model() as models["normal"]:
         pm.MvNormal("y", np.zeros(3), CAR_COVARIANCE, observed=rows)
     exact = np.sum(normal_evidence(Y, CAR_COVARIANCE) * np.ones(rows.ndim))
-    result = bm.compare(models, n=3)
+    result = bm.compare(models, bic_n=3)
     assert result.evidences["car"].log == pytest.approx(exact)
     assert result.bics["car"].value == pytest.approx(-2 * exact)
     assert result.posterior("car", draws=2).log_likelihood.y[0, 0].sum() == pytest.approx(exact)

@@ -6,18 +6,23 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from bayesmodels.smc.covariance import balanced_covariance, covariance
-from bayesmodels.smc.flow import Features, fit_flows
-from bayesmodels.smc.mixture import Component, Mixture
-from bayesmodels.smc.weights import next_temperature, relative_ess, resample
+from bayesmodels.smc.particles import (
+    balanced_covariance,
+    covariance,
+    next_temperature,
+    relative_ess,
+    resample,
+)
+from bayesmodels.smc.proposal.flow import Features, fit_flows
+from bayesmodels.smc.proposal.mixture import Component, StudentMixture
 
 quick = settings(derandomize=True, max_examples=15, deadline=None)
 seeds = st.integers(0, 2**32)
 
 
 def funnel_flow(rng, rotated):
-    hub, category = rng.normal(size=(500, 1)), rng.integers(2, size=(500, 1))
-    real = np.hstack([hub, category + np.exp(hub / 3) * rng.normal(size=(500, 3))])
+    conditioner, category = rng.normal(size=(500, 1)), rng.integers(2, size=(500, 1))
+    real = np.hstack([conditioner, category + np.exp(conditioner / 3) * rng.normal(size=(500, 3))])
     features = Features(np.array([0.3]), np.array([2]))
     units = rng.uniform(0.5, 2, 4) if rotated else None
     return fit_flows(real, category, np.full(500, 1 / 500), np.array([0]), features, None, units)[0]
@@ -28,7 +33,7 @@ def mixture_with_a_flow(rng):
     bent = Component(
         0.6, np.zeros(1), np.eye(1), 9.0, np.array([[0.6, 0.4]]), funnel_flow(rng, True)
     )
-    return Mixture((plain, bent))
+    return StudentMixture((plain, bent))
 
 
 @quick
@@ -37,7 +42,7 @@ def test_a_component_is_a_multivariate_t(seed, df):
     rng = np.random.default_rng(seed)
     mean, factor = rng.normal(size=3), np.tril(rng.uniform(0.5, 2, (3, 3)))
     mixture, points = (
-        Mixture((Component(1.0, mean, factor, df, np.empty((0, 0))),)),
+        StudentMixture((Component(1.0, mean, factor, df, np.empty((0, 0))),)),
         rng.normal(size=(5, 3)),
     )
     expected = stats.multivariate_t(mean, factor @ factor.T, df).logpdf(points)
@@ -65,7 +70,7 @@ def test_draws_follow_the_density_and_nudges_keep_it():
         other = stats.norm.logpdf(points[:, :4], 0.5, 0.8).sum(axis=1) - np.log(2)
         weights = np.exp(other - mixture.log_density(points))
         assert abs(weights.mean() - 1) < 4 * stats.sem(weights) < 0.05
-        points = mixture.nudge(points, np.full(len(points), 0.6), rng)
+        points = mixture.autoregress(points, np.full(len(points), 0.6), rng)
 
 
 @quick

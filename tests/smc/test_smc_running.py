@@ -169,7 +169,7 @@ def test_bad_options_are_named(option, models):
 
 
 def test_compiled_evaluation_gives_the_exact_evidence(monkeypatch):
-    monkeypatch.setattr(smc.settings, "COMPILED_WIDTH", 10)
+    monkeypatch.setattr("bayesmodels.graph.batched.COMPILED_WIDTH", 10)
     values = np.random.default_rng(0).normal(0.5, 1, 30)
     with pm.Model() as model:
         pm.Normal("y", pm.Normal("mean", 0, 2), 1, observed=values)

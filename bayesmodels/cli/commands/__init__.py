@@ -7,6 +7,7 @@ from bayesmodels.cli.commands import (
     contingency,
     correlation,
     meta,
+    multinomial,
     plan,
     regression,
     ttest,
@@ -14,5 +15,16 @@ from bayesmodels.cli.commands import (
 
 COMMANDS = tuple(
     module.COMMAND
-    for module in (binomial, ttest, anova, regression, correlation, contingency, meta, bic, plan)
+    for module in (
+        binomial,
+        ttest,
+        anova,
+        regression,
+        correlation,
+        contingency,
+        multinomial,
+        meta,
+        bic,
+        plan,
+    )
 )

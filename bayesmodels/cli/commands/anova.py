@@ -11,14 +11,15 @@ from typing import TYPE_CHECKING, Any
 from bayesmodels import limits
 from bayesmodels.cli import files, terminal
 from bayesmodels.cli.command import command_for_test
-from bayesmodels.cli.commands.anova_follow_ups import add_follow_up_options, follow_up_parts
+from bayesmodels.cli.commands.anova_follow_ups import add_follow_up_options, follow_ups
 from bayesmodels.cli.commands.linear import add_space_options
 from bayesmodels.cli.means_syntax import parse_constraint, parse_order
 from bayesmodels.cli.parser import Args, by_name, given, maybe_named_number, number, refuse
-from bayesmodels.design import screening
+from bayesmodels.data import wide
 from bayesmodels.design.formula import parse
+from bayesmodels.design.roles import Roles
 from bayesmodels.errors import InputError
-from bayesmodels.models.anova import ANOVA
+from bayesmodels.models.anova.test import ANOVA
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -34,20 +35,27 @@ def _add_options(parser: argparse.ArgumentParser) -> None:
     )
     add = parser.add_argument_group("design").add_argument
     add("--subject", metavar="COLUMN", help="the ids, for repeated measures")
+    add("--no-average", action="store_true", help="keep each trial, in place of each cell's mean")
     add("--random", nargs="+", metavar="COLUMN", help="further random factors, such as items")
     add("--no-random-slopes", action="store_true", help="random intercepts only")
     add("--incomplete", nargs="+", metavar="FACTOR", help="within factors with heavy dropout")
     add("--covariates", nargs="+", metavar="COLUMN", help="the predictors that are not factors")
-    add = parser.add_argument_group("wide data, for which the formula is optional").add_argument
     repeated: dict[str, Any] = {"action": "append", "nargs": "+", "metavar": ("FACTOR", "LEVEL")}
-    add("--within", **repeated, help="a factor and its levels; repeat it for each factor")
+    add("--levels", **repeated, help="the order of a factor's levels; repeat it for each factor")
+    add("--between", nargs="+", metavar="FACTOR", help="between-subject factors; ids may recur")
+    add(
+        "--within",
+        **repeated,
+        help="within-subject factors or, for wide data, one with its levels; repeat it for each",
+    )
+    add("--equal-variances", action="store_true", help="pool them, even if they clearly differ")
+    add = parser.add_argument_group("wide data, for which the formula is optional").add_argument
     add(
         "--columns",
         nargs="+",
         metavar="COLUMN",
         help="one a cell, the last factor varying fastest; by default the levels joined by _",
     )
-    add("--between", nargs="+", metavar="COLUMN", help="between-subject factors")
     add = parser.add_argument_group("priors and models").add_argument
     add(
         "--scale",
@@ -69,16 +77,20 @@ def _declare(args: Args) -> ANOVA:
     options = given(
         args, "subject", "random", "covariates", "keep", "model_prior", "bic_n", "incomplete"
     )
-    options["random_slopes"] = not args.no_random_slopes
+    options |= {"random_slopes": not args.no_random_slopes, "average": not args.no_average}
+    options["equal_var"] = args.equal_variances or None
+    options["levels"] = by_name("--levels", ((words[0], words[1:]) for words in args.levels or ()))
     scales = ((name or "fixed", scale) for name, scale in args.scale or ())
     options["scales"] = by_name("--scale", scales)
-    if args.within:
+    within = list(itertools.chain(*args.within or ()))
+    if within and not (args.formula and set(within) <= set(parse(args.formula).variables)):
         return _from_wide(args, options)
-    refuse(args, ("columns", "between"), "without --within")
+    refuse(args, ["columns"], "without --within and its levels")
+    options |= {"within": within, **given(args, "between")}
     if args.formula is None:
         raise InputError("Give a formula right after the file, such as 'y ~ a * b'.")
     formula, covariates = parse(args.formula), args.covariates or []
-    screening.check_roles(formula, covariates, _groupings(args))
+    Roles(covariates, args.subject, args.random or ()).check(formula)
     factors = [name for name in formula.variables if name not in covariates]
     data = _read(args, [formula.response, *covariates], factors)
     return ANOVA(formula, data, hypotheses=_hypotheses(args, data), **options)
@@ -111,8 +123,7 @@ def _from_wide(args: Args, options: dict[str, Any]) -> ANOVA:
     if args.formula is not None:
         refuse(args, ["between"], "beside a formula, which names the factors itself")
         formula = parse(args.formula)
-        if unused := [name for name in within if name not in formula.variables]:
-            raise InputError(f"The factor {unused[0]!r} of --within is not in the formula.")
+        wide.check_in_formula(within, formula.variables)
         between = [name for name in formula.variables if name not in (*within, *covariates)]
         options |= {"formula": args.formula, "outcome": formula.response}
     data = _read(args, [*columns, *covariates], between)
@@ -149,5 +160,5 @@ COMMAND = command_for_test(
     ],
     add_options=_add_options,
     declare=_declare,
-    follow_up=follow_up_parts,
+    follow_up=follow_ups,
 )

@@ -25,7 +25,7 @@ from bayesmodels.cli.parser import (
     refuse,
     require,
 )
-from bayesmodels.comparison import Comparison
+from bayesmodels.core.comparison import Comparison
 from bayesmodels.errors import InputError
 
 # Each way in, with the options that it needs and those that it may have.

@@ -8,10 +8,10 @@ from bayesmodels import checks
 from bayesmodels.cli import files
 from bayesmodels.cli.command import add_prior_options, command_for_test, hypothesis_options
 from bayesmodels.cli.parser import Args, given, number
-from bayesmodels.cli.reading.request import folded
-from bayesmodels.design.columns import as_factor
+from bayesmodels.data.factors import as_factor
+from bayesmodels.data.reading.request import folded
 from bayesmodels.errors import InputError
-from bayesmodels.models.binomial import BinomialTest
+from bayesmodels.models.binomial.test import BinomialTest
 
 
 def _add_options(parser: argparse.ArgumentParser) -> None:
@@ -41,6 +41,11 @@ def _declare(args: Args) -> BinomialTest:
 def _outcomes(args: Args) -> np.ndarray:
     factor = as_factor(files.read(args, labels=[args.y], binary=args.y)[args.y], args.y)
     levels = checks.listed(factor.levels)
+    if len(factor.codes) == len(factor.levels) == 2:
+        raise InputError(
+            f"Each of {levels} has one row, so the rows seem to be totals and not trials. Give the "
+            "numbers of successes and of trials."
+        )
     if args.success:
         successes = [factor.position(level) for level in args.success]
         failures = [level for i, level in enumerate(factor.levels) if i not in successes]
@@ -59,7 +64,7 @@ def _outcomes(args: Args) -> np.ndarray:
 
 def _refuse_gaps_as_failures(args: Args, failures: list[object]) -> None:
     """Two groups need both their levels, but trials can all succeed."""
-    from bayesmodels.cli.reading.numbers import MISSING_WORDS
+    from bayesmodels.data.reading.numbers import MISSING_WORDS
 
     if MISSING_WORDS.intersection(map(folded, failures)) and not files.request_of(args).trusts(
         args.y

@@ -9,8 +9,8 @@ from bayesmodels.cli import files
 from bayesmodels.cli.command import command_for_test
 from bayesmodels.cli.parser import Args, given, number, refuse, require
 from bayesmodels.errors import InputError
-from bayesmodels.models.contingency import SAMPLINGS, ContingencyTest
-from bayesmodels.models.one_parameter import ALTERNATIVES
+from bayesmodels.models.contingency.test import SAMPLINGS, ContingencyTest
+from bayesmodels.records import ALTERNATIVES
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -5,7 +5,7 @@ import argparse
 from bayesmodels.cli import files
 from bayesmodels.cli.command import add_prior_options, command_for_test, hypothesis_options
 from bayesmodels.cli.parser import Args, number, refuse, require
-from bayesmodels.models.correlation import Correlation
+from bayesmodels.models.correlation.test import Correlation
 
 
 def _add_options(parser: argparse.ArgumentParser) -> None:

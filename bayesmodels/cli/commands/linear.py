@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import TYPE_CHECKING
 
 from bayesmodels.cli.parser import Args
-from bayesmodels.cli.parts import Part, estimates_section, evidence_columns, index_column
 from bayesmodels.cli.prior_syntax import parse_prior
-from bayesmodels.reporting.sections import Section
+from bayesmodels.models.linear.comparison import LinearComparison
+from bayesmodels.records import INCLUSIONS
+from bayesmodels.reporting.follow_ups import EFFECT_SIZES
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
-def _model_prior(text: str) -> Any:
+def _model_prior(text: str) -> object:
     return parse_prior(text) if "(" in text else text
 
 
@@ -33,7 +37,7 @@ def add_estimate_options(add: Callable[..., object]) -> None:
         "--effects",
         nargs="?",
         const="matched",
-        choices=("matched", "all"),
+        choices=INCLUSIONS,
         help="inclusion Bayes factors over matched models, as by default, or also over all",
     )
     add("--coefficients", action="store_true", help="the slopes, with credible intervals")
@@ -41,27 +45,16 @@ def add_estimate_options(add: Callable[..., object]) -> None:
         "--effect-sizes",
         nargs="?",
         const="partial_eta_squared",
-        choices=("partial_eta_squared", "cohens_f"),
+        choices=EFFECT_SIZES,
         help="each term's, with credible intervals",
     )
 
 
-def estimate_parts(args: Args, result: Any) -> Iterator[Part]:
+def estimates(args: Args, result: LinearComparison) -> Iterator[pd.DataFrame]:
     """What `add_estimate_options` asks for."""
     if args.effects:
-        table = result.effects(args.effects)
-        # The result's own text already has the matched ones.
-        if args.effects == "all":
-            note = "All models with the term against all without it, as JASP does by default."
-            columns = [index_column(table, "Term"), *evidence_columns(table)]
-            section = Section("Bayes factors for each effect, over all models", (), columns, [note])
-            yield Part("effects_over_all_models", table.to_dict("index"), [section])
+        yield result.effects(args.effects)
     if args.coefficients:
-        table = result.coefficients()
-        section = estimates_section("Coefficients", table, "Term", "Covariates are centred.")
-        yield Part("coefficients", table.to_dict("index"), [section])
+        yield result.coefficients()
     if args.effect_sizes:
-        table = result.effect_sizes(args.effect_sizes)
-        measure = "Cohen's f" if args.effect_sizes == "cohens_f" else "partial η²"
-        section = estimates_section(f"Effect sizes: {measure}", table, "Term")
-        yield Part("effect_sizes", table.to_dict("index"), [section], args.effect_sizes)
+        yield result.effect_sizes(args.effect_sizes)

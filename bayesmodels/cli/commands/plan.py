@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import argparse
-import math
 from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from bayesmodels import planning
 from bayesmodels.cli import files, terminal
 from bayesmodels.cli.command import Command
 from bayesmodels.cli.parser import (
@@ -21,20 +21,17 @@ from bayesmodels.cli.parser import (
     refuse,
     sizes,
 )
-from bayesmodels.cli.parts import as_json, dataset_values, spaced
 from bayesmodels.cli.prior_syntax import parse_prior
 from bayesmodels.cli.study_options import add_bounds, bounds_option, joined
 from bayesmodels.errors import InputError
-from bayesmodels.models.one_parameter import ALTERNATIVES
-from bayesmodels.reporting import formats
-from bayesmodels.reporting.sections import Column, Section
+from bayesmodels.records import ALTERNATIVES
+from bayesmodels.reporting.plans import plan_sections
 from bayesmodels.reporting.text import as_text
-from bayesmodels.studies import planning
+from bayesmodels.reporting.values import as_json, dataset_values
 
 if TYPE_CHECKING:
     import xarray as xr
 
-_ROWS_SHOWN = 21
 _EFFECTS = {
     "binomial": "the true rate",
     "ttest": "the true effect size, in standard deviations (of the differences, for pairs)",
@@ -43,7 +40,7 @@ _EFFECTS = {
 }
 
 
-def _effect(text: str) -> Any:
+def _effect(text: str) -> object:
     return parse_prior(text) if "(" in text else number(text)
 
 
@@ -117,47 +114,17 @@ def _answer(design: planning.Design, args: Args) -> xr.Dataset:
     return design.sample_size(**given(args, "target", "truth"), **options)
 
 
-def _sections(design: planning.Design, plan: xr.Dataset) -> list[Section]:
-    is_sequential, attrs = "stopping" in plan, plan.attrs
-    method = attrs["method"]
-    if "simulations" in attrs:
-        method = f"{attrs['simulations']:,} simulated studies, with --seed {attrs['random_seed']}"
-    facts = [(name.replace("_", " ").capitalize(), text) for name, text in design.facts.items()]
-    sections = [Section(pairs=[*facts, ("n counts", design.unit), ("Method", method)])]
-    for truth in ("H1", "H0"):
-        case = plan.sel(truth=truth)
-        shown = case.isel(n=spaced(case.sizes["n"], _ROWS_SHOWN))
-        columns = [Column("By n" if is_sequential else "n", [f"{n:,}" for n in shown["n"].values])]
-        for outcome in ("compelling", "misleading", "inconclusive"):
-            chances = list(map(formats.probability, shown[outcome].values))
-            columns.append(Column(outcome.capitalize(), chances))
-        if "simulations" in attrs:
-            errors = shown["compelling_se"].values
-            columns.insert(2, Column("Error", [formats.probability(error) for error in errors]))
-        notes = [_stopping(case)] if is_sequential else []
-        sections.append(Section(f"Chances of each outcome if {truth} is true", (), columns, notes))
-    return [*sections, Section("Conclusion", paragraphs=[attrs["summary"]])]
-
-
-def _stopping(case: xr.Dataset) -> str:
-    low, middle, high = case["n_quantile"].sel(probability=[0.05, 0.5, 0.95]).values
-    needed = case["n_needed"].item()
-    when = "at no look" if math.isnan(needed) else f"by n = {needed:,.0f}"
-    return (
-        f"The final n has median {middle:,}, and lies from {low:,} to {high:,} in 90% of studies. "
-        f"The chance of compelling evidence reaches {case.attrs['target']:g} {when}."
-    )
-
-
 def _run(test: str, args: Args) -> None:
     files.check_plot(args.plot, None)
     design = _design(test, args)
     with terminal.working("working out the plan"):
         plan = _answer(design, args)
+    if "simulations" not in plan.attrs:
+        refuse(args, ("simulations", "seed"), "here: this plan is exact, and nothing is simulated")
     if args.json:
-        text = as_json(dataset_values(plan), [])
+        text = as_json(dataset_values(plan))
     else:
-        text = as_text("Bayes factor design analysis", _sections(design, plan))
+        text = as_text("Bayes factor design analysis", plan_sections(design.facts, plan))
     if args.plot is not None:
         files.write_whole(args.plot, files.image_of(planning.plot_plan(plan), args.plot))
     terminal.show(text)

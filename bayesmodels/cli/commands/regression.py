@@ -4,11 +4,11 @@ import argparse
 
 from bayesmodels.cli import files
 from bayesmodels.cli.command import command_for_test
-from bayesmodels.cli.commands.linear import add_estimate_options, add_space_options, estimate_parts
+from bayesmodels.cli.commands.linear import add_estimate_options, add_space_options, estimates
 from bayesmodels.cli.parser import Args, given, number, refuse, require
-from bayesmodels.design.formula import parse
+from bayesmodels.core.hypothesis_test import HypothesisTest
+from bayesmodels.design.formula import columns_in, has_dot
 from bayesmodels.errors import InputError
-from bayesmodels.models.base import HypothesisTest
 from bayesmodels.models.regression import Regression
 
 _PRINTED = ("r_squared", "n", "predictors")
@@ -31,15 +31,14 @@ def _add_options(parser: argparse.ArgumentParser) -> None:
 def _declare(args: Args) -> HypothesisTest:
     if args.file is None:
         require(args, _PRINTED, "Without a file, regression")
-        estimates = ("effects", "coefficients", "effect_sizes")
-        files.refuse_file(args, (*_SPACE, *estimates), "beside --r-squared")
+        follow_ups = ("effects", "coefficients", "effect_sizes")
+        files.refuse_file(args, (*_SPACE, *follow_ups), "beside --r-squared")
         return Regression.from_statistic(**given(args, *_PRINTED, "scale"))
     refuse(args, _PRINTED, "beside a file")
     if args.formula is None:
         raise InputError("Give a formula right after the file, such as 'y ~ x1 + x2'.")
-    formula = parse(args.formula)
-    data = files.read(args, [formula.response, *formula.variables])
-    return Regression(formula, data, **given(args, "scale", *_SPACE))
+    data = files.read(args, columns_in(args.formula), others=has_dot(args.formula))
+    return Regression(args.formula, data, **given(args, "scale", *_SPACE))
 
 
 COMMAND = command_for_test(
@@ -51,5 +50,5 @@ COMMAND = command_for_test(
     ],
     add_options=_add_options,
     declare=_declare,
-    follow_up=estimate_parts,
+    follow_up=estimates,
 )

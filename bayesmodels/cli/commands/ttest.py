@@ -7,10 +7,11 @@ from bayesmodels.cli import files
 from bayesmodels.cli.command import add_prior_options, command_for_test, hypothesis_options
 from bayesmodels.cli.parser import Args, given, number, refuse, require
 from bayesmodels.errors import InputError
-from bayesmodels.models.ttest import TTest
+from bayesmodels.models.ttest.test import TTest
 
 _LONG = ("y", "group", "levels", "subject")
 _RAW = ("mu", "likelihood", "df")
+_VARIANCES = ("equal_variances", "unequal_variances")
 
 
 def _add_options(parser: argparse.ArgumentParser) -> None:
@@ -24,13 +25,14 @@ def _add_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--columns", nargs=2, metavar=("X", "Y"), help="the effect is X - Y")
     add = group.add_mutually_exclusive_group().add_argument
     add("--paired", action="store_true", help="each row is one subject")
-    add("--independent", action="store_true", help="the columns are separate groups")
+    add("--independent", action="store_true", help="the groups are different people")
     add = parser.add_argument_group("a published result").add_argument
     add("--t", type=number, help="Student's t, not Welch's")
     add("--n", nargs="+", type=number, help="the number of values or pairs, or two group sizes")
     add = parser.add_argument_group("model").add_argument
     add("--mu", type=number, help="the mean, or difference, under H0; by default 0")
-    add("--unequal-variances", action="store_true", help="one variance a group; needs SMC")
+    add("--unequal-variances", action="store_true", help="one variance a group")
+    add("--equal-variances", action="store_true", help="pool them, even if they clearly differ")
     add("--likelihood", choices=("normal", "student_t"), help="student_t resists outliers")
     add("--df", type=number, help="of the student_t likelihood; by default 4")
     add_prior_options(parser, "Cauchy(0, sqrt(2)/2)", "X exceeds Y, or the mean exceeds --mu")
@@ -41,13 +43,17 @@ def _declare(args: Args) -> TTest:
     if args.file is None:
         return _from_statistic(args, options)
     refuse(args, ("t", "n"), "beside a file")
-    options |= given(args, *_RAW) | {"equal_var": not args.unequal_variances}
+    options |= given(args, *_RAW)
+    if args.unequal_variances:
+        refuse(args, ["equal_variances"], "beside --unequal-variances")
+    if args.unequal_variances or args.equal_variances:
+        options["equal_var"] = args.equal_variances
     return (_from_wide if args.columns else _from_long)(args, options)
 
 
 def _from_statistic(args: Args, options: dict[str, Any]) -> TTest:
     require(args, ("t", "n"), "Without a file, ttest")
-    files.refuse_file(args, (*_LONG, *_RAW, "columns", "unequal_variances"), "beside --t")
+    files.refuse_file(args, (*_LONG, *_RAW, "columns", *_VARIANCES), "beside --t")
     if len(args.n) not in ((1,) if args.paired else (2,) if args.independent else (1, 2)):
         raise InputError("--n takes one size for one sample or for pairs, and two for two groups.")
     return TTest.from_statistic(args.t, *args.n, **options)
@@ -65,7 +71,7 @@ def _from_wide(args: Args, options: dict[str, Any]) -> TTest:
     if args.independent:
         # The blanks below the shorter column are not missing observations.
         samples = [sample.loc[: sample.last_valid_index()] for sample in samples]
-    return TTest(*samples, paired=args.paired, **options)
+    return TTest(samples[0], samples[1], paired=args.paired, **options)
 
 
 def _from_long(args: Args, options: dict[str, Any]) -> TTest:
@@ -77,13 +83,8 @@ def _from_long(args: Args, options: dict[str, Any]) -> TTest:
     labels, levels = [args.group, args.subject], {args.group: args.levels}
     data = files.read(args, [args.y], labels, levels, binary=args.group)
     roles = given(args, "group", "levels", "subject", "paired")
-    test = TTest.from_data(data, args.y, **roles, **options)
-    if args.independent and test.samples and test.samples.paired:
-        raise InputError(
-            f"The same ids in {args.subject!r} occur in both groups, so they are not independent. "
-            "If each group is numbered afresh, leave --subject out."
-        )
-    return test
+    roles |= {"paired": False} if args.independent else {}
+    return TTest.from_data(data, args.y, **roles, **options)
 
 
 COMMAND = command_for_test(

@@ -2,65 +2,71 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
 from bayesmodels import checks, limits
-from bayesmodels.comparison import Comparison
-from bayesmodels.design.columns import Factor
-from bayesmodels.design.formula import label
+from bayesmodels.core.scores import Scores
+from bayesmodels.design.formula import Term, label
 from bayesmodels.errors import InputError
-from bayesmodels.models.linear.member import Draws, Member
 from bayesmodels.models.linear.naming import by_level
+from bayesmodels.models.linear.row_models import RowModels
+from bayesmodels.models.linear.submodel import Draws, Submodel
 from bayesmodels.records import Floats
+from bayesmodels.reporting.follow_ups import EFFECT_SIZES, marked
 
 if TYPE_CHECKING:
     import pandas as pd
-    from matplotlib.figure import Figure
+
+type Measure = Literal["partial_eta_squared", "generalised_eta_squared", "cohens_f"]
 
 # Each batch of draws comes from one model, which bounds how many models are visited.
 _BATCHES = 1000
-_MEASURES = ("partial_eta_squared", "cohens_f")
 
 
-class LinearComparison(Comparison):
-    """The result of an ANOVA or a regression.
+@dataclass(frozen=True)
+class Estimator:
+    """The arguments that `LinearComparison`'s estimates share."""
 
-    Its estimates take `model`, a hypothesis's name; by default they average over all by their
-    posterior probabilities. `prob` is the equal-tailed interval's probability. They rest on
-    `draws` exact draws, which are the same on every run unless `compare` had another seed.
-    """
+    scores: Scores
+    models: RowModels
+    model: str | None
+    prob: float
+    draws: int
 
-    test: Any
+    @property
+    def _source(self) -> str:
+        if self.model is None:
+            return "Posterior values, averaged over the hypotheses by their probabilities."
+        return f"Posterior values under {self.models.resolve(self.model)}."
 
-    def _estimated(
+    def _table(
         self,
-        quantities: Callable[[Member, Draws], Floats],
+        quantities: Callable[[Submodel, Draws], Floats],
         index: pd.Index,
-        model: str | None,
-        prob: float,
-        draws: int,
-        centre: Any = 0.0,
-        unit: Any = 1.0,
+        centre: Floats | float = 0.0,
+        unit: Floats | float = 1.0,
     ) -> pd.DataFrame:
         import pandas as pd
 
-        tail = (1 - checks.between("prob", prob, 0.01, 0.9999)) / 2
-        each = -(-checks.count("draws", draws, _BATCHES) // _BATCHES)
+        scores, models = self.scores, self.models
+        tail = (1 - checks.between("prob", self.prob, 0.01, 0.9999)) / 2
+        each = -(-checks.count("draws", self.draws, _BATCHES) // _BATCHES)
         limits.within(each * _BATCHES * len(index), 10 * limits.ROWS, "values to be drawn")
-        rng = np.random.default_rng(self.random_seed or 0)
-        if model is None:
+        rng = np.random.default_rng(scores.random_seed or 0)
+        if self.model is None:
             turns = (np.arange(_BATCHES) + rng.random()) / _BATCHES
-            chosen = np.searchsorted(self.posterior_probs.cumsum()[:-1], turns, side="right")
+            chosen = np.searchsorted(scores.posterior_probs.cumsum()[:-1], turns, side="right")
         else:
-            chosen = np.full(_BATCHES, self.names.index(self.test.resolve(model)))
+            chosen = np.full(_BATCHES, scores.names.index(models.resolve(self.model)))
         pieces = []
         for position, batches in zip(*np.unique(chosen, return_counts=True), strict=True):
-            member = self.test.member(self.test.hypotheses[self.names[position]])
-            pieces.append(quantities(member, member.draw(batches * each, rng)))
-        values, name = np.vstack(pieces), f"eti{100 * prob:g}"
+            submodel = models.submodel(models.places[scores.names[position]])
+            pieces.append(quantities(submodel, submodel.draw(batches * each, rng)))
+        values, name = np.vstack(pieces), f"eti{100 * self.prob:g}"
         batch_means = values.reshape(_BATCHES, each, -1).mean(axis=1)
         lower, upper = centre + unit * np.quantile(values, [tail, 1 - tail], axis=0)
         columns = {
@@ -72,128 +78,120 @@ class LinearComparison(Comparison):
         }
         return pd.DataFrame(columns, index=index)
 
-    def means(
-        self, *factors: str, model: str | None = None, prob: float = 0.95, draws: int = 20_000
-    ) -> pd.DataFrame:
-        """Cell means or, for some of the factors, marginal means.
-
-        Other factors' levels count equally, and covariates are held at their means.
-        """
+    def means(self, factors: Sequence[str]) -> pd.DataFrame:
         import pandas as pd
 
-        design = self.test.design
-        chosen: list[Factor] = [design.factor(name) for name in factors or design.factors]
+        predictors, response = self.models.predictors, self.models.sample.response
+        chosen = [predictors.factor(name) for name in factors or predictors.factors]
         names = [factor.name for factor in chosen]
         if not names or len(set(names)) < len(names):
             raise InputError("means() needs one or more different factors.")
-        design.cell_columns(names)  # Refuses too many cells before their index is made.
+        predictors.cell_columns(names)  # Refuses too many cells before their index is made.
 
-        def cell_means(member: Member, sample: Draws) -> Floats:
-            recoded = [member.design.factors[name] for name in names]
-            means = sample.fixed @ member.design.cell_columns(names).T
-            means = means.reshape(-1, *(len(factor.levels) for factor in recoded))
-            for axis, (factor, merged) in enumerate(zip(chosen, recoded, strict=True), 1):
-                tied_to = np.empty(len(factor.levels), dtype=int)
-                tied_to[factor.codes] = merged.codes
-                means = means.take(tied_to, axis)
-            return means.reshape(len(means), -1)
+        def cell_means(submodel: Submodel, sample: Draws) -> Floats:
+            own = submodel.predictors
+            means = sample.fixed @ own.cell_columns(names).T
+            means = means.reshape(-1, *(len(own.factors[name].levels) for name in names))
+            return self._untied(means, submodel, names).reshape(len(means), -1)
 
         index = pd.MultiIndex.from_product([factor.levels for factor in chosen], names=names)
-        flat, response = index if len(names) > 1 else index.get_level_values(0), design.response
-        return self._estimated(cell_means, flat, model, prob, draws, response.centre, response.unit)
+        flat = index if len(names) > 1 else index.get_level_values(0)
+        table = self._table(cell_means, flat, response.centre, response.unit)
+        return marked(table, "means", note=self._source)
 
-    def coefficients(
-        self, *, model: str | None = None, prob: float = 0.95, draws: int = 20_000
-    ) -> pd.DataFrame:
-        """The intercept and the covariates' slopes, in the data's units.
+    def _untied(self, values: Floats, submodel: Submodel, names: Sequence[str]) -> Floats:
+        """Draws by the levels of some factors, with the value of tied levels given to each."""
+        for axis, name in enumerate(names, 1):
+            factor = self.models.predictors.factors[name]
+            tied_to = np.empty(len(factor.levels), dtype=int)
+            tied_to[factor.codes] = submodel.predictors.factors[name].codes
+            values = values.take(tied_to, axis)
+        return values
 
-        Covariates are centred, so the intercept is the prediction at their means. A slope is
-        zero in a model that lacks its term; `inclusion_prob` is the chance that it is in.
-        """
+    def coefficients(self) -> pd.DataFrame:
         import pandas as pd
 
-        design, response = self.test.design, self.test.design.response
-        terms = [term for term in design.formula.terms if design.has_covariate(term)]
+        predictors, response = self.models.predictors, self.models.sample.response
+        terms = [term for term in predictors.formula.terms if predictors.has_covariate(term)]
         rows, units, owners = ["(mean)"], [1.0], []
         for term in terms:
-            factors = design.factors_in(term)
+            factors = predictors.factors_in(term)
             for cell in np.ndindex(*(len(factor.levels) for factor in factors)):
                 levels = ", ".join(str(f.levels[i]) for f, i in zip(factors, cell, strict=True))
                 rows.append(label(term) + (f"[{levels}]" if factors else ""))
-                units.append(design.slope_unit(term))
-                owners.append(design.formula.terms.index(term))
+                units.append(predictors.slope_unit(term))
+                owners.append(predictors.formula.terms.index(term))
 
-        def slopes(member: Member, sample: Draws) -> Floats:
-            if member.design is not design:
-                raise InputError("coefficients() cannot average over tied levels. Name a model.")
-            size = len(sample.fixed)
-            pieces = [
-                by_level(sample.fixed[:, design.spans[t]], design.factors_in(t), [size])
-                for t in terms
-            ]
-            return np.hstack([sample.fixed[:, :1], *(piece.reshape(size, -1) for piece in pieces)])
+        def slopes(submodel: Submodel, sample: Draws) -> Floats:
+            own, size, pieces = submodel.predictors, len(sample.fixed), [sample.fixed[:, :1]]
+            for term in terms:
+                factors = own.factors_in(term)
+                values = by_level(sample.fixed[:, own.spans[term]], factors, [size])
+                untied = self._untied(values, submodel, [factor.name for factor in factors])
+                pieces.append(untied.reshape(size, -1))
+            return np.hstack(pieces)
 
         centre = response.centre * (np.arange(len(rows)) == 0)
-        index, unit = pd.Index(rows, name="term"), response.unit * np.array(units)
-        table = self._estimated(slopes, index, model, prob, draws, centre, unit)
-        if model is None and self.test.spans_space:
-            included = self.test.space.membership.T
-            table["inclusion_prob"] = [
-                1.0,
-                *(self.posterior_probs[included[i]].sum() for i in owners),
-            ]
-        return table
+        table = self._table(
+            slopes, pd.Index(rows, name="term"), centre, response.unit * np.array(units)
+        )
+        if self.model is None and self.models.is_space:
+            included, chances = self.models.space.membership.T, self.scores.posterior_probs
+            table["inclusion_prob"] = [1.0, *(chances[included[i]].sum() for i in owners)]
+        return marked(table, "coefficients", note=f"{self._source} Covariates are centred.")
 
-    def effect_sizes(
-        self,
-        measure: str = "partial_eta_squared",
-        *,
-        model: str | None = None,
-        prob: float = 0.95,
-        draws: int = 20_000,
-    ) -> pd.DataFrame:
-        """Each term's "partial_eta_squared" or "cohens_f", which is zero where it is absent.
-
-        f² is the term's variance (over equally weighted cells, or over the rows if it holds a
-        covariate) divided by that of the error and all random terms; η² is f² / (1 + f²).
-        """
+    def effect_sizes(self, measure: Measure) -> pd.DataFrame:
         import pandas as pd
 
-        checks.choice("measure", measure, _MEASURES)
-        terms = self.test.design.formula.terms
+        checks.choice("measure", measure, EFFECT_SIZES)
+        terms = self.models.predictors.formula.terms
 
-        def sizes(member: Member, sample: Draws) -> Floats:
-            design, variances = member.design, []
-            for term, span in design.spans.items():
-                values = sample.fixed[:, span]
-                if design.has_covariate(term):
-                    covariance = member.matrices.centred_gram[np.ix_(span, span)] / design.size
-                    variances.append(((values @ covariance) * values).sum(axis=1))
-                else:
-                    variances.append((values**2).sum(axis=1) / design.cells(term))
-            loadings = [term.width / term.cells for term in member.matrices.random_terms]
-            noise = sample.sigma**2 * (1 + sample.g[:, : len(loadings)] @ loadings)
-            ratio = np.transpose(variances) / noise[:, None]
+        def sizes(submodel: Submodel, sample: Draws) -> Floats:
+            ratios = []
+            for term in terms:
+                own = None if measure == "generalised_eta_squared" else term
+                ratios.append(_variance(term, submodel, sample) / _noise(own, submodel, sample))
+            ratio = np.transpose(ratios)
             return np.sqrt(ratio) if measure == "cohens_f" else ratio / (1 + ratio)
 
-        index = pd.Index(list(map(label, terms)), name="term")
-        return self._estimated(sizes, index, model, prob, draws)
+        table = self._table(sizes, pd.Index(list(map(label, terms)), name="term"))
+        return marked(table, "effect_sizes", measure, self._source)
 
-    def plot_interaction(
-        self, *factors: str, model: str | None = None, prob: float = 0.95
-    ) -> Figure:
-        """`means` of up to three factors with their intervals; the first is along the x axis."""
-        from bayesmodels.reporting.plots.interaction import plot_interaction
 
-        design = self.test.design
-        by_size = sorted(design.factors, key=lambda name: -len(design.factors[name].levels))
-        means = self.means(*(factors or by_size[:3]), model=model, prob=prob)
-        return plot_interaction(means, design.formula.response)
+def _variance(term: Term, submodel: Submodel, sample: Draws) -> Floats:
+    """A term's, over equally weighted cells or, if it holds a covariate, over the rows."""
+    predictors, span = submodel.predictors, submodel.predictors.spans[term]
+    values = sample.fixed[:, span]
+    if not predictors.has_covariate(term):
+        return (values**2).sum(axis=1) / predictors.cells(term)
+    covariance = submodel.matrices.centred_gram[np.ix_(span, span)] / predictors.size
+    return ((values @ covariance) * values).sum(axis=1)
 
-    def _figures(self) -> dict[str, Callable[[], Figure]]:
-        figures = super()._figures()
-        if self.test.design.factors:
-            figures["Means averaged over models, with 95% credible intervals"] = (
-                self.plot_interaction
-            )
-        return figures
+
+def _noise(term: Term | None, submodel: Submodel, sample: Draws) -> Floats:
+    """The variance, for one row, of a term's error stratum or, without a term, of all strata.
+
+    A stratum holds the random slopes that match the term's within part, and as many dimensions of
+    the error as they have. Without such slopes, it is what the random terms leave of the error.
+    """
+    predictors, random_terms = submodel.predictors, submodel.matrices.random_terms
+    loadings = np.array([each.width / each.cells for each in random_terms])
+    error_share = 1.0
+    if term is not None and random_terms:
+        varying = {g.name: set(predictors.within[g.name]) for g in predictors.groupings}
+        for each in random_terms:
+            varying[each.grouping.name] |= set(each.term)
+        matching = [
+            set(each.term) == set(term) & varying[each.grouping.name] for each in random_terms
+        ]
+        first = predictors.random_terms[0].grouping
+        share = len(first.levels) / predictors.size
+        of_first = [
+            (e, m) for e, m in zip(random_terms, matching, strict=True) if e.grouping is first
+        ]
+        own = [each.width for each, matches in of_first if matches]
+        error_share = (
+            share * own[0] if own else max(1 - share * sum(e.width for e, _ in of_first), share)
+        )
+        loadings = loadings * matching
+    return sample.sigma**2 * (error_share + sample.g[:, : len(loadings)] @ loadings)

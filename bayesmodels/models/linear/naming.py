@@ -7,11 +7,9 @@ import re
 from collections.abc import Hashable, Sequence
 from typing import Any
 
-import numpy as np
-
-from bayesmodels.design.coding import contrasts
-from bayesmodels.design.columns import Factor
-from bayesmodels.design.linear import Design
+from bayesmodels.data.factors import Factor, Level
+from bayesmodels.design.coding import contrasts, kronecker
+from bayesmodels.design.predictors import Predictors
 
 _RESERVED = {
     "chain", "draw", "sample", "observation", "mu", "sigma", "y", "contrasts", "contrast",
@@ -27,19 +25,21 @@ class Names:
     def __init__(self, columns: Sequence[str]) -> None:
         self._words: dict[Hashable, str] = {}
         self._factors: dict[str, Factor] = {}
-        self.coords: dict[str, Sequence[Any]] = {}
+        self.coords: dict[str, Sequence[Level]] = {}
         for name in columns:
             self._word(name, name)
 
     @classmethod
-    def of(cls, design: Design) -> Names:
-        names = cls([*design.formula.variables, *(grouping.name for grouping in design.groupings)])
-        names._factors.update(design.factors)
+    def of(cls, predictors: Predictors) -> Names:
+        names = cls(
+            [*predictors.formula.variables, *(grouping.name for grouping in predictors.groupings)]
+        )
+        names._factors.update(predictors.factors)
         return names
 
-    def effect(self, design: Design, term: tuple[str, ...]) -> str:
+    def effect(self, predictors: Predictors, term: tuple[str, ...]) -> str:
         """The variable that holds a fixed term in the data's units."""
-        return self.variable("slope" if design.has_covariate(term) else "effect", term)
+        return self.variable("slope" if predictors.has_covariate(term) else "effect", term)
 
     def _word(self, key: Hashable, text: str) -> str:
         if key not in self._words:
@@ -73,7 +73,5 @@ class Names:
 def by_level(coefficients: Any, factors: Sequence[Factor], leading: Sequence[int] = ()) -> Any:
     """Sum-to-zero effects, one axis a factor, from coefficients along the last axis."""
     shape = [len(factor.levels) for factor in factors]
-    basis: Any = np.ones((1, 1))
-    for levels in shape:
-        basis = np.kron(basis, contrasts(levels))
+    basis = kronecker(map(contrasts, shape))
     return (coefficients @ basis.T).reshape((*leading, *shape))

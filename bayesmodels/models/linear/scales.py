@@ -1,72 +1,121 @@
 """Prior scales, by kind of term or for single terms."""
 
+from __future__ import annotations
+
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
 
 from bayesmodels import checks
 from bayesmodels.design.formula import Formula, Term, label
 from bayesmodels.design.matrices import COVARIATES
-from bayesmodels.errors import InputError
+from bayesmodels.errors import Argument, InputError
+
+# By kind ("fixed", "random", "covariates"), or by a term's name or its tuple of columns.
+type GivenScales = Mapping[str, float] | Mapping[str | Term, float]
 
 DEFAULTS = {"fixed": 0.5, "random": 1.0, "covariates": math.sqrt(2) / 4}
+_KINDS = {"fixed": "fixed effects", "random": "random effects", "covariates": "covariates"}
 
 
 def checked_scale(name: str, value: object) -> float:
     return checks.between(name, checks.positive(name, value), 1e-4, 1e4)
 
 
-def resolve_scales(
-    given: Mapping[str, float] | None,
-    formula: Formula,
-    covariates: Sequence[str] = (),
-    random_terms: Sequence[Term] = (),
-) -> dict[Term, float]:
-    """The scale of each factor term and random term, and of `COVARIATES`."""
-    if not isinstance(given, Mapping | None):
-        raise InputError(
-            f"scales must be a mapping such as {{'fixed': 1}}, not {checks.shown(given)}."
-        )
-    given = {
-        key: checked_scale(f"The scale of {key!r}", value) for key, value in (given or {}).items()
-    }
-    kinds = {kind: given.pop(kind, default) for kind, default in DEFAULTS.items()}
-    scales = {term: kinds["fixed"] for term in formula.terms if not set(term) & set(covariates)}
-    scales |= dict.fromkeys(random_terms, kinds["random"])
-    groupings = tuple(dict.fromkeys(term[0] for term in random_terms))
-    known = Formula(
-        formula.response, formula.variables + groupings, (*formula.terms, *random_terms)
-    )
-    named = {known.term(spelling): value for spelling, value in given.items()}
-    if len(named) < len(given):
-        raise InputError("scales names one term twice, in different spellings.")
-    for term in named.keys() - scales.keys():
-        raise InputError(f"{label(term)} shares the covariates' prior. Set scales['covariates'].")
-    return scales | named | ({COVARIATES: kinds["covariates"]} if covariates else {})
+@dataclass(frozen=True, eq=False)
+class Scales:
+    """The scale of each factor term and random term, and of `COVARIATES` together.
 
+    Attributes
+    ----------
+    kinds : mapping
+        The keys of `values`, by kind.
+    known : Formula
+        With the random terms among its terms.
+    """
 
-def describe_scales(scales: Mapping[Term, float], random_terms: Sequence[Term] = ()) -> str:
-    kinds = {
-        "fixed effects": {t: s for t, s in scales.items() if t and t not in random_terms},
-        "random effects": {t: s for t, s in scales.items() if t in random_terms},
-        "covariates": {t: s for t, s in scales.items() if not t},
-    }
-    phrases = []
-    for kind, members in kinds.items():
-        if len(set(members.values())) == 1:
-            phrases.append(f"{kind} {next(iter(members.values())):.4g}")
-        else:
-            phrases += [f"{label(term)} {scale:.4g}" for term, scale in members.items()]
-    return f"Cauchy (g) priors with scales: {', '.join(phrases)}; Jeffreys's prior on σ"
+    values: Mapping[Term, float]
+    kinds: Mapping[str, Sequence[Term]]
+    known: Formula
 
+    @classmethod
+    def resolve(
+        cls,
+        given: GivenScales | None,
+        formula: Formula,
+        covariates: Collection[str] = (),
+        random_terms: Sequence[Term] = (),
+        *,
+        inherited: bool = False,
+    ) -> Scales:
+        """Scales that are `inherited` from a larger design may name terms that this one lacks."""
+        if not isinstance(given, Mapping | None):
+            raise InputError(
+                Argument("scales"),
+                f" must be a mapping such as {{'fixed': 1}}, not {checks.shown(given)}.",
+            )
+        kinds = {
+            "fixed": [term for term in formula.terms if not set(term) & set(covariates)],
+            "random": list(random_terms),
+            "covariates": [COVARIATES] if covariates else [],
+        }
+        variables = formula.variables + tuple(dict.fromkeys(term[0] for term in random_terms))
+        known = Formula(formula.response, variables, (*formula.terms, *random_terms))
+        values = {term: DEFAULTS[kind] for kind, terms in kinds.items() for term in terms}
+        scales = cls(values, kinds, known)
+        named: dict[Term, float] = {}
+        for key, value in (given or {}).items():
+            scale = checked_scale(f"The scale of {key!r}", value)
+            if inherited and not (key in values if isinstance(key, tuple) else kinds.get(key)):
+                continue
+            if key in kinds:
+                values.update(dict.fromkeys(scales.keys_of(key, "scales"), scale))
+            elif (term := known.term(key)) not in values:
+                raise InputError(f"{label(term)} shares the scale of 'covariates'. Set that.")
+            elif term in named:
+                raise InputError(Argument("scales"), " names a term twice, in different spellings.")
+            else:
+                named[term] = scale
+        values.update(named)
+        return scales
 
-def leading_scale(scales: Mapping[Term, float], random_terms: Sequence[Term] = ()) -> float:
-    """The first fixed term's scale, or else the covariates'."""
-    return next(scale for term, scale in scales.items() if term not in random_terms)
+    def key_of(self, term: Term) -> Term:
+        return term if term in self.values else COVARIATES
 
+    def keys_of(self, name: str, argument: str) -> Sequence[Term]:
+        """Those of a kind, or that of one term."""
+        if name not in self.kinds:
+            return [self.key_of(self.known.term(name))]
+        if not self.kinds[name]:
+            raise InputError(
+                Argument(argument), f" names {name!r}, but the design has no {_KINDS[name]}."
+            )
+        return self.kinds[name]
 
-def rescaled(
-    scales: Mapping[Term, float], scale: float, random_terms: Sequence[Term] = ()
-) -> dict[Term, float]:
-    """Every tested term's scale in proportion. Random terms are nuisance, and keep theirs."""
-    factor = checked_scale("scale", scale) / leading_scale(scales, random_terms)
-    return {term: s if term in random_terms else s * factor for term, s in scales.items()}
+    def as_given(self, given: GivenScales | None) -> dict[str | Term, float]:
+        """A user's scales with each term as a tuple, which a smaller design can look up."""
+        return {
+            key if key in self.kinds or isinstance(key, tuple) else self.known.term(key): float(
+                value
+            )
+            for key, value in (given or {}).items()
+        }
+
+    def rescaled(self, keys: Sequence[Term], scale: float) -> dict[str | Term, float]:
+        """With the first of some keys at a new scale, and the rest of them in proportion."""
+        factor = checked_scale("scale", scale) / self.values[keys[0]]
+        return {key or "covariates": self.values[key] * factor for key in keys}
+
+    def name_of(self, keys: Sequence[Term]) -> str:
+        """What `rescaled` sets, in words."""
+        first = label(keys[0]) or "the covariates"
+        return first + ", with the other terms' in proportion" * (len(keys) > 1)
+
+    def __str__(self) -> str:
+        phrases = []
+        for kind, terms in self.kinds.items():
+            if len({self.values[term] for term in terms}) == 1:
+                phrases.append(f"{_KINDS[kind]} {self.values[terms[0]]:.4g}")
+            else:
+                phrases += [f"{label(term)} {self.values[term]:.4g}" for term in terms]
+        return f"Cauchy (g) priors with scales: {', '.join(phrases)}; Jeffreys's prior on σ"

@@ -8,11 +8,11 @@ import pymc as pm
 import pytensor.tensor as pt
 from scipy import linalg
 
-from bayesmodels.design.columns import Factor
+from bayesmodels.data.factors import Factor
 from bayesmodels.design.formula import Term
-from bayesmodels.models.linear.member import Member
 from bayesmodels.models.linear.naming import Names, by_level
-from bayesmodels.models.ttest_pymc import shared_mean, shared_sigma
+from bayesmodels.models.linear.submodel import Submodel
+from bayesmodels.models.ttest.translation import shared_mean, shared_sigma
 
 
 class _LeadingLogs(pm.distributions.transforms.Transform):
@@ -23,16 +23,16 @@ class _LeadingLogs(pm.distributions.transforms.Transform):
     def __init__(self, count: int) -> None:
         self.count = count
 
-    def _mapped(self, function: Any, value: Any) -> Any:
+    def _mapped(self, function: pt.TensorVariable, value: pt.TensorVariable) -> pt.TensorVariable:
         return pt.set_subtensor(value[..., : self.count], function(value[..., : self.count]))
 
-    def forward(self, value: Any, *_: Any) -> Any:
+    def forward(self, value: pt.TensorVariable, *_: pt.TensorVariable) -> pt.TensorVariable:
         return self._mapped(pt.log, value)
 
-    def backward(self, value: Any, *_: Any) -> Any:
+    def backward(self, value: pt.TensorVariable, *_: pt.TensorVariable) -> pt.TensorVariable:
         return self._mapped(pt.exp, value)
 
-    def log_jac_det(self, value: Any, *_: Any) -> Any:
+    def log_jac_det(self, value: pt.TensorVariable, *_: pt.TensorVariable) -> pt.TensorVariable:
         return value[..., : self.count].sum(axis=-1)
 
 
@@ -49,40 +49,42 @@ def _cauchy(size: int, scale: float) -> dict[str, Any]:
     return {"nu": 1, "mu": np.zeros(size), "chol": scale * np.eye(size)}
 
 
-def cauchy_vector(names: Names, term: Term, size: int, scale: float) -> Any:
+def cauchy_vector(names: Names, term: Term, size: int, scale: float) -> pt.TensorVariable:
     """A term's standardised coefficients."""
     dims = _registered(names, names.basis(term, size))
     return pm.MvStudentT(names.variable("theta", term), **_cauchy(size, scale), dims=dims)
 
 
-def _constrained_vectors(member: Member, names: Names) -> dict[Term, Any]:
+def _constrained_vectors(submodel: Submodel, names: Names) -> dict[Term, pt.TensorVariable]:
     """The constrained terms' coefficients, from a free vector that starts with the contrasts."""
-    if (constrained := member.constrained) is None:
+    if (constrained := submodel.constrained) is None:
         return {}
     basis, columns = constrained.basis[:, constrained.columns], constrained.columns
     forward = np.vstack([basis, linalg.null_space(basis).T])
     backward, count = np.linalg.inv(forward), len(basis)
     places = {
-        term: np.searchsorted(columns, member.model.intercept + own)
-        for term, own in member.compiled.columns.items()
-        if member.model.intercept + own[0] in columns
+        term: np.searchsorted(columns, submodel.model.intercept + own)
+        for term, own in submodel.compiled.columns.items()
+        if submodel.model.intercept + own[0] in columns
     }
-    log_constant = np.linalg.slogdet(backward)[1] - member.log_prior_probability[0]
+    log_constant = np.linalg.slogdet(backward)[1] - submodel.log_prior_probability[0]
 
-    def logp(value: Any) -> Any:
+    def logp(value: pt.TensorVariable) -> pt.TensorVariable:
         theta, total = value @ backward.T, np.float64(log_constant)
         for term, place in places.items():
-            prior = pm.MvStudentT.dist(**_cauchy(len(place), member.scales[term]))
+            prior = pm.MvStudentT.dist(**_cauchy(len(place), submodel.scales[term]))
             total = total + pm.logp(prior, theta[..., place])
         bounded = value[..., :count] @ np.vstack([np.eye(count), constrained.others]).T
         return pt.switch(pt.all(bounded > 0, axis=-1), total, -np.inf)
 
-    def random(_shape: Any, rng: np.random.Generator, size: Any) -> np.ndarray:
+    def random(
+        _shape: pt.TensorVariable, rng: np.random.Generator, size: pt.TensorVariable
+    ) -> np.ndarray:
         shape = () if size is None else tuple(size)
         return (constrained.draw_prior(math.prod(shape), rng) @ forward.T).reshape(*shape, -1)
 
     # The posterior mean lies inside the cone, since that is convex.
-    draws = member.draw(64, np.random.default_rng(0))
+    draws = submodel.draw(64, np.random.default_rng(0))
     start = forward @ (draws.dense[:, columns] / draws.sigma[:, None]).mean(axis=0)
     pm.modelcontext(None).add_coord("contrast", range(len(columns)))
     free = pm.CustomDist(
@@ -105,7 +107,9 @@ def _constrained_vectors(member: Member, names: Names) -> dict[Term, Any]:
     }
 
 
-def _at_rows(names: Names, name: str, effects: Any, factors: list[Factor]) -> Any:
+def _at_rows(
+    names: Names, name: str, effects: pt.TensorVariable, factors: list[Factor]
+) -> pt.TensorVariable:
     dims = _registered(names, *map(names.dimension, factors))
     variable = pm.Deterministic(name, effects, dims=dims)
     return (
@@ -114,7 +118,11 @@ def _at_rows(names: Names, name: str, effects: Any, factors: list[Factor]) -> An
 
 
 def observe_table(
-    mean: Any, sigma: Any, projections: np.ndarray, ss_error: float, df_error: int
+    mean: pt.TensorVariable,
+    sigma: pt.TensorVariable,
+    projections: np.ndarray,
+    ss_error: float,
+    df_error: int,
 ) -> None:
     """Normal projections, and then the error's sum of squares.
 
@@ -122,7 +130,9 @@ def observe_table(
     """
     is_error = np.arange(len(projections) + 1) == len(projections)
 
-    def logp(value: Any, mean: Any, sigma: Any) -> Any:
+    def logp(
+        value: pt.TensorVariable, mean: pt.TensorVariable, sigma: pt.TensorVariable
+    ) -> pt.TensorVariable:
         squares = pm.Gamma.dist(df_error / 2, 0.5 / sigma**2)
         return pt.switch(
             is_error,
@@ -130,7 +140,12 @@ def observe_table(
             pm.logp(pm.Normal.dist(mean, sigma), value),
         )
 
-    def random(mean: Any, sigma: Any, rng: np.random.Generator, size: Any) -> np.ndarray:
+    def random(
+        mean: pt.TensorVariable,
+        sigma: pt.TensorVariable,
+        rng: np.random.Generator,
+        size: pt.TensorVariable,
+    ) -> np.ndarray:
         normal = rng.normal(mean, sigma, size)
         return np.where(is_error, sigma**2 * rng.chisquare(df_error, normal.shape), normal)
 
@@ -141,30 +156,30 @@ def observe_table(
     )
 
 
-def build(member: Member) -> None:
+def build(submodel: Submodel) -> None:
     """Add the variables to the model on the context stack."""
-    design, names = member.design, Names.of(member.design)
-    response = design.response
-    pm.modelcontext(None).add_coord("observation", np.arange(design.size))
+    predictors, names = submodel.predictors, Names.of(submodel.predictors)
+    response = submodel.matrices.response
+    pm.modelcontext(None).add_coord("observation", np.arange(predictors.size))
     mean, sigma = shared_mean(response.centre, response.unit), shared_sigma(response.unit)
-    vectors = _constrained_vectors(member, names)
-    for term, columns in member.compiled.columns.items():
+    vectors = _constrained_vectors(submodel, names)
+    for term, columns in submodel.compiled.columns.items():
         if term not in vectors:
-            vectors[term] = cauchy_vector(names, term, len(columns), member.scales[term])
-    for term in member.terms:
-        group = () if design.has_covariate(term) else term
-        unwhiten = member.compiled.expansion[
-            np.ix_(design.spans[term], member.compiled.columns[group])
+            vectors[term] = cauchy_vector(names, term, len(columns), submodel.scales[term])
+    for term in submodel.terms:
+        group = () if predictors.has_covariate(term) else term
+        unwhiten = submodel.compiled.expansion[
+            np.ix_(predictors.spans[term], submodel.compiled.columns[group])
         ]
-        coefficients = sigma * ((unwhiten * design.slope_unit(term)) @ vectors[group])
-        factors, name = design.factors_in(term), names.effect(design, term)
+        coefficients = sigma * ((unwhiten * predictors.slope_unit(term)) @ vectors[group])
+        factors, name = predictors.factors_in(term), names.effect(predictors, term)
         contribution = _at_rows(names, name, by_level(coefficients, factors), factors)
-        for covariate in design.covariates_in(term):
+        for covariate in predictors.covariates_in(term):
             contribution = contribution * (covariate.z * covariate.unit)
         mean = mean + contribution
-    for random in design.random_terms:
+    for random in predictors.random_terms:
         levels, term = len(random.grouping.levels), random.names
-        g = pm.InverseGamma(names.variable("g", term), 0.5, member.scales[term] ** 2 / 2)
+        g = pm.InverseGamma(names.variable("g", term), 0.5, submodel.scales[term] ** 2 / 2)
         pm.Deterministic(names.variable("sd", term), sigma * pt.sqrt(g))
         dims = _registered(names, names.dimension(random.grouping), names.basis(term, random.width))
         theta = pm.Normal(names.variable("theta", term), 0, pt.sqrt(g), dims=dims)

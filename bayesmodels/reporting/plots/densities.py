@@ -62,7 +62,7 @@ def plot_exact(densities: Densities, name: str, prob: float) -> Figure:
     lines = [f"{plain(name, 60, 2)}: {_draw(axes, grid, prior, posterior, quantiles, prob)}"]
     if (null := densities.null) is not None and low <= null <= high:
         with np.errstate(all="ignore"):
-            at_null = np.array([null], dtype=float)
+            at_null = np.clip([null], low + 1e-12 * (high - low), high - 1e-12 * (high - low))
             logs = densities.log_prior(at_null)[0], densities.log_posterior(at_null)[0]
         if all(map(math.isfinite, logs)):
             dots: dict[str, Any] = {

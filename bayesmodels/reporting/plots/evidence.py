@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from bayesmodels.labels import SCALES
 from bayesmodels.records import Floats
 from bayesmodels.reporting import formats
-from bayesmodels.reporting.findings import Contrast, Findings, Row
+from bayesmodels.reporting.findings import EvidenceRatio, Findings, Row
 from bayesmodels.reporting.plots.style import BIC, FULL_BAYES, GREY, new_axes, plain
 
 _BOUNDS = list(SCALES["raftery"])[1:]
@@ -83,12 +83,12 @@ def _factor_axis(axes: Axes, positions: Floats) -> tuple[float, float]:
     return low, high
 
 
-def plot_contrasts(contrasts: Sequence[Contrast], xlabel: str) -> Figure:
+def plot_ratios(ratios: Sequence[EvidenceRatio], xlabel: str) -> Figure:
     """Full Bayes beside BIC on one axis, with both numbers printed to its right."""
-    figure, axes = _rows([contrast.name for contrast in contrasts], xlabel)
-    logs = np.array([[c.log_bf, c.bic_log_bf] for c in contrasts]).T
+    figure, axes = _rows([ratio.name for ratio in ratios], xlabel)
+    logs = np.array([[c.log_bf, c.bic_log_bf] for c in ratios]).T
     ends = _factor_axis(axes, _squeezed(logs))
-    rows = np.arange(len(contrasts))
+    rows = np.arange(len(ratios))
     for end, log_bf, marker in zip(ends, (-np.inf, np.inf), "<>", strict=True):
         beyond = rows[(logs == log_bf).any(axis=0)]
         axes.plot(np.full(len(beyond), end), beyond, marker, color="black", clip_on=False)
@@ -106,7 +106,7 @@ def plot_contrasts(contrasts: Sequence[Contrast], xlabel: str) -> Figure:
             clip_on=False,
             zorder=4,
         )
-        cells = [formats.factor(c.log_bf, c.se, 3) for c in contrasts]
+        cells = [formats.factor(c.log_bf, c.se, 3) for c in ratios]
         columns.append(("Full Bayes", FULL_BAYES, cells))
     if not np.isnan(logs[1]).all():
         axes.plot(
@@ -120,7 +120,7 @@ def plot_contrasts(contrasts: Sequence[Contrast], xlabel: str) -> Figure:
             clip_on=False,
             zorder=3,
         )
-        columns.append(("BIC", BIC, [formats.factor(c.bic_log_bf, 0, 3) for c in contrasts]))
+        columns.append(("BIC", BIC, [formats.factor(c.bic_log_bf, 0, 3) for c in ratios]))
     _number_columns(axes, columns)
     _legend(axes)
     return figure

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from bayesmodels import limits
-from bayesmodels.errors import InputError
+from bayesmodels.errors import InputError, NotApplicable
 from bayesmodels.reporting.plots.style import COLOURS, LINES, MARKERS, new_panels, plain
 
 _MOST_LEVELS = (60, 14, 12)
@@ -34,7 +34,8 @@ def plot_interaction(means: pd.DataFrame, response: str) -> Figure:
     coded = [pd.factorize(means.index.get_level_values(i)) for i in range(len(factors))]
     coded += [(np.zeros(len(means), dtype=int), pd.Index([""]))] * (3 - len(factors))
     for factor, (_, levels), most in zip(factors, coded, _MOST_LEVELS, strict=False):
-        limits.within(len(levels), most, f"levels of {factor!r}", "Plot other factors.")
+        what = f"levels of {factor!r}"
+        limits.within(len(levels), most, what, "Plot other factors.", error=NotApplicable)
     (along, ticks), (line, lines), (panel, titles) = coded
     columns = min(len(titles), 3)
     rows = math.ceil(len(titles) / columns)

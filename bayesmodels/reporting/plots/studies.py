@@ -83,7 +83,7 @@ def _log_x(axes: Axes) -> None:
 def robustness_figure(study: xr.Dataset) -> Figure:
     """The Bayes factor against the prior's scale."""
     _check(study, "max_scale", "robustness")
-    figure, axes = _evidence_axes(study, "scale", "prior scale")
+    figure, axes = _evidence_axes(study, "scale", plain(f"scale of {study.attrs['of']}", 70, 2))
     own = study.sel(scale=study.attrs["own_scale"])
     axes.plot(own["scale"], own["log_bf"], "o", color="black", label="chosen scale")
     peak = study["max_scale"], study["max_log_bf"]

@@ -12,7 +12,7 @@ from arviz_base.labels import BaseLabeller
 from matplotlib.figure import Figure
 
 from bayesmodels import limits
-from bayesmodels.errors import InputError
+from bayesmodels.errors import NotApplicable
 from bayesmodels.reporting.plots.style import plain
 
 _MOST_PANELS = 24
@@ -43,7 +43,7 @@ def _plottable(posterior: xr.Dataset, parameters: Sequence[str]) -> list[str]:
                 panels += size
         if chosen:
             return chosen
-    raise InputError(
+    raise NotApplicable(
         f"Under {posterior.attrs['hypothesis']!r} no variable of at most {_MOST_PANELS} elements "
         "varies. Name one in var_names, or choose another hypothesis."
     )
@@ -89,12 +89,12 @@ def _by_column(dataset: xr.Dataset) -> xr.Dataset:
 def plot_ppc(tree: xr.DataTree, **options: Any) -> Any:
     """``az.plot_ppc_dist``. Only the replicates that it draws are simulated."""
     if "posterior_predictive" not in tree.children:
-        raise InputError(f"The model of {tree.attrs['hypothesis']!r} cannot simulate its data.")
+        raise NotApplicable(f"The model of {tree.attrs['hypothesis']!r} cannot simulate its data.")
     observed = tree["observed_data"].to_dataset()
     sizes = [array.size for array in observed.values()]
-    limits.within(sum(sizes), _MOST_OBSERVATIONS, "observations")
+    limits.within(sum(sizes), _MOST_OBSERVATIONS, "observations", error=NotApplicable)
     if min(sizes) < 5:
-        raise InputError("There are too few observations to show their distribution.")
+        raise NotApplicable("There are too few observations to show their distribution.")
     count = options.setdefault("num_samples", _REPLICATES)
     replicates = tree["posterior_predictive"].to_dataset().isel(chain=[0], draw=slice(count))
     few = xr.DataTree.from_dict(

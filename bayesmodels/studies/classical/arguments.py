@@ -8,27 +8,12 @@ import numpy as np
 
 from bayesmodels import checks
 from bayesmodels.errors import InputError
-from bayesmodels.models.one_parameter import ALTERNATIVES
+from bayesmodels.records import ALTERNATIVES, Alternative
 
 
-def side(alternative: str) -> str:
+def side(alternative: Alternative) -> Alternative:
     """The alternative, if it is one of SciPy's three."""
     return checks.choice("alternative", alternative, ALTERNATIVES)
-
-
-def inside_unit(name: str, value: Any) -> float:
-    """A probability other than 0 and 1."""
-    if not 0 < (number := checks.finite(name, value)) < 1:
-        raise InputError(f"{name} must be above 0 and below 1, not {checks.shown(value)}.")
-    return number
-
-
-def outcome_counts(successes: int, trials: int) -> tuple[int, int]:
-    """Successes and trials as integers."""
-    successes, trials = checks.count("successes", successes), checks.count("trials", trials, 1)
-    if successes > trials:
-        raise InputError(f"successes ({successes}) cannot exceed trials ({trials}).")
-    return successes, trials
 
 
 def distribution(name: str, probabilities: Mapping[Any, float]) -> dict[float, float]:

@@ -12,9 +12,8 @@ from typing import Any
 import numpy as np
 
 from bayesmodels import checks
-from bayesmodels.design.columns import as_numbers
+from bayesmodels.data.columns import as_numbers
 from bayesmodels.errors import InputError
-from bayesmodels.studies.classical.arguments import inside_unit
 
 _MOST_PAIRS = 100_000
 
@@ -41,7 +40,7 @@ class RestrictedDesign:
 
     def __post_init__(self) -> None:
         for name in ("rate", "alpha", "power"):
-            object.__setattr__(self, name, inside_unit(name, getattr(self, name)))
+            object.__setattr__(self, name, checks.inside_unit(name, getattr(self, name)))
         if self.rate <= 0.5:
             raise InputError(f"rate must be above 0.5, not {self.rate}: the design is symmetric.")
         if self.power <= self.alpha:

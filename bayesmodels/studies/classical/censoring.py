@@ -8,7 +8,8 @@ from decimal import Decimal
 import numpy as np
 
 from bayesmodels import checks, limits
-from bayesmodels.design.columns import as_numbers
+from bayesmodels.data.columns import as_numbers
+from bayesmodels.records import Alternative
 from bayesmodels.studies.classical.arguments import side
 
 _MOST_VALUES = 2_000
@@ -48,7 +49,7 @@ def censored_p(
     null_mean: float,
     limit: float = math.inf,
     *,
-    alternative: str = "two-sided",
+    alternative: Alternative = "two-sided",
 ) -> float:
     """The exact p value of the mean reading, for exponential data censored at a limit.
 

@@ -8,7 +8,7 @@ from scipy import special
 
 from bayesmodels import checks, limits
 from bayesmodels.records import Floats
-from bayesmodels.studies.classical.arguments import inside_unit, sample_sizes
+from bayesmodels.studies.classical.arguments import sample_sizes
 
 _MOST_LOOKS = 5_000
 _MOST_STEPS_IN_THE_SAMPLE = 20_000
@@ -54,7 +54,7 @@ def false_positive_rate(looks: int | Sequence[int], alpha: float = 0.05) -> floa
         _MOST_STEPS_IN_THE_SAMPLE,
         "observations for each one added at a look",
     )
-    critical = -float(special.ndtri(inside_unit("alpha", alpha) / 2))
+    critical = -float(special.ndtri(checks.inside_unit("alpha", alpha) / 2))
     bounds, sds = critical * np.sqrt(sizes), np.sqrt(steps)
     # The running sum's distribution among the experiments that have not stopped yet.
     points, mass, rate = np.zeros(1), np.ones(1), 0.0

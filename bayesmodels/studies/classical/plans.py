@@ -9,14 +9,14 @@ from bayesmodels import checks
 from bayesmodels.errors import InputError
 from bayesmodels.numerics.special import binomial_log_pmf
 from bayesmodels.numerics.tails import TIE, binomial_p_value, two_sided_p_value
-from bayesmodels.studies.classical.arguments import (
-    distribution,
-    inside_unit,
-    outcome_counts,
-    side,
-)
+from bayesmodels.records import Alternative
+from bayesmodels.studies.classical.arguments import distribution, side
 
-_OPPOSITE = {"two-sided": "two-sided", "greater": "less", "less": "greater"}
+_OPPOSITE: dict[Alternative, Alternative] = {
+    "two-sided": "two-sided",
+    "greater": "less",
+    "less": "greater",
+}
 
 
 def binomial_p(
@@ -24,7 +24,7 @@ def binomial_p(
     trials: int,
     *,
     null: float = 0.5,
-    alternative: str = "two-sided",
+    alternative: Alternative = "two-sided",
     fixed: str = "trials",
 ) -> float:
     """The exact p value of a rate, given what the experimenter fixed in advance.
@@ -39,11 +39,11 @@ def binomial_p(
     fixed : {"trials", "failures", "successes"}
         The count at which sampling stopped. The last two are negative binomial plans.
     """
-    successes, trials = outcome_counts(successes, trials)
+    successes, trials = checks.outcome_counts(successes, trials)
     alternative = side(alternative)
     if checks.choice("fixed", fixed, ("trials", "failures", "successes")) == "trials":
         return binomial_p_value(successes, trials, checks.between("null", null, 0, 1), alternative)
-    null, failures = inside_unit("null", null), trials - successes
+    null, failures = checks.inside_unit("null", null), trials - successes
     if not (failures if fixed == "failures" else successes):
         raise InputError(f"fixed={fixed!r} needs data that end on one, but there are no {fixed}.")
     if fixed == "failures":
@@ -51,7 +51,7 @@ def binomial_p(
     return _negative_binomial_p(failures, successes, 1 - null, _OPPOSITE[alternative])
 
 
-def _negative_binomial_p(count: int, stops: int, rate: float, alternative: str) -> float:
+def _negative_binomial_p(count: int, stops: int, rate: float, alternative: Alternative) -> float:
     """For the count of events of the given rate before the last of `stops` other outcomes."""
 
     def at_least(value: int) -> float:
@@ -75,7 +75,7 @@ def random_size_p(
     sizes: Mapping[int, float],
     *,
     null: float = 0.5,
-    alternative: str = "two-sided",
+    alternative: Alternative = "two-sided",
 ) -> float:
     """The unconditional p value of a rate when chance, such as a coin, chose the sample size.
 
@@ -89,8 +89,8 @@ def random_size_p(
     null : float
     alternative : {"two-sided", "greater", "less"}
     """
-    successes, trials = outcome_counts(successes, trials)
-    null, alternative = inside_unit("null", null), side(alternative)
+    successes, trials = checks.outcome_counts(successes, trials)
+    null, alternative = checks.inside_unit("null", null), side(alternative)
     plan = {checks.count("A size", n, 1): p for n, p in distribution("sizes", sizes).items()}
     if not plan.get(trials):
         raise InputError(f"sizes must give the {trials} trials that were run a probability.")
@@ -107,7 +107,7 @@ def random_size_p(
 
 
 def discrete_p(
-    observed: float, null: Mapping[float, float], *, alternative: str = "two-sided"
+    observed: float, null: Mapping[float, float], *, alternative: Alternative = "two-sided"
 ) -> float:
     """The p value of a statistic whose null distribution is a table.
 
@@ -130,7 +130,7 @@ def discrete_p(
     return min(1.0, math.fsum(p for value, p in table.items() if extreme(value)))
 
 
-def z_p(z: float, *, alternative: str = "two-sided") -> float:
+def z_p(z: float, *, alternative: Alternative = "two-sided") -> float:
     """The p value of a standard normal statistic."""
     z = checks.finite("z", z)
     if side(alternative) == "two-sided":

@@ -14,7 +14,7 @@ from bayesmodels.analytic.binomial import DEFAULT_PRIOR
 from bayesmodels.errors import InputError
 from bayesmodels.numerics.special import binomial_log_pmf
 from bayesmodels.priors import Prior
-from bayesmodels.studies.classical.arguments import inside_unit, sample_sizes
+from bayesmodels.studies.classical.arguments import sample_sizes
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 def t_for_p(p: float, df: float) -> float:
     """The positive t statistic whose two-sided p value is `p`."""
-    return -float(special.stdtrit(checks.positive("df", df), inside_unit("p", p) / 2))
+    return -float(special.stdtrit(checks.positive("df", df), checks.inside_unit("p", p) / 2))
 
 
 def p_postulate(
@@ -53,8 +53,8 @@ def p_postulate(
     """
     import xarray as xr
 
-    n, null = sample_sizes("sizes", sizes), inside_unit("null", null)
-    z = -special.ndtri(inside_unit("p", p) / 2)
+    n, null = sample_sizes("sizes", sizes), checks.inside_unit("null", null)
+    z = -special.ndtri(checks.inside_unit("p", p) / 2)
     successes = np.rint(n * null + z * np.sqrt(n * null * (1 - null))).astype(int)
     checks.every("Each of sizes", n, successes <= n, f"large enough for a p value of {p:g}")
     oracle = binomial_log_pmf(successes, n, successes / n) - binomial_log_pmf(successes, n, null)

@@ -10,7 +10,7 @@ import numpy as np
 
 from bayesmodels.errors import EvidenceError
 from bayesmodels.records import Floats
-from bayesmodels.studies.contrast import TIE
+from bayesmodels.studies.following import TIE
 
 # Evidence is for H1 up to the first and from the last, and for H0 between the middle two.
 EDGES = ("H1 up to", "H0 from", "H0 up to", "H1 from")

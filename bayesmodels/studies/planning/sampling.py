@@ -7,17 +7,17 @@ from collections.abc import Iterable
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
 from bayesmodels.analytic.marginal import analytic_prior
+from bayesmodels.core.one_parameter import OneParameterTest
 from bayesmodels.errors import InputError
-from bayesmodels.models.one_parameter import OneParameterTest
 from bayesmodels.numerics.links import Link
 from bayesmodels.priors import Point, Prior
 from bayesmodels.records import Floats
-from bayesmodels.studies.contrast import verdicts
+from bayesmodels.studies.following import verdicts
 from bayesmodels.studies.planning.boundaries import SCORES, decisions, find_boundaries
 
 type Bounds = tuple[float, float]
@@ -95,9 +95,11 @@ class OneStatistic(Sampler):
         return np.full(len(effects), float(edge > 0))
 
 
-def true_effect(name: str, value: Any, link: Link, null: float, prior: Prior | None) -> Prior:
+def true_effect(
+    name: str, value: float | Prior, link: Link, null: float, prior: Prior | None
+) -> Prior:
     """The effect that a plan assumes under H1: a number, or a prior for one not known exactly."""
-    truth = analytic_prior(Point(value) if np.isscalar(value) else value, link, name)  # type: ignore[arg-type]
+    truth = analytic_prior(value if isinstance(value, Prior) else Point(value), link, name)
     lower, upper = truth.support
     least, most = (null, math.inf) if prior is None else prior.support
     if lower == upper == null or upper <= null <= least or most <= null <= lower:
@@ -110,8 +112,8 @@ def true_effect(name: str, value: Any, link: Link, null: float, prior: Prior | N
 
 def facts_of(title: str, test: OneParameterTest, truth: Prior) -> dict[str, str]:
     """What a plan's attributes say of the test and of the truth."""
-    null, tested = map(test.describe_hypothesis, test.hypotheses.values())
-    effect = f"truly {test.describe_hypothesis(truth)} under H1"
+    null, tested = map(test.parameter.describe, test.priors.values())
+    effect = f"truly {test.parameter.describe(truth)} under H1"
     return {"test": title, "hypotheses": f"{tested} against {null}", "effect": effect}
 
 

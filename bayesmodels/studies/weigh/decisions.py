@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from bayesmodels import checks
-from bayesmodels.comparison import Comparison
+from bayesmodels.core.comparison import Comparison
 from bayesmodels.errors import InputError
 
 
@@ -73,7 +73,9 @@ def decide(
             "utilities must map actions to their utilities, such as "
             f"{{'treat': {{'H0': -1, 'H1': 5}}}}, not {checks.shown(utilities)}."
         )
-    resolve = beliefs.test.resolve if isinstance(beliefs, Comparison) else lambda name: name
+    resolve = (
+        beliefs.scores.models.resolve if isinstance(beliefs, Comparison) else lambda name: name
+    )
     expected = {
         action: _expected(action, outcomes, probabilities, resolve)
         for action, outcomes in actions.items()

@@ -10,13 +10,13 @@ from scipy import special
 
 from bayesmodels import checks
 from bayesmodels.bic.printed import PerModel, by_model
-from bayesmodels.comparison import Comparison
+from bayesmodels.core.comparison import Comparison
 from bayesmodels.errors import InputError
 from bayesmodels.labels import BayesFactor
 from bayesmodels.numerics.peak import locate_peak
 from bayesmodels.numerics.special import normalised
 from bayesmodels.records import Floats
-from bayesmodels.studies.weigh.updating import exact_likelihood, one_parameter_test
+from bayesmodels.studies.weigh.updating import one_parameter_test
 
 
 def _log_of(bayes_factor: float) -> float:
@@ -62,7 +62,7 @@ def oracle_bound(test: object) -> BayesFactor:
     test : BinomialTest, TTest, Correlation or MetaTTest, or its comparison
     """
     declared = one_parameter_test(test)
-    likelihood, null = exact_likelihood(declared), declared.null_value
+    likelihood, null = declared.data_model.integrated_likelihood, declared.priors.null
     if null is None:
         raise InputError("The oracle bound needs a point hypothesis to serve as the null.")
 

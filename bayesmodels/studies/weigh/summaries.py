@@ -28,7 +28,7 @@ class PriorSummary:
     mode : float
         The peak of the density, or the heaviest point mass if there are any.
     interval : pair of float
-        The central credible interval, which holds `level` of the mass.
+        The central credible interval, which holds `prob` of the mass.
     effective_sample_size : float
         a + b of a Beta distribution: the number of trials that it is worth.
     """
@@ -37,7 +37,7 @@ class PriorSummary:
     median: float
     mode: float
     interval: tuple[float, float]
-    level: float
+    prob: float
     effective_sample_size: float
 
 
@@ -115,23 +115,23 @@ def _mode(prior: Prior, parts: Sequence[Part]) -> float:
     return next((end for end in ends if abs(peak - end) < 1000 * tolerance), peak)
 
 
-def summarise(prior: Prior, level: float = 0.95) -> PriorSummary:
+def summarise(prior: Prior, prob: float = 0.95) -> PriorSummary:
     """The mean, median, mode, central interval and effective sample size of a distribution.
 
     Parameters
     ----------
     prior : Prior
         Any of ours, or what `posterior_as_prior` returns.
-    level : float
+    prob : float
         The interval's probability.
     """
-    prior, level = as_prior(prior), checks.between("level", level, 0.001, 0.999999)
+    prior, prob = as_prior(prior), checks.between("prob", prob, 0.001, 0.999999)
     if (parts := prior.parts) is None:
         raise InputError(f"{prior} has no closed form to summarise.")
     lower, median, upper = (
         _quantile(prior, parts, probability)
-        for probability in ((1 - level) / 2, 0.5, (1 + level) / 2)
+        for probability in ((1 - prob) / 2, 0.5, (1 + prob) / 2)
     )
     mean = math.fsum(map(_partial_mean, parts))
     size = prior.a + prior.b if isinstance(prior, Beta) else math.nan
-    return PriorSummary(mean, median, _mode(prior, parts), (lower, upper), level, size)
+    return PriorSummary(mean, median, _mode(prior, parts), (lower, upper), prob, size)

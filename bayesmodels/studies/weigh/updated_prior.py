@@ -7,6 +7,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -37,7 +38,7 @@ class _Batch:
         peak, width = self.likelihood.anchor()
         return float(peak[0]), float(width[0])
 
-    def log_ratio(self, z: Any, link: Link, xp: Any = np) -> Any:
+    def log_ratio(self, z: Any, link: Link, xp: ModuleType = np) -> Any:
         """At points on the line of another link."""
         own = self.likelihood.link
         if xp is np:
@@ -80,7 +81,7 @@ class _Product:
     anchor: tuple[float, float]
     log_total: float = 0.0
 
-    def log_shape(self, z: Any, xp: Any = np) -> Any:
+    def log_shape(self, z: Any, xp: ModuleType = np) -> Any:
         log_likelihood = sum(batch.log_ratio(z, self.link, xp) for batch in self.batches)
         return self.shape.log_shape(z, xp) + (log_likelihood - self.log_total)
 

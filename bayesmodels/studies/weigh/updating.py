@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 import math
-from functools import cached_property
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 
 from bayesmodels import checks
 from bayesmodels.analytic.binomial import BinomialLikelihood
 from bayesmodels.analytic.marginal import Likelihood, log_marginal
-from bayesmodels.comparison import Comparison
+from bayesmodels.core.comparison import Comparison
+from bayesmodels.core.one_parameter import OneParameterTest
+from bayesmodels.core.options import RouteOptions
 from bayesmodels.errors import InputError
-from bayesmodels.models.one_parameter import OneParameterTest
 from bayesmodels.numerics.special import normalised
 from bayesmodels.priors import Beta, Mixture, Point, Prior, Restricted
-from bayesmodels.records import Floats
 from bayesmodels.studies.weigh.updated_prior import Updated
 
 
@@ -29,13 +28,6 @@ def one_parameter_test(value: object) -> OneParameterTest:
             f"not {type(test).__name__}. To add data to any other test, pool the rows."
         )
     return test
-
-
-def exact_likelihood(test: OneParameterTest) -> Likelihood:
-    """The likelihood of the tested parameter, with the others integrated out."""
-    if (likelihood := test.marginal_likelihood) is None:
-        raise InputError("This needs the analytic route: equal variances and a normal likelihood.")
-    return likelihood
 
 
 def _conjugate(prior: Prior, likelihood: Likelihood) -> Prior | None:
@@ -60,7 +52,7 @@ def _conjugate(prior: Prior, likelihood: Likelihood) -> Prior | None:
     return Mixture(dict(zip(posteriors, weights, strict=True)))
 
 
-def posterior_as_prior(test: Any, hypothesis: str = "H1") -> Prior:
+def posterior_as_prior(test: OneParameterTest | Comparison, hypothesis: str = "H1") -> Prior:
     """The exact posterior of the tested parameter, as a prior for the next batch of data.
 
     Points, and Beta priors on a rate with their truncations and mixtures, stay in their family.
@@ -72,8 +64,8 @@ def posterior_as_prior(test: Any, hypothesis: str = "H1") -> Prior:
     hypothesis : str
     """
     declared = one_parameter_test(test)
-    prior = declared.concrete(declared.hypotheses[declared.resolve(hypothesis)])
-    likelihood = exact_likelihood(declared)
+    prior = declared.model_of(declared.priors[declared.models.resolve(hypothesis)]).prior
+    likelihood = declared.data_model.integrated_likelihood
     if prior.parts is None:
         raise InputError(f"{prior} has no exact posterior. Use one of bayesmodels' own priors.")
     if log_marginal(likelihood, prior)[0][0] == -math.inf:
@@ -83,23 +75,9 @@ def posterior_as_prior(test: Any, hypothesis: str = "H1") -> Prior:
     return _conjugate(prior, likelihood) or Updated(prior, (likelihood,))
 
 
-class Continued(Comparison):
-    """A batch's comparison, whose prior odds are the posterior odds of an earlier one."""
-
-    def __init__(self, batch: Comparison, earlier: Comparison) -> None:
-        # Probabilities underflow, and later data could bring a hypothesis back: keep the logs.
-        log_odds = earlier._log_support + earlier._log_priors
-        self._log_odds = log_odds - log_odds.max()
-        weights = np.where(log_odds > -math.inf, np.maximum(normalised(log_odds), 1e-300), 0)
-        evidences = list(batch.evidences.values())
-        super().__init__(batch.test, evidences, weights, batch.runs, batch.random_seed)
-
-    @cached_property
-    def _log_priors(self) -> Floats:
-        return self._log_odds
-
-
-def update(result: Comparison, batch: Any, **options: Any) -> Comparison:
+def update(
+    result: Comparison, batch: OneParameterTest, **options: Unpack[RouteOptions]
+) -> Comparison:
     """Carry a comparison's hypotheses and probabilities on to a new batch of data.
 
     The new comparison's posteriors and posterior probabilities rest on all the data. Its Bayes
@@ -111,7 +89,8 @@ def update(result: Comparison, batch: Any, **options: Any) -> Comparison:
     result : Comparison
         Of a BinomialTest, TTest, Correlation or MetaTTest, or from an earlier `update`.
     batch : test
-        Of the same class, on the new data alone. Its own hypotheses are replaced.
+        Of the same class, on the new data alone. Its own hypotheses are replaced, and its groups
+        are matched to the earlier ones by name.
     **options
         As for `compare`, without `prior_probs`.
     """
@@ -122,14 +101,12 @@ def update(result: Comparison, batch: Any, **options: Any) -> Comparison:
         raise InputError(f"batch must be a {type(earlier).__name__}, not {checks.shown(batch)}.")
     if "prior_probs" in options:
         raise InputError("prior_probs has no use here: the earlier result gives them.")
-    before, now = (getattr(test, "mu", 0.0) for test in (earlier, batch))
-    if before != now:
-        raise InputError(f"batch must have mu={before:g}, as before, not {now:g}.")
-    # A hypothesis that is ruled out keeps its prior, and its probability of zero.
-    hypotheses = {
-        name: earlier.concrete(prior)
-        if result.evidences[name].log == -math.inf
-        else posterior_as_prior(earlier, name)
-        for name, prior in earlier.hypotheses.items()
-    }
-    return Continued(batch._replaced(hypotheses=hypotheses).compare(**options), result)
+    batch = batch.continuing(earlier)
+
+    def carried(name: str, prior: Prior) -> Prior:
+        """A hypothesis that is ruled out keeps its prior, and its probability of zero."""
+        is_ruled_out = result.evidences[name].log == -math.inf
+        return earlier.model_of(prior).prior if is_ruled_out else posterior_as_prior(earlier, name)
+
+    scores = batch.with_hypotheses(earlier.priors.changed(carried)).compare(**options).scores
+    return Comparison(scores.following(result.scores))

@@ -1,5 +1,0 @@
-"""The result that users hold."""
-
-from bayesmodels.comparison.front import Comparison
-
-__all__ = ["Comparison"]

@@ -1,0 +1,111 @@
+"""What tests of a single parameter have in common."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import ClassVar, Self, cast
+
+from bayesmodels import checks
+from bayesmodels.analytic.marginal import check_range
+from bayesmodels.core.hypotheses import Hypotheses, Parameter
+from bayesmodels.core.hypothesis_test import BuiltInTest, normalise
+from bayesmodels.core.parameter_model import DataModel, ParameterModel
+from bayesmodels.core.protocols import Focus, ScaleAxis
+from bayesmodels.errors import Argument, InputError, NotApplicable
+from bayesmodels.model import Models
+from bayesmodels.priors import Prior, PriorLike, as_prior
+from bayesmodels.records import Alternative, Fact
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class OneParameterTest(BuiltInTest):
+    """A test whose hypotheses are priors on one parameter.
+
+    A subclass names its `parameter` and gives its `data_model`. Its ``__post_init__`` checks its
+    own fields, and then calls this one's.
+    """
+
+    parameter: ClassVar[Parameter]
+
+    prior: PriorLike | None = None
+    alternative: Alternative | None = None
+    hypotheses: Mapping[str, PriorLike] | None = None
+
+    def __post_init__(self) -> None:
+        parameter, given = self.parameter, (self.prior, self.alternative, self.hypotheses)
+        normalise(self, hypotheses=Hypotheses.declare(parameter, self.usual_null, *given))
+        unrestricted = [] if self.prior is None else [as_prior(self.prior)]
+        for hypothesis in (*unrestricted, *self.priors.values()):
+            check_range(self.model_of(hypothesis).prior, parameter.link, parameter.name)
+
+    @property
+    def usual_null(self) -> float:
+        """The parameter's value under the default H0."""
+        return 0.0
+
+    @property
+    def data_model(self) -> DataModel:
+        raise NotImplementedError
+
+    @property
+    def priors(self) -> Hypotheses:
+        """`hypotheses`, as the type that they have once the test is made."""
+        return cast(Hypotheses, self.hypotheses)
+
+    def model_of(self, hypothesis: PriorLike) -> ParameterModel:
+        prior = as_prior(hypothesis, "hypothesis")
+        return ParameterModel(self.data_model, self.parameter, prior, self.priors.null)
+
+    @property
+    def models(self) -> Models:
+        return Models(self.priors, self.model_of)
+
+    @property
+    def classical_null(self) -> float | None:
+        """The value for a classical test. Among several points with no null there is none."""
+        return self.priors.null if self.priors.have_point else self.usual_null
+
+    def classical_name(self, test: str) -> str:
+        """A classical test's name, with its null unless that goes without saying."""
+        is_plain = self.priors.null == self.usual_null
+        of = "" if is_plain else f" of {self.parameter.symbol} = {self.classical_null:g}"
+        return f"{test}{of}, {self.priors.direction}"
+
+    def direction_fact(self, claim: str = "") -> Fact:
+        """`claim` is the one-sided claim in the data's words, if the null is the usual one."""
+        priors, text = self.priors, "two-sided"
+        if priors.direction != "two-sided":
+            plain = f"{self.parameter.symbol} is {priors.direction} than {priors.null:g}"
+            text = f"one-sided: {claim if claim and priors.null == self.usual_null else plain}"
+        return Fact("Direction", text, "The test was {}.")
+
+    def with_hypotheses(self, hypotheses: Mapping[str, Prior]) -> Self:
+        """The same data and options."""
+        return replace(self, prior=None, alternative=None, hypotheses=hypotheses)
+
+    def continuing(self, earlier: Self) -> Self:
+        """This batch of data, signed as an earlier one is. Refused if it measures another thing."""
+        return self
+
+    def _spread(self, names: list[str]) -> float:
+        spreads = [spread for name in names if (spread := self.priors[name].spread)]
+        if not spreads:
+            raise NotApplicable("None of these hypotheses has a prior with a scale to vary.")
+        return spreads[-1]
+
+    def _widened(self, factor: float) -> Self:
+        return self.with_hypotheses(self.priors.changed(lambda _, prior: prior.widened(factor)))
+
+    @property
+    def prior_scale(self) -> float:
+        return self._spread(list(self.priors))
+
+    def with_prior_scale(self, scale: float) -> Self:
+        return self._widened(checks.positive("scale", scale) / self.prior_scale)
+
+    def scale_axis(self, focus: Focus, vary: str | None) -> ScaleAxis:
+        if vary is not None:
+            raise InputError(Argument("vary"), " has no effect: this test has one scale.")
+        own = self._spread(list(self.priors) if focus.term else [focus.b, focus.a])
+        return ScaleAxis(self.parameter.symbol, own, lambda scale: self._widened(scale / own))

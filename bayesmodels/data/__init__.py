@@ -1,0 +1,1 @@
+"""From users' files, tables and sequences to checked numbers, factors and counts."""

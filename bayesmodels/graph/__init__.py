@@ -1,0 +1,1 @@
+"""The adapter to PyMC: what the parts of a model mean, and their values at many points at once."""

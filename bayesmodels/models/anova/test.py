@@ -1,0 +1,424 @@
+"""Analysis of variance and covariance, between and within subjects."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal, Self, Unpack, cast
+
+from bayesmodels import checks, limits
+from bayesmodels.core.comparison import Comparison
+from bayesmodels.core.hypothesis_test import HypothesisTest, normalise
+from bayesmodels.data import wide
+from bayesmodels.data.factors import Level
+from bayesmodels.data.printed_anova import PrintedAnova
+from bayesmodels.data.table import DataTable, Tabular
+from bayesmodels.design.formula import Formula, Term, label, parse, quoted
+from bayesmodels.design.printed import FactorialTable
+from bayesmodels.design.roles import Roles
+from bayesmodels.design.sample import LinearSample
+from bayesmodels.design.space import ModelPrior, inclusion_prior
+from bayesmodels.design.strata import StrataTable
+from bayesmodels.design.units import Units
+from bayesmodels.errors import Argument, InputError, NotApplicable, if_applicable, keyword
+from bayesmodels.models.anova import follow_ups, unit_regression
+from bayesmodels.models.anova.balanced import FactorialModels
+from bayesmodels.models.anova.contrasts import ContrastTest, Weights, contrast_test
+from bayesmodels.models.linear.hypotheses import LinearHypothesis, SpaceHypotheses
+from bayesmodels.models.linear.scales import GivenScales, Scales
+from bayesmodels.models.linear.space_test import RowTest
+from bayesmodels.models.linear.table_test import TableTest
+from bayesmodels.priors import Point, PriorLike
+from bayesmodels.records import Alternative, Classical, Description, Fact, Inclusion
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from bayesmodels.core.options import CompareOptions, RouteOptions
+    from bayesmodels.models.ttest.test import TTest
+
+_NAME_LISTS = ("random", "between", "within", "incomplete", "covariates", "keep")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ANOVA(RowTest):
+    """A factorial analysis under g-priors, over all models that respect marginality.
+
+    Parameters
+    ----------
+    formula : str
+        Such as ``"y ~ a * b"``. Every predictor is a factor unless named in `covariates`.
+    data : table
+        Long: one row an observation. pandas, Polars, Arrow, xarray or a mapping of columns.
+    subject : str, optional
+        The id column of repeated measures. Factors are within or between as the data show.
+    average : bool
+        Whether the rows of one subject in one cell, such as trials, are replaced by their mean.
+    between, within : sequence of str
+        Declare factors' roles. One id in two groups of a `between` factor is two people.
+    incomplete : sequence of str
+        Within-subject factors of which most subjects have one level only, as after heavy dropout.
+        Such a factor is otherwise refused as a likely typo.
+    levels : mapping, optional
+        The order of a factor's levels, such as ``{"time": ["pre", "post"]}``.
+    random : sequence of str
+        Further random factors, such as items.
+    random_slopes : bool
+        Whether each random factor also has slopes for what varies within it.
+    covariates : sequence of str
+        The predictors that are numbers, and not factors.
+    equal_var : True, optional
+        The groups' variances are pooled. By default the test stops if they clearly differ and
+        that changes the verdict on a term; True goes on.
+    scales : mapping, optional
+        Prior scales by kind ("fixed" 1/2, "random" 1, "covariates" √2/4) or by term ("a:b").
+    keep : sequence of str
+        Terms that are in every model, the null included.
+    model_prior : {"uniform", "beta-binomial"} or Prior
+        Or a Beta or Point prior on the chance that each term is included.
+    hypotheses : mapping, optional
+        `Order` or `Constraint` objects, or models, by name. They are compared with the null
+        and the full model, in place of the whole model space.
+    bic_n : int, optional
+        BIC's n. By default the number of subjects, or else of rows.
+    bic_k : mapping, optional
+        BIC's k for some models, by name.
+
+    Examples
+    --------
+    >>> result = bm.ANOVA("len ~ supp * dose", teeth).compare()
+    >>> round(result.bayes_factor("supp * dose", "supp + dose"), 3)
+    2.726
+
+    References
+    ----------
+    Rouder, Morey, Speckman and Province (2012), Default Bayes factors for ANOVA designs. Van den
+    Bergh, Wagenmakers and Aust (2023), Bayesian repeated-measures analysis of variance.
+    """
+
+    formula: str | Formula
+    data: Tabular
+    _: KW_ONLY
+    subject: str | None = None
+    average: bool = True
+    between: Sequence[str] = ()
+    within: Sequence[str] = ()
+    incomplete: Sequence[str] = ()
+    levels: Mapping[str, Sequence[Level]] | None = None
+    random: Sequence[str] = ()
+    random_slopes: bool = True
+    covariates: Sequence[str] = ()
+    equal_var: Literal[True] | None = None
+    scales: GivenScales | None = None
+    keep: Sequence[str] = ()
+    model_prior: ModelPrior = "uniform"
+    hypotheses: Mapping[str, LinearHypothesis] | None = None
+    bic_n: int | None = None
+    bic_k: Mapping[str, int] | None = None
+
+    def __post_init__(self) -> None:
+        self._check_options()
+        formula = parse(self.formula)
+        lists = {name: tuple(checks.names(name, getattr(self, name))) for name in _NAME_LISTS}
+        space = SpaceHypotheses.declare(
+            formula, lists["keep"], limits.ANOVA_MODELS, self.hypotheses
+        )
+        normalise(self, formula=formula, data=DataTable.of(self.data), hypotheses=space, **lists)
+        models = self.models
+        normalise(self, scales=models.scales.as_given(self.scales))
+        if not models.is_space and models.inclusion != Point(0.5):
+            raise InputError(
+                Argument("model_prior"),
+                " has no effect beside ",
+                keyword("hypotheses"),
+                ". Use ",
+                Argument("prior_probs"),
+                ".",
+            )
+        self._check_response()
+        if self.equal_var is None and models.table is None:
+            if_applicable(self._check_variances)
+
+    def _check_options(self) -> None:
+        if not isinstance(self.subject, str | None):
+            given = checks.shown(self.subject)
+            raise InputError(Argument("subject"), f" must be one column's name, not {given}.")
+        if self.equal_var is not None and not checks.flag("equal_var", self.equal_var):
+            raise InputError(
+                "An ANOVA has no model for ",
+                Argument("equal_var", False),
+                ". Its post hoc tests and the t-test have.",
+            )
+        for name, what in (("levels", "factors to their levels"), ("bic_k", "models to counts")):
+            if not isinstance(value := getattr(self, name), Mapping | None):
+                raise InputError(Argument(name), f" must map {what}, not {checks.shown(value)}.")
+            normalise(self, **{name: copy.deepcopy(value)})
+
+    @cached_property
+    def models(self) -> FactorialModels:
+        formula, table = parse(self.formula), DataTable.of(self.data)
+        roles = Roles(
+            self.covariates,
+            self.subject,
+            self.random,
+            checks.flag("random_slopes", self.random_slopes),
+            checks.flag("average", self.average),
+            self.between,
+            self.within,
+            self.incomplete,
+            self.levels or {},
+        )
+        sample = LinearSample.from_table(formula, table, roles)
+        terms = formula, self.covariates, sample.predictors.random_names
+        return FactorialModels(
+            sample,
+            cast(SpaceHypotheses, self.hypotheses),
+            inclusion_prior(self.model_prior),
+            Scales.resolve(self.scales, *terms, inherited=table.is_selection),
+            None if self.bic_n is None else checks.count("bic_n", self.bic_n, 2),
+            {name: checks.count("bic_k", k) for name, k in (self.bic_k or {}).items()},
+        )
+
+    def _check_variances(self) -> None:
+        space = self.models.space
+        tested = [term for term in space.formula.terms if term not in space.terms_of(0)]
+        unit_regression.check_terms(Units(self.models.sample), tested)
+
+    @classmethod
+    def from_wide(
+        cls,
+        data: Tabular,
+        within: Mapping[str, Sequence[Level]],
+        columns: Sequence[str] | None = None,
+        *,
+        between: Sequence[str] = (),
+        subject: str | None = None,
+        outcome: str = "y",
+        formula: str | None = None,
+        **options: Any,
+    ) -> Self:
+        """From one row a subject and one column a cell.
+
+        Parameters
+        ----------
+        within : mapping
+            Each within-subject factor's levels.
+        columns : sequence of str, optional
+            One a cell, the last factor varying fastest. By default the levels joined by "_".
+        between : sequence of str
+            Columns of between-subject factors.
+        formula : str, optional
+            By default all factors crossed, plus any covariates.
+        **options
+            As for `ANOVA`.
+        """
+        between = checks.names("between", between)
+        if not isinstance(outcome, str):
+            raise InputError(
+                f"outcome must be a name for the response, not {checks.shown(outcome)}."
+            )
+        if options.get("average") is False:
+            raise InputError(
+                Argument("average", False), " has no effect: wide data hold no trials."
+            )
+        covariates = checks.names("covariates", options.get("covariates"))
+        carried = [*between, *covariates, *checks.names("random", options.get("random"))]
+        long, subject = wide.to_long(data, within, columns, carried, subject, outcome)
+        crossed = " * ".join(map(quoted, [*between, *within]))
+        default = " + ".join([f"{quoted(outcome)} ~ {crossed}", *map(quoted, covariates)])
+        parsed = parse(default if formula is None else formula)
+        wide.check_in_formula([*between, *within], parsed.variables)
+        return cls(parsed, long, subject=subject, **options)
+
+    @staticmethod
+    def from_table(
+        table: Tabular,
+        *,
+        scales: GivenScales | None = None,
+        keep: Sequence[str] = (),
+        model_prior: ModelPrior = "uniform",
+    ) -> TableTest:
+        """From the printed table of a balanced between-subject design.
+
+        `table` is indexed by source ("A", "B", "A:B", "Error") and has columns `df` and `ss`.
+        """
+        printed = table if isinstance(table, PrintedAnova) else PrintedAnova.from_frame(table)
+        title, sums = "Bayesian ANOVA from a table, taken as balanced", FactorialTable.of(printed)
+        return TableTest(title, sums, scales=scales, keep=keep, model_prior=model_prior)
+
+    @property
+    def table(self) -> StrataTable | None:
+        """The ANOVA table of the standardised response, if the design is balanced."""
+        return self.models.table
+
+    def classical(self) -> Mapping[str, Classical]:
+        """F-tests of type III, each in its error stratum and assuming sphericity."""
+        models = self.models
+        if models.table or not models.predictors.random_terms:
+            return models.f_tests()
+        return if_applicable(lambda: unit_regression.stratum_f_tests(Units(models.sample))) or {}
+
+    def describe(self) -> Description:
+        predictors = self.models.predictors
+        within, has_covariates = predictors.within_subjects, bool(predictors.covariates)
+        between = [name for name in predictors.factors if name not in within]
+        facts = [
+            Fact(
+                role,
+                "; ".join(f"{n} ({checks.listed(predictors.factors[n].levels, 6)})" for n in names),
+                f"The {role.lower()}-subject factors were {{}}.",
+            )
+            for role, names in (("Between", between), ("Within", within))
+        ]
+        sizes = ", ".join(f"{len(g.levels):,} levels of {g.name}" for g in predictors.groupings)
+        terms = ", ".join(map(label, predictors.random_names)) or "none, with one row each"
+        balance = "" if has_covariates else "balanced" if self.table else "unbalanced"
+        facts += [
+            Fact("Covariates", ", ".join(predictors.covariates), "The covariates were {}."),
+            Fact("Random terms", sizes and f"{terms} ({sizes})", "The random terms were {}."),
+            Fact("Design", balance, "The design was {}."),
+        ]
+        kind = ("mixed " if between else "repeated-measures ") if within else ""
+        title = f"Bayesian {kind}{'ANCOVA' if has_covariates else 'ANOVA'}"
+        return self.models.describe(title, facts)
+
+    def with_scales(self, scales: dict[str | Term, float]) -> Self:
+        return replace(self, scales=self.models.scales.as_given(self.scales) | scales)
+
+    def _refuse_own_bic(self, follow_up: str, *names: str) -> None:
+        for name in filter(lambda name: getattr(self, name), names):
+            raise NotApplicable(
+                Argument(name), f" holds for the whole test, and not for {follow_up}. Leave it out."
+            )
+
+    def after_steps(self, steps: int) -> Self:
+        self._refuse_own_bic("the looks of a sequential analysis", "bic_n")
+        return super().after_steps(steps)
+
+    def at_sample_size(self, n: int) -> HypothesisTest:
+        self._refuse_own_bic("other sample sizes", "bic_n", "bic_k")
+        if (table := self.models.as_printed()) is None or not self.models.is_space:
+            # Copies would make a chance difference between variances look certain.
+            return RowTest.at_sample_size(replace(self, equal_var=True), n)
+        options: dict[str, Any] = {n: getattr(self, n) for n in ("scales", "keep", "model_prior")}
+        return TableTest(self.describe().title, table, **options).at_sample_size(n)
+
+    def _pairs(self, factor: str) -> follow_ups.Pairs:
+        self._refuse_own_bic("its pairs", "bic_n", "bic_k")
+        return follow_ups.Pairs(Units(self.models.sample), self.models.predictors.factor(factor))
+
+    def pairs(
+        self, factor: str, *, prior: PriorLike | None = None, equal_var: bool | None = None
+    ) -> dict[follow_ups.Pair, TTest | ContrastTest]:
+        """The test of each pair of a factor's levels, on subjects' means.
+
+        Where there are other between-subject factors or covariates, it is the pair's `contrast`,
+        which adjusts for them. Otherwise it is the pair's own `TTest`.
+
+        Parameters
+        ----------
+        prior : Prior, optional
+            As for `TTest`, and symmetric about zero.
+        equal_var : bool, optional
+            As for `TTest`; by default the ANOVA's own.
+        """
+        return self._pairs(factor).tests(prior, self.equal_var if equal_var is None else equal_var)
+
+    def post_hoc(
+        self,
+        factor: str,
+        *,
+        prior: PriorLike | None = None,
+        equal_var: bool | None = None,
+        **options: Unpack[RouteOptions],
+    ) -> pd.DataFrame:
+        """The results of `pairs`, with prior odds corrected for their number.
+
+        The odds give probability 1/2 to all means being equal (Westfall, Johnson and Utts, 1997).
+        `options` go to `compare`.
+        """
+        equal_var = self.equal_var if equal_var is None else equal_var
+        return self._pairs(factor).table(prior, equal_var, **options)
+
+    def slices(self, by: str | Sequence[str]) -> dict[Level, Self]:
+        """The `ANOVA` of the other terms within each level, or cell, of `by`.
+
+        Kept terms stay in every model, unless that would leave nothing to test.
+        """
+        return self._slices(checks.names("by", by), self.models.space.terms_of(0))
+
+    def _slices(self, by: Sequence[str], kept: Sequence[Term]) -> dict[Level, Self]:
+        self._refuse_own_bic("its slices", "bic_n", "bic_k")
+        sample, whole = self.models.sample, self.models.space.formula
+        factors = [sample.predictors.factor(name) for name in by]
+        gone = {factor.name for factor in factors}
+        formula = Formula.of(whole.response, (t for t in whole.terms if not gone & set(t)))
+        keep = [label(term) for term in formula.terms if term in kept]
+        changes: dict[str, Any] = {
+            role: [name for name in getattr(self, role) if name in formula.variables]
+            for role in ("between", "within", "incomplete", "covariates")
+        }
+        changes |= {
+            "keep": keep if len(keep) < len(formula.terms) else (),
+            "levels": {n: order for n, order in (self.levels or {}).items() if n not in gone},
+            "formula": formula,
+            "hypotheses": None,
+        }
+        tests = {}
+        for cell, rows in follow_ups.slices(sample, factors):
+            with follow_ups.at(f"At {checks.shown(cell)}"):
+                tests[cell] = replace(self, data=DataTable.of(self.data).select(rows), **changes)
+        return tests
+
+    def simple_effects(
+        self,
+        factor: str,
+        by: str | Sequence[str],
+        *,
+        models: Inclusion = "matched",
+        **options: Unpack[RouteOptions],
+    ) -> pd.DataFrame:
+        """The row of `factor` in ``effects(models)`` of each of the `slices`, even if it is kept.
+
+        `options` go to `compare`.
+        """
+        predictors, by = self.models.predictors, checks.names("by", by)
+        name = predictors.factor(factor).name
+        if not by or name in (predictors.factor(other).name for other in by):
+            raise InputError(Argument("simple_effects"), " needs a factor, and then other factors.")
+        tests = self._slices(by, [t for t in self.models.space.terms_of(0) if name not in t])
+        rows = {
+            cell: test.compare(**options).effects(models).loc[quoted(name)]
+            for cell, test in tests.items()
+        }
+        return follow_ups.simple_effects_table(rows, name, by)
+
+    def contrast(
+        self,
+        factors: str | Sequence[str],
+        weights: Weights,
+        *,
+        prior: PriorLike | None = None,
+        alternative: Alternative | None = None,
+        hypotheses: Mapping[str, PriorLike] | None = None,
+        **options: Unpack[CompareOptions],
+    ) -> Comparison:
+        """A planned contrast of marginal means, tested as a standardised difference.
+
+        Parameters
+        ----------
+        factors : str or sequence of str
+        weights : mapping
+            From levels (tuples, for several factors) to weights that sum to zero; others are 0.
+        prior, alternative, hypotheses
+            As for `TTest`.
+        **options
+            As for `compare`.
+        """
+        self._refuse_own_bic("its contrasts", "bic_n", "bic_k")
+        names = checks.names("factors", factors)
+        test = contrast_test(Units(self.models.sample), names, weights, self.equal_var)
+        test = replace(test, prior=prior, alternative=alternative, hypotheses=hypotheses)
+        return test.compare(**options)

@@ -1,0 +1,315 @@
+"""The t-test of a standardised effect size."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, ClassVar, Literal, Self, Unpack
+
+import numpy as np
+
+from bayesmodels import checks
+from bayesmodels.analytic.equal_variances import check_pooling
+from bayesmodels.core.hypothesis_test import normalise
+from bayesmodels.core.one_parameter import OneParameterTest
+from bayesmodels.core.parameter_model import DataModel
+from bayesmodels.data import samples as sampling
+from bayesmodels.data.factors import Level
+from bayesmodels.data.responses import check_not_binary
+from bayesmodels.data.samples import Samples
+from bayesmodels.data.table import DataTable, Tabular
+from bayesmodels.errors import Argument, InputError, NotApplicable, keyword
+from bayesmodels.models.ttest import summary as summaries
+from bayesmodels.models.ttest.data_models import (
+    EFFECT_SIZE,
+    PooledData,
+    SampleData,
+    StatisticData,
+    UnequalVarianceData,
+)
+from bayesmodels.models.ttest.summary import TSummary
+from bayesmodels.priors import Point, Prior
+from bayesmodels.records import Classical, Description, Fact, Numbers
+
+if TYPE_CHECKING:
+    from bayesmodels.core.options import HypothesisOptions
+
+type Errors = Literal["normal", "student_t"]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TTest(OneParameterTest):
+    """A one-sample, paired or two-sample test of the effect size δ = (x - y - mu) / σ.
+
+    Parameters
+    ----------
+    x, y : sequence of numbers
+        Missing values are dropped and counted. Paired Series are matched by their index.
+    paired : bool
+    mu : float
+        The mean, or difference of means, at which δ is zero.
+    prior : Prior, default Cauchy(0, √2/2)
+        δ under H1.
+    alternative : {"two-sided", "greater", "less"}
+        "greater" says that x exceeds y, or mu.
+    hypotheses : mapping of str to Prior, optional
+        Any number of priors on δ, in place of `prior` and `alternative`.
+    equal_var : bool, optional
+        If False, each group has its own variance, and σ² is their mean. By default the variances
+        are pooled, but the test stops if they clearly differ and that changes the verdict.
+    likelihood : {"normal", "student_t"}
+        Student-t errors with `df` degrees of freedom resist outliers. Needs SMC.
+    df : float, default 4
+        Above 2, so that σ stays the standard deviation.
+
+    Examples
+    --------
+    >>> test = bm.TTest([4, 5, 7, 5], [1, 2, 3, 2], alternative="greater")
+    >>> round(test.compare().bayes_factor("H1", "H0"), 2)
+    16.48
+
+    References
+    ----------
+    Rouder, Speckman, Sun, Morey and Iverson (2009), Bayesian t tests for accepting and rejecting
+    the null hypothesis. Gronau, Ly and Wagenmakers (2020), Informed Bayesian t-tests.
+    """
+
+    parameter: ClassVar = EFFECT_SIZE
+
+    x: Numbers | Samples | TSummary
+    y: Numbers | None = None
+    _: KW_ONLY
+    paired: bool = False
+    mu: float = 0
+    equal_var: bool | None = None
+    likelihood: Errors = "normal"
+    df: float | None = None
+
+    def __post_init__(self) -> None:
+        normalise(self, paired=checks.flag("paired", self.paired), mu=checks.finite("mu", self.mu))
+        if self.equal_var is not None:
+            normalise(self, equal_var=checks.flag("equal_var", self.equal_var))
+        data = self.data_model
+        if not isinstance(self.x, Samples | TSummary):
+            normalise(self, x=copy.copy(self.x), y=copy.copy(self.y))
+        super().__post_init__()
+        if isinstance(data, SampleData):
+            self._check_samples(data)
+
+    @classmethod
+    def from_statistic(
+        cls, t: float, n1: int, n2: int | None = None, **options: Unpack[HypothesisOptions]
+    ) -> Self:
+        """From Student's (not Welch's) t. Leave `n2` out for one sample, or for `n1` pairs."""
+        sizes = checks.count("n1", n1, 1), None if n2 is None else checks.count("n2", n2, 1)
+        return cls(TSummary(checks.finite("t", t), *sizes), **options)
+
+    @classmethod
+    def from_data(
+        cls,
+        data: Tabular,
+        outcome: str,
+        *,
+        group: str | None = None,
+        levels: Sequence[Level] | None = None,
+        subject: str | None = None,
+        paired: bool | None = None,
+        mu: float = 0,
+        equal_var: bool | None = None,
+        likelihood: Errors = "normal",
+        df: float | None = None,
+        **options: Unpack[HypothesisOptions],
+    ) -> Self:
+        """From a long table. The arguments that are not listed here are as for `TTest`.
+
+        Parameters
+        ----------
+        outcome, group, subject : str
+            Column names. Subjects who have both levels of `group` make the test paired, and
+            several rows of one subject in one group are averaged.
+        levels : pair, optional
+            The groups that are x and y. Needed unless every hypothesis is symmetric about zero.
+        paired : bool, optional
+            False where the groups reuse ids, and True where many subjects dropped out.
+        """
+        paired = None if paired is None else checks.flag("paired", paired)
+        table = DataTable.of(data)
+        samples = sampling.samples_from_table(table, outcome, group, levels, subject, paired)
+        return cls(
+            samples,
+            paired=samples.paired,
+            mu=mu,
+            equal_var=equal_var,
+            likelihood=likelihood,
+            df=df,
+            **options,
+        )
+
+    @cached_property
+    def _source(self) -> Samples | TSummary:
+        x, y = self.x, self.y
+        if isinstance(x, Samples | TSummary):
+            if y is not None or self.paired != getattr(x, "paired", False):
+                raise InputError("y and paired cannot be changed here. Make the test afresh.")
+            return x
+        if y is not None:
+            return (sampling.paired_samples if self.paired else sampling.independent_samples)(x, y)
+        if self.paired:
+            raise InputError(Argument("paired", True), " needs both x and y.")
+        return sampling.one_sample(x)
+
+    @cached_property
+    def statistics(self) -> TSummary:
+        """Student's t, with the sample sizes."""
+        source = self._source
+        return source if isinstance(source, TSummary) else summaries.summarise(source, self.mu)
+
+    @property
+    def samples(self) -> Samples | None:
+        """The values that are used, unless the test is of a statistic."""
+        return self._source if isinstance(self._source, Samples) else None
+
+    @cached_property
+    def data_model(self) -> DataModel:
+        tail_df, is_pooled = None, self.equal_var is not False
+        if checks.choice("likelihood", self.likelihood, ("normal", "student_t")) == "student_t":
+            tail_df = 4.0 if self.df is None else checks.between("df", self.df, 2.1, 1e6)
+        elif self.df is not None:
+            raise InputError(
+                Argument("df"), " belongs to ", Argument("likelihood", "student_t"), "."
+            )
+        if (samples := self.samples) is None:
+            if self.mu or tail_df or not is_pooled:
+                raise InputError("mu, equal_var and likelihood need raw data, not a t statistic.")
+            data = StatisticData(self.statistics)
+            assert data.integrated_likelihood  # Making it checks t and the sizes.
+            return data
+        if not is_pooled and len(samples.groups) < 2:
+            raise InputError(Argument("equal_var", False), " needs two independent groups.")
+        kind = SampleData if tail_df else PooledData if is_pooled else UnequalVarianceData
+        return kind(self.statistics, samples, self.mu, is_pooled, tail_df)
+
+    def _check_samples(self, data: SampleData) -> None:
+        samples = data.samples
+        if samples.is_sorted and (self.mu or self.priors.have_direction):
+            raise InputError(
+                "This test has a direction, so give the levels of its groups in order with ",
+                keyword("levels"),
+                ": the first is x and the second y, and 'greater' means that x exceeds y.",
+            )
+        if not samples.is_selection:
+            check_not_binary("The response", np.concatenate(samples.given))
+        if self.equal_var is False and (constant := summaries.constant_groups(samples)):
+            raise InputError(
+                f"There is no variation in {constant[0]}: ",
+                Argument("equal_var", False),
+                " needs two or more different values in each group.",
+            )
+        if data.tail_df:
+            summaries.check_ties(samples, data.tail_df, pooled=data.equal_var)
+        if self.equal_var is None and len(samples.groups) == 2:
+            check_pooling(samples.moments, self.mu, self._exact_priors())
+
+    def _exact_priors(self) -> list[Prior]:
+        """The hypotheses or, if some has no analytic route, the default pair in their place."""
+        priors = [self.model_of(hypothesis).prior for hypothesis in self.priors.values()]
+        if all(prior.parts is not None for prior in priors):
+            return priors
+        return [Point(0), self.parameter.default_prior]
+
+    def with_hypotheses(self, hypotheses: Mapping[str, Prior]) -> Self:
+        # Whether to pool is a matter of the data, which the test's own priors have settled.
+        data = replace(self.samples, is_sorted=False) if self.samples else self.statistics
+        return replace(
+            self,
+            x=data,
+            y=None,
+            equal_var=self.equal_var is not False,
+            prior=None,
+            alternative=None,
+            hypotheses=hypotheses,
+        )
+
+    def continuing(self, earlier: Self) -> Self:
+        before, now, batch = earlier.samples, self.samples, self
+        kinds = {test._kind for test in (earlier, self)}
+        # A lone t does not say whether it is of pairs.
+        if len(kinds) > 1 and ("two-sample" in kinds or (before and now)):
+            raise InputError(
+                f"The batch is a {self._kind} test, and the earlier one a {earlier._kind} test. "
+                "Their effect sizes are on different scales."
+            )
+        if before and now and now.is_reverse_of(before):
+            batch = replace(self, x=now.swapped(), y=None, mu=-self.mu)
+        if batch.mu != earlier.mu:
+            raise InputError(f"batch must have mu={earlier.mu:g}, as before, not {batch.mu:g}.")
+        return batch
+
+    @property
+    def _kind(self) -> str:
+        return "paired" if self.paired else "two-sample" if self.statistics.n2 else "one-sample"
+
+    def classical(self) -> Mapping[str, Classical]:
+        null, direction = self.classical_null, self.priors.direction
+        if self.samples and self.equal_var is False:
+            test = summaries.welch_test(self.samples.moments, self.statistics, direction)
+            return {self.classical_name("Welch's t-test"): test} if null == 0 else {}
+        if null is None:
+            return {}
+        return {self.classical_name("Student's t-test"): self.statistics.test(null, direction)}
+
+    def describe(self) -> Description:
+        summary, samples, mu = self.statistics, self.samples, self.mu
+        first, second = samples.names if samples else ("x", "y" if summary.n2 else "")
+        contrast = f"{first} − {second}" if second else first
+        offset = f" − {mu:g}" if mu > 0 else f" + {-mu:g}" if mu else ""
+        subject, versus = (first, second) if second and not mu else (contrast, f"{mu:g}")
+        facts = [
+            Fact("Sample", _moments_in_words(samples), "The sample statistics were {}."),
+            Fact.parameter(f"δ, the mean of {contrast}{offset} in standard deviations"),
+            self.direction_fact(f"{subject} is {self.priors.direction} than {versus}"),
+            Fact.model(self._errors_in_words()),
+        ]
+        title = f"Bayesian {self._kind} t-test"
+        if samples is None:
+            sizes = f"{summary.n1:,} and {summary.n2:,}" if summary.n2 else f"{summary.n1:,}"
+            data = f"t({summary.df:,}) = {summary.t:.5g}, n = {sizes}"
+            return Description.of(title, data, facts, ["delta"])
+        data = f"{summary.n:,} {'pairs' if samples.paired else 'values'}"
+        if samples.matching:
+            data += f", {'matched' if samples.paired else 'one'} {samples.matching}"
+        return Description.of(title, data, facts, ["delta", "difference"], samples.rows)
+
+    def _errors_in_words(self) -> str:
+        tail_df = getattr(self.data_model, "tail_df", None)
+        errors = f"Student-t errors (df = {tail_df:g})" if tail_df else "normal errors"
+        variances = "; equal variances" if self.statistics.n2 else ""
+        if self.equal_var is False:
+            variances = "; unequal variances, with a uniform prior on x's share of their sum"
+        return f"{errors}{variances}; Jeffreys's prior on σ"
+
+    def at_sample_size(self, n: int) -> Self:
+        if not isinstance(self.data_model, StatisticData | PooledData):
+            raise NotApplicable("Resizing needs equal variances and a normal likelihood.")
+        return replace(self, x=self.statistics.resized(n), y=None, paired=False, mu=0)
+
+    def sequence(self) -> tuple[int, str]:
+        return sampling.in_order(self.samples).steps, "pairs" if self.paired else "observations"
+
+    def after_steps(self, steps: int) -> Self:
+        first = sampling.in_order(self.samples).first(checks.count("steps", steps, 1))
+        return replace(self, x=first, y=None)
+
+
+def _moments_in_words(samples: Samples | None) -> str:
+    if samples is None:
+        return ""
+    moments, names = samples.moments, ["differences"] if samples.paired else samples.names
+    return "; ".join(
+        f"{name}: n = {size:,.0f}, mean {mean:.5g}" + (f", SD {sd:.4g}" if size > 1 else "")
+        for name, size, mean, sd in zip(
+            names, moments.sizes, moments.means, moments.sds, strict=False
+        )
+    )

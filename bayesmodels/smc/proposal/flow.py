@@ -1,0 +1,224 @@
+"""A change of coordinates that straightens how most parameters depend on a few.
+
+Group effects shift with their mean and spread with their scale. The few coordinates in control
+are the conditioners. The others are regressed on them, in location and log scale, and whitened.
+"""
+
+import itertools
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bayesmodels.records import Floats
+from bayesmodels.smc import settings
+from bayesmodels.smc.particles import balanced_covariance, cholesky, covariance, effective_size
+
+
+@dataclass(frozen=True)
+class Features:
+    """Functions of the conditioners and categories to regress on, simplest first.
+
+    A conditioner with a rate is the log of a scale, which may multiply or divide the others.
+    Everything else levels off where the particles end.
+    """
+
+    rates: Floats
+    categories: NDArray[np.int64]
+
+    def __call__(self, conditioners: Floats, categories: NDArray[np.intp]) -> tuple[Floats, Floats]:
+        """Features for the location, and for the log scale."""
+        linear = [np.ones(len(conditioners)), *conditioners.T]
+        scaled = [
+            np.exp(np.clip(sign * rate * conditioners[:, index], -30, 30)) * term
+            for index, rate in enumerate(self.rates)
+            for sign in ((-1, 1) if rate else ())
+            for position, term in enumerate(linear)
+            if position != index + 1
+        ]
+        # With many conditioners, high powers go astray where the particles are sparse.
+        count = conditioners.shape[1]
+        degree, reach = (4, 4.0) if count <= 2 else (3, 4.0) if count <= 4 else (2, 2.5)
+        bounded = [
+            *self._indicators(categories),
+            *_monomials(np.tanh(conditioners.T / reach), degree),
+        ]
+        for_location = [*linear, *scaled, *bounded]
+        for_scale = [*(linear if self.rates.any() else linear[:1]), *bounded]
+        return np.array(for_location).T, np.array(for_scale).T
+
+    def _indicators(self, categories: NDArray[np.intp]) -> list[Floats]:
+        columns: list[Floats] = []
+        for values, count in zip(categories.T, self.categories, strict=True):
+            if count <= 8:
+                columns += [(values == value).astype(float) for value in range(1, count)]
+            else:
+                columns += _monomials(2 * values[None] / count - 1, 4)
+        return columns if len(columns) <= settings.MAX_CATEGORY_FEATURES else []
+
+
+def _monomials(values: Floats, highest: int) -> list[Floats]:
+    """Products of the rows, from the first degree to the highest."""
+    columns: dict[tuple[int, ...], Floats] = {(): np.ones(values.shape[1])}
+    for degree in range(1, highest + 1):
+        for powers in itertools.combinations_with_replacement(range(len(values)), degree):
+            columns[powers] = columns[powers[:-1]] * values[powers[-1]]
+    return list(columns.values())[1:]
+
+
+@dataclass(frozen=True, eq=False)
+class Flow:
+    """`axes`, of determinant ±1, turn the other coordinates before anything else."""
+
+    conditioners: NDArray[np.intp]
+    rest: NDArray[np.intp]
+    axes: Floats | None
+    features: Features
+    location: Floats
+    log_scale: Floats
+    narrowest: Floats
+    factor: Floats
+    inverse: Floats
+
+    def forward(self, real: Floats, categories: NDArray[np.intp]) -> tuple[Floats, Floats]:
+        """The conditioners followed by standard residuals, and the log Jacobian of that map."""
+        conditioners = real[:, self.conditioners]
+        location, log_scale = self._given(conditioners, categories)
+        values = real[:, self.rest] if self.axes is None else real[:, self.rest] @ self.axes
+        residuals = ((values - location) * np.exp(-log_scale)) @ self.inverse.T
+        log_jacobian = -log_scale.sum(axis=1) - np.log(np.diag(self.factor)).sum()
+        return np.hstack([conditioners, residuals]), log_jacobian
+
+    def backward(
+        self, conditioners: Floats, residuals: Floats, categories: NDArray[np.intp]
+    ) -> Floats:
+        location, log_scale = self._given(conditioners, categories)
+        real = np.empty((len(conditioners), len(self.conditioners) + len(self.rest)))
+        real[:, self.conditioners] = conditioners
+        values = location + np.exp(log_scale) * (residuals @ self.factor.T)
+        real[:, self.rest] = values if self.axes is None else values @ self._axes_inverse
+        return real
+
+    @cached_property
+    def _axes_inverse(self) -> Floats:
+        assert self.axes is not None
+        return np.linalg.inv(self.axes)
+
+    def _given(self, conditioners: Floats, categories: NDArray[np.intp]) -> tuple[Floats, Floats]:
+        for_location, for_scale = self.features(conditioners, categories)
+        return for_location @ self.location, np.maximum(
+            _limited(for_scale @ self.log_scale), self.narrowest
+        )
+
+
+def _limited(log_scale: Floats) -> Floats:
+    """Residuals narrower than this would be lost to rounding, and the map would have no inverse."""
+    return np.clip(log_scale, -18, 18)
+
+
+class _Regression:
+    """Weighted least squares that shrinks each feature's coefficients by James and Stein's rule."""
+
+    def __init__(self, features: Floats, weights: Floats) -> None:
+        self.features = features
+        weighted = features * np.sqrt(weights)[:, None]
+        norms = np.linalg.norm(weighted, axis=0) + 1e-300
+        # Orthonormal features have independent coefficients. Those that add nothing are dropped.
+        kept = np.flatnonzero(abs(np.diag(np.linalg.qr(weighted / norms, mode="r"))) > 1e-5)
+        self.basis = np.zeros((len(norms), len(kept)))
+        self.basis[kept] = np.linalg.inv(np.linalg.qr(weighted[:, kept], mode="r"))
+        self.projector = (features @ self.basis).T * weights
+        self.leverage = self.projector**2
+
+    def __call__(self, responses: Floats) -> Floats:
+        coefficients = self.projector @ responses
+        residuals = responses - self.features @ (self.basis @ coefficients)
+        noise = self.leverage @ residuals**2 + 1e-300
+        # What the responses have in common is known better than how they differ.
+        common = (coefficients / noise).sum(axis=1) / (1 / noise).sum(axis=1)
+        common *= common**2 * (1 / noise).sum(axis=1) > 4
+        apart = coefficients - common[:, None]
+        signal = apart**2 / noise
+        kept = np.maximum(1 - 1 / np.maximum(signal.mean(axis=1, keepdims=True), 1), signal > 12)
+        return self.basis @ (common[:, None] + kept * apart)
+
+
+def fit_flows(
+    real: Floats,
+    categories: NDArray[np.intp],
+    weights: Floats,
+    conditioners: NDArray[np.intp],
+    features: Features,
+    gradients: Floats | None,
+    units: Floats | None,
+) -> list[Flow]:
+    """Fit to weighted particles: without gradients of the log density, then with any given.
+
+    Gradients remove most of the noise, but mislead where the density has walls. With the
+    coordinates' `units`, principal components are scaled in their place: that suits random walks
+    and Gaussian processes, where a conditioner shrinks each component by its own amount.
+    """
+    rest = np.setdiff1d(np.arange(real.shape[1]), conditioners)
+    values = real[:, rest]
+    for_location, for_scale = features(real[:, conditioners], categories)
+    regress_location = _Regression(for_location, weights)
+    regress_scale = _Regression(for_scale, weights)
+    axes, slopes = None, None if gradients is None else gradients[:, rest]
+    if units is not None:
+        stretch = np.exp(np.clip(np.log(units[rest]) - np.median(np.log(units[rest])), -5, 5))
+        stretch /= np.exp(np.log(stretch).mean())
+        spread = covariance(values - for_location @ regress_location(values), weights)
+        if slopes is not None:
+            spread = balanced_covariance(spread, covariance(slopes, weights))
+        _, vectors = np.linalg.eigh(spread * np.outer(stretch, stretch))
+        axes = stretch[:, None] * vectors
+        values, slopes = values @ axes, None if slopes is None else slopes / stretch @ vectors
+    location = regress_location(values)
+    log_scale = np.zeros((for_scale.shape[1], len(rest)))
+    log_scale[0] = np.log(weights @ (values - for_location @ location) ** 2 + 1e-300) / 2
+    for step in range(5):
+        scores = (values - for_location @ location) * np.exp(-_limited(for_scale @ log_scale))
+        log_scale += regress_scale(np.minimum(scores**2, 25) - 1) / 2
+        if step == 2:
+            # Where the residuals are narrow, the location matters most.
+            precision = weights * np.exp(-2 * _limited(for_scale @ log_scale.mean(axis=1)))
+            regress_location = _Regression(for_location, precision / precision.sum())
+            location = regress_location(values)
+    # Beyond the particles, too wide a guess costs little, and too narrow a one everything.
+    fitted = _limited(for_scale @ log_scale)
+    narrowest = np.quantile(fitted, 0.002, axis=0, weights=weights, method="inverted_cdf") - 0.2
+    scale = np.exp(np.maximum(fitted, narrowest))
+
+    def flow(location: Floats, spread: Floats) -> Flow:
+        factor = cholesky(spread)
+        return Flow(
+            conditioners,
+            rest,
+            axes,
+            features,
+            location,
+            log_scale,
+            narrowest,
+            factor,
+            np.linalg.inv(factor),
+        )
+
+    spread = covariance((values - for_location @ location) / scale, weights)
+    flows = [flow(location, _shrunk(spread, effective_size(weights)))]
+    if slopes is not None:
+        slopes = slopes * scale
+        spread = balanced_covariance(spread, covariance(slopes, weights))
+        # A Newton step from each particle lands on its conditional mean.
+        flows.append(flow(regress_location(values + scale * (slopes @ spread)), spread))
+    return flows
+
+
+def _shrunk(spread: Floats, count: float) -> Floats:
+    """Drop correlations that are mostly sampling noise."""
+    deviation = np.sqrt(np.diag(spread))
+    correlation = spread / np.outer(deviation, deviation) - np.eye(len(spread))
+    noise = len(spread) * (len(spread) - 1) / count
+    if (correlation**2).sum() < 2 * noise:
+        return np.diag(np.diag(spread))
+    return spread
