@@ -188,6 +188,17 @@ def ttest_along(
     -------
     xarray.Dataset
         `log_bf` for the prior over δ = 0, `t`, and the values used: `n`, or `n1` and `n2`.
+
+    Examples
+    --------
+    >>> import xarray as xr
+    >>> x = xr.DataArray([[1, 2, 4, 3], [-1, 2, 0, 1]], dims=["channel", "subject"])
+    >>> bm.analytic.ttest_along(x, dim="subject")["log_bf"].values.round(2)
+    array([ 1.2 , -0.62])
+
+    References
+    ----------
+    Rouder, Speckman, Sun, Morey and Iverson (2009), Bayesian t tests.
     """
     checked = analytic_prior(prior, REAL, "an effect size")
     if equal_var is not None and not checks.flag("equal_var", equal_var):
@@ -214,6 +225,18 @@ def correlation_along(
     -------
     xarray.Dataset
         `log_bf` for the prior over ρ = 0, `r`, and the number of complete pairs `n`.
+
+    Examples
+    --------
+    >>> import xarray as xr
+    >>> x = xr.DataArray([[1, 2, 4, 3], [-1, 2, 0, 1]], dims=["channel", "subject"])
+    >>> age = xr.DataArray([20, 25, 40, 31], dims="subject")
+    >>> bm.analytic.correlation_along(x, age, dim="subject")["log_bf"].values.round(2)
+    array([ 1.47, -0.52])
+
+    References
+    ----------
+    Ly, Verhagen and Wagenmakers (2016), Harold Jeffreys's default Bayes factor hypothesis tests.
     """
     kernel = partial(_correlation_cells, analytic_prior(prior, CORRELATION, "a correlation"))
     return _apply(kernel, ["log_bf", "r", "n"], dim, True, x, y)

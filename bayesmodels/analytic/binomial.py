@@ -74,6 +74,15 @@ def binomial_log_bf(
         They broadcast together. NaN gives NaN in that cell.
     prior : Prior
         Truncate it for a one-sided test.
+
+    Examples
+    --------
+    >>> bm.analytic.binomial_log_bf([6, 9, 12], 12).round(2)
+    array([-1.08,  0.36,  5.75])
+
+    References
+    ----------
+    Wagenmakers (2007), A practical solution to the pervasive problems of p values.
     """
     kernel = partial(_log_bf, analytic_prior(prior, RATE, "a rate"))
     return broadcast(kernel, successes=successes, trials=trials, null=null)

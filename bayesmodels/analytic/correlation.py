@@ -149,6 +149,15 @@ def correlation_log_bf(r: Any, n: Any, prior: Prior = DEFAULT_PRIOR) -> Any:
         Pearson's r and the number of pairs. They broadcast together. NaN gives NaN in that cell.
     prior : Prior
         Truncate it for a one-sided or interval test.
+
+    Examples
+    --------
+    >>> bm.analytic.correlation_log_bf([0, 0.39], 46).round(2)
+    array([-1.69,  1.79])
+
+    References
+    ----------
+    Ly, Verhagen and Wagenmakers (2016), Harold Jeffreys's default Bayes factor hypothesis tests.
     """
     kernel = partial(_log_bf, analytic_prior(prior, CORRELATION, "a correlation"))
     return broadcast(kernel, r=r, n=n)

@@ -19,10 +19,12 @@ from bayesmodels.records import Floats
 
 # Variances clearly differ below the first p; the second will do where pooling makes a strong claim.
 _CLEAR_P, SUSPECT_P = 0.01, 0.05
+# Two groups of very unequal size can't show much, so less will do if pooling alone passes 10.
+_DOUBTFUL_P, _UNEQUAL_SIZES, _LOG_STRONG = 0.2, 2.0, math.log(10)
 # Raftery's grades, and the Bayes factor of 10 at which studies are commonly stopped.
 _LOG_VERDICTS = np.log([1 / 150, 1 / 20, 1 / 10, 1 / 3, 3, 10, 20, 150])
 # Two Bayes factors closer than this say the same, even with a boundary between them.
-_LEAST_RATIO = 1.5
+_LEAST_GAP = math.log(1.5)
 # A group without variation, as at a ceiling, counts as one with this share of the other's SD.
 _LEAST_SD = 1e-3
 
@@ -40,14 +42,16 @@ def bartlett_p(sds: Floats, df: Floats) -> Floats:
 def pooling_misleads(p: float, pooled: float, unequal: float) -> bool:
     """From Bartlett's p, and a log Bayes factor with the variances pooled and without."""
     first, second = np.searchsorted(_LOG_VERDICTS, [pooled, unequal])
-    is_overstated = abs(pooled) > max(abs(unequal), math.log(10))
+    is_overstated = abs(pooled) > max(abs(unequal), _LOG_STRONG)
     is_clear = p < (SUSPECT_P if is_overstated else _CLEAR_P)
-    return bool(is_clear and first != second and abs(pooled - unequal) > math.log(_LEAST_RATIO))
+    return bool(is_clear and first != second and abs(pooled - unequal) > _LEAST_GAP)
 
 
 def check_pooling(moments: Moments, mu: float, priors: Sequence[Prior]) -> None:
-    """Stop a two-sample t-test whose verdict rests on variances that are clearly unequal."""
-    if not (p := float(bartlett_p(moments.sds, moments.sizes - 1))) < SUSPECT_P:
+    """Stop a two-sample t-test whose verdict rests on variances that seem unequal."""
+    p = float(bartlett_p(moments.sds, moments.sizes - 1))
+    is_lopsided = p < _DOUBTFUL_P and moments.sizes.max() >= _UNEQUAL_SIZES * moments.sizes.min()
+    if not (p < SUSPECT_P or is_lopsided):
         return
 
     def log_evidences(likelihood: Likelihood) -> Floats:
@@ -57,12 +61,16 @@ def check_pooling(moments: Moments, mu: float, priors: Sequence[Prior]) -> None:
         moments, spreads=np.maximum(moments.spreads, _LEAST_SD * moments.spreads.max())
     )
     pooled = log_evidences(TLikelihood(moments.t(mu)[None], *moments.sizes[:, None]))
+    if p >= SUSPECT_P and np.ptp(pooled) < _LOG_STRONG:
+        return
     unequal = log_evidences(UnequalVarianceLikelihood.of(floored, mu))
     for a, b in itertools.combinations(range(len(priors)), 2):
         log_bfs = pooled[b] - pooled[a], unequal[b] - unequal[a]
-        if pooling_misleads(p, *log_bfs):
+        strong, weaker = map(abs, log_bfs)
+        rests_on_pooling = strong > _LOG_STRONG > weaker and strong - weaker > _LEAST_GAP
+        if pooling_misleads(p, *log_bfs) or (is_lopsided and rests_on_pooling):
             raise InputError(
-                "The groups' variances clearly differ (SDs {:.3g} and {:.3g}), and that changes "
+                "The groups' variances differ (SDs {:.3g} and {:.3g}), and that changes "
                 "the verdict: the Bayes factor is {:.3g} if they are pooled, and {:.3g} if not. "
                 "Give ".format(*moments.sds, *map(BayesFactor, log_bfs)),
                 Argument("equal_var", False),

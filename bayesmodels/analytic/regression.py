@@ -45,6 +45,15 @@ def regression_log_bf(r_squared: Any, n: Any, predictors: Any, scale: float = DE
         They broadcast together. NaN gives NaN in that cell.
     scale : float
         Of the Zellner–Siow prior on the standardised coefficients.
+
+    Examples
+    --------
+    >>> bm.analytic.regression_log_bf([0.05, 0.15], 100, 3).round(2)
+    array([-1.63,  3.01])
+
+    References
+    ----------
+    Rouder and Morey (2012), Default Bayes factors for model selection in regression.
     """
     kernel = partial(_log_bf, checks.between("scale", scale, 1e-6, 1e6))
     return broadcast(kernel, r_squared=r_squared, n=n, predictors=predictors)

@@ -157,6 +157,15 @@ def ttest_log_bf(t: Any, n1: Any, n2: Any = None, prior: Prior = DEFAULT_PRIOR) 
         They broadcast together; leave `n2` out for one sample or pairs. NaN gives NaN in that cell.
     prior : Prior
         Truncate it for a one-sided or interval test.
+
+    Examples
+    --------
+    >>> bm.analytic.ttest_log_bf([0, 2, 4], 30).round(2)
+    array([-1.64,  0.1 ,  4.31])
+
+    References
+    ----------
+    Rouder, Speckman, Sun, Morey and Iverson (2009), Bayesian t tests.
     """
     if prior is not DEFAULT_PRIOR:
         prior = analytic_prior(prior, REAL, "an effect size")

@@ -144,6 +144,18 @@ def from_statsmodels(
         By default the number of observations; of trials for binomial counts; and of subjects
         if any model is a MixedLM.
     prior_probs : mapping or sequence, optional
+
+    Examples
+    --------
+    >>> from statsmodels.formula.api import ols
+    >>> fits = {"H0": ols("len ~ 1", teeth).fit(), "H1": ols("len ~ supp", teeth).fit()}
+    >>> result = bm.bic.from_statsmodels(fits)
+    >>> round(result.bic_bayes_factor("H1", "H0"), 2)
+    0.81
+
+    References
+    ----------
+    Wagenmakers (2007), A practical solution to the pervasive problems of p values.
     """
     named = by_model("results", results)
     fits = {name: _read(name, result) for name, result in named.items()}

@@ -61,6 +61,16 @@ def from_sums_of_squares(
     extra_parameters : int
         How many more parameters H1 has: the row's degrees of freedom.
     prior_probs : mapping or sequence, optional
+
+    Examples
+    --------
+    >>> result = bm.bic.from_sums_of_squares(120, 100, 40, 1)
+    >>> round(result.bic_bayes_factor("H1", "H0"), 2)
+    6.06
+
+    References
+    ----------
+    Wagenmakers (2007), A practical solution to the pervasive problems of p values.
     """
     sse0, sse1 = checks.positive("sse0", sse0), checks.positive("sse1", sse1)
     n, extra = checks.count("n", n, 2), checks.count("extra_parameters", extra_parameters, 1)
@@ -123,6 +133,16 @@ def from_f(
     groups : int
         With `subjects`: the number of between-subject cells.
     prior_probs : mapping or sequence, optional
+
+    Examples
+    --------
+    >>> result = bm.bic.from_f(6.2, 1, 38, 40)
+    >>> round(result.bic_bayes_factor("H1", "H0"), 2)
+    3.25
+
+    References
+    ----------
+    Wagenmakers (2007), A practical solution to the pervasive problems of p values.
     """
     f = checks.between("f", f, 0, 1e200)
     df1, df2 = _whole_df("df1", df1), _whole_df("df2", df2)
@@ -163,6 +183,16 @@ def from_t(
         The sample sizes. Leave `n2` out for one sample, or for `n1` pairs. For the t of a
         regression coefficient, use ``from_f(t**2, 1, df, n)``.
     prior_probs : mapping or sequence, optional
+
+    Examples
+    --------
+    >>> result = bm.bic.from_t(2.5, 20, 20)
+    >>> round(result.bic_bayes_factor("H1", "H0"), 2)
+    3.32
+
+    References
+    ----------
+    Wagenmakers (2007), A practical solution to the pervasive problems of p values.
     """
     t = checks.between("t", t, -1e100, 1e100)
     sizes = [checks.count("n1", n1, 1), *([] if n2 is None else [checks.count("n2", n2, 1)])]
@@ -200,6 +230,16 @@ def from_r_squared(
     null_r_squared, null_predictors : float and int
         The same of the model H0 nested in it, by default the intercept alone.
     prior_probs : mapping or sequence, optional
+
+    Examples
+    --------
+    >>> result = bm.bic.from_r_squared(0.15, 100, 3)
+    >>> round(result.bic_bayes_factor("H1", "H0"), 2)
+    3.38
+
+    References
+    ----------
+    Wagenmakers (2007), A practical solution to the pervasive problems of p values.
     """
     larger, smaller = _share("r_squared", r_squared), _share("null_r_squared", null_r_squared)
     n, predictors = checks.count("n", n, 2), checks.count("predictors", predictors, 1)

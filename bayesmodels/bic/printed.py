@@ -113,6 +113,16 @@ def from_values(values: PerModel, *, prior_probs: PriorProbs = None) -> Comparis
         A sequence is named "H0", "H1" and so on. The first model is the reference.
     prior_probs : mapping or sequence, optional
         Prior weights of the models; equal by default.
+
+    Examples
+    --------
+    >>> result = bm.bic.from_values({"H0": 1211.0, "H1": 1216.4})
+    >>> round(result.bic_bayes_factor("H1", "H0"), 2)
+    0.07
+
+    References
+    ----------
+    Wagenmakers (2007), A practical solution to the pervasive problems of p values.
     """
     named = by_model("values", values)
     models = {
@@ -136,6 +146,16 @@ def from_log_likelihoods(
     n : float
         The number of observations: trials for counts, subjects for multilevel data.
     prior_probs : mapping or sequence, optional
+
+    Examples
+    --------
+    >>> result = bm.bic.from_log_likelihoods({"H0": -60, "H1": -56}, {"H0": 2, "H1": 3}, 40)
+    >>> round(result.bic_bayes_factor("H1", "H0"), 2)
+    8.63
+
+    References
+    ----------
+    Wagenmakers (2007), A practical solution to the pervasive problems of p values.
     """
     models, n = fits(log_likelihoods, k), checks.between("n", n, 1, 1e12)
     scored = {name: PrintedModel(Bic.from_fit(*fit, n)) for name, fit in models.items()}

@@ -100,7 +100,7 @@ class MultinomialTest(BuiltInTest):
     --------
     >>> peas = bm.MultinomialTest([315, 108, 101, 32], null=[9, 3, 3, 1])
     >>> round(peas.compare().bayes_factor("H0", "H1"))
-    3117
+    3246
 
     References
     ----------

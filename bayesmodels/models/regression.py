@@ -82,7 +82,7 @@ class Regression(RowTest):
     --------
     >>> result = bm.Regression("len ~ dose", teeth).compare()
     >>> round(result.log_bayes_factor("dose", "null"), 1)
-    26.8
+    26.6
 
     References
     ----------

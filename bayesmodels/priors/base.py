@@ -37,7 +37,14 @@ def _bounds(lower: float | None, upper: float | None) -> tuple[float, float]:
 
 @dataclass(frozen=True, repr=False)
 class Prior:
-    """A probability distribution for one parameter."""
+    """A probability distribution for one parameter.
+
+    Examples
+    --------
+    >>> positive = bm.Cauchy(0, 1).truncate(0, None)
+    >>> round(bm.weigh.summarise(positive).median, 3)
+    1.0
+    """
 
     @property
     def parts(self) -> tuple[Part, ...] | None:

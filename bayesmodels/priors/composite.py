@@ -21,7 +21,14 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, repr=False)
 class LogOdds(Derived):
-    """A prior on a rate, stated for its log odds. Bounds given to `truncate` are rates."""
+    """A prior on a rate, stated for its log odds. Bounds given to `truncate` are rates.
+
+    Examples
+    --------
+    >>> test = bm.BinomialTest(9, 12, prior=bm.LogOdds(bm.Normal(0, 1)))
+    >>> round(test.compare().bayes_factor("H1", "H0"), 2)
+    1.68
+    """
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "prior", as_prior(self.prior))
@@ -58,7 +65,15 @@ class LogOdds(Derived):
 
 @dataclass(frozen=True, repr=False, init=False)
 class Mixture(Prior):
-    """A weighted average of priors: ``Mixture({prior: weight})``. Weights are normalised."""
+    """A weighted average of priors: ``Mixture({prior: weight})``. Weights are normalised.
+
+    Examples
+    --------
+    >>> either = bm.Mixture({bm.Point(0.25): 1, bm.Point(0.75): 1})
+    >>> test = bm.BinomialTest(9, 12, prior=either)
+    >>> round(test.compare().bayes_factor("H1", "H0"), 2)
+    2.41
+    """
 
     components: tuple[tuple[Prior, float], ...]
 
@@ -123,6 +138,16 @@ class UnitInformation(Prior):
 
     It is normal, centred on the estimate, and holds the information of one observation. A
     built-in test works it out from its data.
+
+    Examples
+    --------
+    >>> test = bm.TTest.from_statistic(2.5, 30, prior=bm.UnitInformation())
+    >>> round(test.compare().bayes_factor("H1", "H0"), 2)
+    3.35
+
+    References
+    ----------
+    Kass and Wasserman (1995), A reference Bayesian test for nested hypotheses.
     """
 
     @property

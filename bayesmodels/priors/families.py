@@ -49,7 +49,14 @@ def _pymc() -> Any:
 
 @dataclass(frozen=True, repr=False)
 class Point(Prior):
-    """All mass on one value."""
+    """All mass on one value.
+
+    Examples
+    --------
+    >>> test = bm.BinomialTest(9, 12, prior=bm.Point(0.75))
+    >>> round(test.compare().bayes_factor("H1", "H0"), 2)
+    4.81
+    """
 
     value: float
 
@@ -66,7 +73,14 @@ class Point(Prior):
 
 @dataclass(frozen=True, repr=False)
 class Beta(Prior):
-    """The beta distribution on (0, 1). Its `spread` is 2 / (a + b)."""
+    """The beta distribution on (0, 1). Its `spread` is 2 / (a + b).
+
+    Examples
+    --------
+    >>> test = bm.BinomialTest(9, 12, prior=bm.Beta(2, 2))
+    >>> round(test.compare().bayes_factor("H1", "H0"), 2)
+    1.64
+    """
 
     a: float
     b: float
@@ -107,7 +121,18 @@ class Beta(Prior):
 
 @dataclass(frozen=True, repr=False)
 class StretchedBeta(Prior):
-    """Beta(1/kappa, 1/kappa) stretched to (-1, 1). Its `spread` is kappa."""
+    """Beta(1/kappa, 1/kappa) stretched to (-1, 1). Its `spread` is kappa.
+
+    Examples
+    --------
+    >>> test = bm.Correlation.from_statistic(0.39, 46, prior=bm.StretchedBeta(1 / 3))
+    >>> round(test.compare().bayes_factor("H1", "H0"), 2)
+    8.18
+
+    References
+    ----------
+    Ly, Verhagen and Wagenmakers (2016), Harold Jeffreys's default Bayes factor hypothesis tests.
+    """
 
     kappa: float
 
@@ -128,7 +153,14 @@ class StretchedBeta(Prior):
 
 @dataclass(frozen=True, repr=False)
 class Uniform(Prior):
-    """Equal density between two bounds."""
+    """Equal density between two bounds.
+
+    Examples
+    --------
+    >>> test = bm.BinomialTest(9, 12, prior=bm.Uniform(0.5, 1))
+    >>> round(test.compare().bayes_factor("H1", "H0"), 2)
+    2.73
+    """
 
     lower: float
     upper: float
@@ -155,7 +187,18 @@ class Uniform(Prior):
 
 @dataclass(frozen=True, repr=False)
 class InverseGamma(Prior):
-    """Density proportional to ``x^-(shape + 1) exp(-scale / x)``. Its `spread` is its scale."""
+    """Density proportional to ``x^-(shape + 1) exp(-scale / x)``. Its `spread` is its scale.
+
+    Examples
+    --------
+    >>> tau = bm.InverseGamma(1, 0.15)
+    >>> round(bm.weigh.summarise(tau).median, 3)
+    0.216
+
+    References
+    ----------
+    Gronau, Heck, Berkhout, Haaf and Wagenmakers (2021), Bayesian model-averaged meta-analysis.
+    """
 
     shape: float
     scale: float
@@ -227,7 +270,14 @@ class _LocationScale(Prior):
 
 @dataclass(frozen=True, repr=False)
 class Normal(_LocationScale):
-    """The normal distribution; `scale` is its standard deviation."""
+    """The normal distribution; `scale` is its standard deviation.
+
+    Examples
+    --------
+    >>> test = bm.TTest.from_statistic(2.5, 30, prior=bm.Normal(0.4, 0.2))
+    >>> round(test.compare().bayes_factor("H1", "H0"), 2)
+    12.01
+    """
 
     loc: float
     scale: float
@@ -238,7 +288,18 @@ class Normal(_LocationScale):
 
 @dataclass(frozen=True, repr=False)
 class Cauchy(_LocationScale):
-    """The Cauchy distribution; half of its mass lies within `scale` of `loc`."""
+    """The Cauchy distribution; half of its mass lies within `scale` of `loc`.
+
+    Examples
+    --------
+    >>> test = bm.TTest.from_statistic(2.5, 30, prior=bm.Cauchy(0, 1))
+    >>> round(test.compare().bayes_factor("H1", "H0"), 2)
+    2.22
+
+    References
+    ----------
+    Rouder, Speckman, Sun, Morey and Iverson (2009), Bayesian t tests.
+    """
 
     loc: float
     scale: float
@@ -249,7 +310,14 @@ class Cauchy(_LocationScale):
 
 @dataclass(frozen=True, repr=False)
 class Logistic(_LocationScale):
-    """The logistic distribution."""
+    """The logistic distribution.
+
+    Examples
+    --------
+    >>> test = bm.BinomialTest(9, 12, prior=bm.LogOdds(bm.Logistic(0, 0.5)))
+    >>> round(test.compare().bayes_factor("H1", "H0"), 2)
+    1.62
+    """
 
     loc: float
     scale: float
@@ -260,7 +328,18 @@ class Logistic(_LocationScale):
 
 @dataclass(frozen=True, repr=False)
 class StudentT(_LocationScale):
-    """Student's t distribution, shifted and scaled."""
+    """Student's t distribution, shifted and scaled.
+
+    Examples
+    --------
+    >>> test = bm.TTest.from_statistic(2.5, 30, prior=bm.StudentT(3, 0.35, 0.102))
+    >>> round(test.compare().bayes_factor("H1", "H0"), 2)
+    12.92
+
+    References
+    ----------
+    Gronau, Ly and Wagenmakers (2020), Informed Bayesian t-tests.
+    """
 
     df: float
     loc: float

@@ -83,6 +83,10 @@ def bic_sweep(
     >>> sweep = bm.bic_sweep(bm.TTest.from_statistic(3, 6), [6, 60])
     >>> np.exp(sweep["log_ratio"].sel(hypothesis="H1", n=6)).item() > 2
     True
+
+    References
+    ----------
+    Wagenmakers (2007), A practical solution to the pervasive problems of p values.
     """
     import xarray as xr
 

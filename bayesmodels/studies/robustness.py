@@ -151,7 +151,7 @@ def robustness(
     --------
     >>> study = bm.robustness(bm.TTest.from_statistic(2.5, 20), scales=[0.5, 1])
     >>> np.exp(study["log_bf"].values).round(2)
-    array([2.96, 2.7 , 2.27])
+    array([2.94, 2.7 , 2.31])
     """
     import xarray as xr
 

@@ -89,9 +89,17 @@ def contingency(rng, h1):
     return test, lambda d: d["rates"][..., 0, 0], rates[0, 0]
 
 
+def multinomial(rng, h1):
+    rates = rng.dirichlet(np.ones(3)) if h1 else np.full(3, 1 / 3)
+    return bm.MultinomialTest(rng.multinomial(30, rates)), lambda d: d["theta"][..., 0], rates[0]
+
+
 def meta_analysis(rng, h1):
     delta, n = h1 * SCALE * rng.standard_cauchy(), np.array([8, 15, 30])
-    t = (delta * n**0.5 + rng.normal(size=3)) / np.sqrt(rng.chisquare(n - 1) / (n - 1))
+    tau = rng.integers(2) * 0.15 / rng.exponential()
+    t = (rng.normal(delta, tau, 3) * n**0.5 + rng.normal(size=3)) / np.sqrt(
+        rng.chisquare(n - 1) / (n - 1)
+    )
     return bm.MetaTTest(t, n), lambda d: d["delta"], delta
 
 
@@ -99,7 +107,7 @@ def meta_analysis(rng, h1):
 SIMULATORS = {
     "binomial": (binomial, 1),
     "t-test, one sample, one-sided": (t_test(one_sided=True), 1),
-    "t-test, two samples": (t_test(two=True), 1),
+    "t-test, two samples": (t_test(two=True, equal_var=True), 1),
     "ANOVA, balanced": (anova(between((2, 3), 5)[1]), 1),
     "ANOVA, unbalanced": (anova(between((2, 3), 6, missing=0.3)[1]), 1),
     "repeated measures": (anova(repeated(10)[1], within=True), 0.5),
@@ -108,8 +116,9 @@ SIMULATORS = {
     "regression": (regression, 1),
     "correlation": (correlation, 1),
     "contingency table": (contingency, 1),
+    "multinomial": (multinomial, 1),
     "meta-analysis": (meta_analysis, 1),
-    "t-test, unequal variances (SMC)": (t_test(two=True, equal_var=False), 0.075),
+    "t-test, unequal variances": (t_test(two=True, equal_var=False), 1),
     "t-test, Student-t errors (SMC)": (t_test(likelihood="student_t"), 0.075),
 }
 

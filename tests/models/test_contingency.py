@@ -181,7 +181,7 @@ def test_columns_are_counted_in_the_order_of_their_levels(data, counts):
 def test_an_incomplete_row_is_counted_and_adds_no_level():
     data = pd.concat([PEOPLE, pd.DataFrame({"arm": ["other"], "state": [None]})])
     test = bm.ContingencyTest.from_data(data, "arm", "state")
-    assert (test.table.values.shape, test.table.rows.dropped) == ((2, 2), 1)
+    assert (test.table.values.shape, test.table.rows.dropped) == ((2, 2), {"without state": 1})
 
 
 @pytest.mark.parametrize(

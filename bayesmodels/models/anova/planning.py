@@ -159,7 +159,11 @@ def anova(
     --------
     >>> plan = bm.planning.anova(0.25, 3).fixed(100)
     >>> round(float(plan["compelling"].sel(truth="H1", n=100)), 2)
-    0.78
+    0.82
+
+    References
+    ----------
+    Schönbrodt and Wagenmakers (2018), Bayes factor design analysis.
     """
     given = levels if isinstance(levels, Mapping) else {"group": levels}
     sizes = {str(name): checks.count(f"levels of {name!r}", k, 2) for name, k in given.items()}

@@ -112,7 +112,11 @@ def binomial(
     Examples
     --------
     >>> int(bm.planning.binomial(0.7).sample_size(0.8)["n_needed"])
-    88
+    83
+
+    References
+    ----------
+    Schönbrodt and Wagenmakers (2018), Bayes factor design analysis.
     """
     if not 0 < checks.finite("null", null) < 1:
         raise InputError(f"null must be above 0 and below 1 in a plan, not {null}.")

@@ -81,7 +81,11 @@ def correlation(
     Examples
     --------
     >>> int(bm.planning.correlation(0.3).sample_size(0.8)["n_needed"])
-    165
+    162
+
+    References
+    ----------
+    Schönbrodt and Wagenmakers (2018), Bayes factor design analysis.
     """
     test = Correlation.from_statistic(0, 3, prior=prior, alternative=alternative)
     tested = analytic_prior(test.priors["H1"], CORRELATION, "a correlation")

@@ -62,6 +62,10 @@ def ttest(
     --------
     >>> int(bm.planning.ttest(0.5, groups=2).sample_size(0.8)["n_needed"])
     120
+
+    References
+    ----------
+    Schönbrodt and Wagenmakers (2018), Bayes factor design analysis.
     """
     groups = checks.choice("groups", checks.count("groups", groups, 1), (1, 2))
     test = TTest.from_statistic(0, 2, prior=prior, alternative=alternative)

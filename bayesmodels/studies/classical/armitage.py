@@ -32,6 +32,16 @@ class RestrictedDesign:
         The two-sided level that the boundaries aim at. `rejection_rate` gives the exact one.
     power : float
         The chance of crossing the upper boundary at that rate.
+
+    Examples
+    --------
+    >>> design = bm.classical.RestrictedDesign(0.85)
+    >>> design.max_pairs
+    30
+
+    References
+    ----------
+    Armitage (1957), Restricted sequential procedures.
     """
 
     rate: float

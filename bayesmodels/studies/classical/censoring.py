@@ -21,7 +21,17 @@ def _limit(limit: float) -> float:
 
 
 def censored_mean(mean: float, limit: float) -> float:
-    """The expected reading, θ(1 − exp(−c/θ)), for a true `mean` θ and a `limit` c (Equation 3)."""
+    """The expected reading, θ(1 − exp(−c/θ)), for a true `mean` θ and a `limit` c (Equation 3).
+
+    Examples
+    --------
+    >>> round(bm.classical.censored_mean(1, 2), 3)
+    0.865
+
+    References
+    ----------
+    Wagenmakers (2007), A practical solution to the pervasive problems of p values.
+    """
     mean = checks.positive("mean", mean)
     return -mean * math.expm1(-_limit(limit) / mean)
 
@@ -64,6 +74,15 @@ def censored_p(
     limit : float
     alternative : {"two-sided", "greater", "less"}
         Two-sided is twice the smaller tail.
+
+    Examples
+    --------
+    >>> round(bm.classical.censored_p([0.4, 1.9, 1.2], 1, limit=2), 3)
+    0.438
+
+    References
+    ----------
+    Wagenmakers (2007), A practical solution to the pervasive problems of p values.
     """
     readings, limit = as_numbers(values, "values"), _limit(limit)
     null_mean, alternative = checks.positive("null_mean", null_mean), side(alternative)

@@ -44,6 +44,15 @@ def false_positive_rate(looks: int | Sequence[int], alpha: float = 0.05) -> floa
         The number of equally spaced looks, or the sample size at each one.
     alpha : float
         The level of each single test.
+
+    Examples
+    --------
+    >>> round(bm.classical.false_positive_rate(5), 3)
+    0.142
+
+    References
+    ----------
+    Wagenmakers (2007), A practical solution to the pervasive problems of p values.
     """
     count = checks.count("looks", looks, 1) if np.ndim(looks) == 0 else np.size(looks)
     limits.within(count, _MOST_LOOKS, "looks")

@@ -38,6 +38,17 @@ def binomial_p(
         About the rate. Two-sided sums the outcomes that are no likelier than the observed one.
     fixed : {"trials", "failures", "successes"}
         The count at which sampling stopped. The last two are negative binomial plans.
+
+    Examples
+    --------
+    >>> round(bm.classical.binomial_p(9, 12), 3)
+    0.146
+    >>> round(bm.classical.binomial_p(9, 12, fixed="failures", alternative="greater"), 3)
+    0.033
+
+    References
+    ----------
+    Wagenmakers (2007), A practical solution to the pervasive problems of p values.
     """
     successes, trials = checks.outcome_counts(successes, trials)
     alternative = side(alternative)
@@ -88,6 +99,15 @@ def random_size_p(
         Each number of trials that could have been chosen, with its probability.
     null : float
     alternative : {"two-sided", "greater", "less"}
+
+    Examples
+    --------
+    >>> round(bm.classical.random_size_p(9, 12, {12: 0.5, 20: 0.5}), 3)
+    0.094
+
+    References
+    ----------
+    Wagenmakers (2007), A practical solution to the pervasive problems of p values.
     """
     successes, trials = checks.outcome_counts(successes, trials)
     null, alternative = checks.inside_unit("null", null), side(alternative)
@@ -118,6 +138,16 @@ def discrete_p(
         Each possible value with its probability.
     alternative : {"two-sided", "greater", "less"}
         Two-sided sums the values that are no likelier than the observed one.
+
+    Examples
+    --------
+    >>> null = {1: 0.04, 2: 0.3, 3: 0.31, 4: 0.31, 5: 0.03, 6: 0.01}
+    >>> round(bm.classical.discrete_p(5, null, alternative="greater"), 3)
+    0.04
+
+    References
+    ----------
+    Wagenmakers (2007), A practical solution to the pervasive problems of p values.
     """
     table, observed = distribution("null", null), checks.finite("observed", observed)
     if observed not in table:
@@ -131,7 +161,13 @@ def discrete_p(
 
 
 def z_p(z: float, *, alternative: Alternative = "two-sided") -> float:
-    """The p value of a standard normal statistic."""
+    """The p value of a standard normal statistic.
+
+    Examples
+    --------
+    >>> round(bm.classical.z_p(1.96), 3)
+    0.05
+    """
     z = checks.finite("z", z)
     if side(alternative) == "two-sided":
         return float(2 * special.ndtr(-abs(z)))

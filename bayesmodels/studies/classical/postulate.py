@@ -21,7 +21,13 @@ if TYPE_CHECKING:
 
 
 def t_for_p(p: float, df: float) -> float:
-    """The positive t statistic whose two-sided p value is `p`."""
+    """The positive t statistic whose two-sided p value is `p`.
+
+    Examples
+    --------
+    >>> round(bm.classical.t_for_p(0.05, 20), 3)
+    2.086
+    """
     return -float(special.stdtrit(checks.positive("df", df), checks.inside_unit("p", p) / 2))
 
 
@@ -50,6 +56,15 @@ def p_postulate(
     xarray.Dataset
         `log_bf` of H1 over H0 and `null_prob`, H0's posterior probability from even odds, by
         `approach` and `n`, with the coordinate `successes`.
+
+    Examples
+    --------
+    >>> list(bm.classical.p_postulate([50, 500]))
+    ['log_bf', 'null_prob']
+
+    References
+    ----------
+    Wagenmakers (2007), A practical solution to the pervasive problems of p values.
     """
     import xarray as xr
 

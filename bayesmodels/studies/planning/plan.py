@@ -54,6 +54,16 @@ class Design:
     ----------
     unit : str
         What n counts, such as "observations per group".
+
+    Examples
+    --------
+    >>> plan = bm.planning.ttest(0.5, groups=1).fixed(100)
+    >>> round(float(plan["compelling"].sel(truth="H1", n=100)), 2)
+    0.97
+
+    References
+    ----------
+    Schönbrodt and Wagenmakers (2018), Bayes factor design analysis.
     """
 
     sampler: Sampler
@@ -228,7 +238,12 @@ def _checked_target(target: float) -> float:
 
 
 def plot_plan(plan: xr.Dataset) -> Figure:
-    """The chances against n, from `fixed`, `sample_size` or `sequential`."""
+    """The chances against n, from `fixed`, `sample_size` or `sequential`.
+
+    Examples
+    --------
+    >>> bm.plot_plan(bm.planning.ttest(0.5, groups=1).fixed([20, 50, 100])).savefig("plan.png")
+    """
     from bayesmodels.reporting.plots.studies import plan_figure
 
     return plan_figure(plan)

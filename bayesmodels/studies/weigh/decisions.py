@@ -13,7 +13,14 @@ from bayesmodels.errors import InputError
 
 @dataclass(frozen=True)
 class Decision:
-    """The `action` with the highest expected utility (the first, in a tie), and all of them."""
+    """The `action` with the highest expected utility (the first, in a tie), and all of them.
+
+    Examples
+    --------
+    >>> gains = {"bet": {"H0": -1, "H1": 3}, "pass": {"H0": 0, "H1": 0}}
+    >>> dict(bm.weigh.decide({"H0": 0.5, "H1": 0.5}, gains).expected_utilities)
+    {'bet': 1.0, 'pass': 0.0}
+    """
 
     action: str
     expected_utilities: Mapping[str, float]
@@ -65,6 +72,16 @@ def decide(
         holds nothing else.
     utilities : mapping
         For each action, its utility under each hypothesis.
+
+    Examples
+    --------
+    >>> gains = {"bet": {"H0": -1, "H1": 3}, "pass": {"H0": 0, "H1": 0}}
+    >>> bm.weigh.decide(bm.BinomialTest(9, 12).compare(), gains).action
+    'bet'
+
+    References
+    ----------
+    Etz, Goodman and Vandekerckhove (2020), Statistical inference in behavioral research.
     """
     probabilities = _probabilities(beliefs)
     actions = dict(utilities.items()) if hasattr(utilities, "items") else {}

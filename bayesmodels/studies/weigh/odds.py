@@ -32,6 +32,15 @@ def multiply(bayes_factors: Iterable[float]) -> BayesFactor:
     points, or if each factor comes from `update` on those before it. For replications of one
     effect it is wrong, as each factor starts again from the prior: pool the data, or use
     `update` or `MetaTTest`.
+
+    Examples
+    --------
+    >>> round(bm.weigh.multiply([3, 0.5, 4]), 2)
+    6.0
+
+    References
+    ----------
+    Etz, Goodman and Vandekerckhove (2020), Statistical inference in behavioral research.
     """
     logs = list(map(_log_of, bayes_factors)) if np.iterable(bayes_factors) else []
     if not logs:
@@ -44,7 +53,17 @@ def multiply(bayes_factors: Iterable[float]) -> BayesFactor:
 
 
 def posterior_prob(bayes_factor: float, prior_prob: float = 0.5) -> float:
-    """The probability of the hypothesis in a Bayes factor's numerator, if it has one rival."""
+    """The probability of the hypothesis in a Bayes factor's numerator, if it has one rival.
+
+    Examples
+    --------
+    >>> round(bm.weigh.posterior_prob(4, prior_prob=0.2), 3)
+    0.5
+
+    References
+    ----------
+    Wagenmakers (2007), A practical solution to the pervasive problems of p values.
+    """
     prior_log_odds = float(special.logit(checks.between("prior_prob", prior_prob, 0, 1)))
     if math.isnan(log_odds := _log_of(bayes_factor) + prior_log_odds):
         raise InputError("The data rule out the only hypothesis that prior_prob allows.")
@@ -60,6 +79,15 @@ def oracle_bound(test: object) -> BayesFactor:
     Parameters
     ----------
     test : BinomialTest, TTest, Correlation or MetaTTest, or its comparison
+
+    Examples
+    --------
+    >>> round(bm.weigh.oracle_bound(bm.BinomialTest(9, 12)), 2)
+    4.81
+
+    References
+    ----------
+    Edwards, Lindman and Savage (1963), Bayesian statistical inference for psychological research.
     """
     declared = one_parameter_test(test)
     likelihood, null = declared.data_model.integrated_likelihood, declared.priors.null
@@ -82,6 +110,15 @@ def aic_weights(models: Comparison | PerModel) -> dict[str, float]:
     ----------
     models : Comparison, mapping or sequence
         AIC values, or a comparison, whose BICs give the log likelihoods and k.
+
+    Examples
+    --------
+    >>> round(bm.weigh.aic_weights({"a": 100, "b": 102})["a"], 3)
+    0.731
+
+    References
+    ----------
+    Wagenmakers and Farrell (2004), AIC model selection using Akaike weights.
     """
     if isinstance(models, Comparison):
         values = {name: 2 * (bic.k - bic.log_likelihood) for name, bic in models.bics.items()}

@@ -31,6 +31,11 @@ class PriorSummary:
         The central credible interval, which holds `prob` of the mass.
     effective_sample_size : float
         a + b of a Beta distribution: the number of trials that it is worth.
+
+    Examples
+    --------
+    >>> bm.weigh.summarise(bm.Beta(3, 7)).effective_sample_size
+    10.0
     """
 
     mean: float
@@ -124,6 +129,15 @@ def summarise(prior: Prior, prob: float = 0.95) -> PriorSummary:
         Any of ours, or what `posterior_as_prior` returns.
     prob : float
         The interval's probability.
+
+    Examples
+    --------
+    >>> np.round(bm.weigh.summarise(bm.Beta(3, 7), prob=0.9).interval, 2)
+    array([0.1 , 0.55])
+
+    References
+    ----------
+    Etz, Goodman and Vandekerckhove (2020), Statistical inference in behavioral research.
     """
     prior, prob = as_prior(prior), checks.between("prob", prob, 0.001, 0.999999)
     if (parts := prior.parts) is None:

@@ -62,6 +62,15 @@ def posterior_as_prior(test: OneParameterTest | Comparison, hypothesis: str = "H
     ----------
     test : BinomialTest, TTest, Correlation or MetaTTest, or its comparison
     hypothesis : str
+
+    Examples
+    --------
+    >>> bm.weigh.posterior_as_prior(bm.BinomialTest(9, 12))
+    Beta(10, 4)
+
+    References
+    ----------
+    Etz, Goodman and Vandekerckhove (2020), Statistical inference in behavioral research.
     """
     declared = one_parameter_test(test)
     prior = declared.model_of(declared.priors[declared.models.resolve(hypothesis)]).prior
@@ -93,6 +102,16 @@ def update(
         are matched to the earlier ones by name.
     **options
         As for `compare`, without `prior_probs`.
+
+    Examples
+    --------
+    >>> both = bm.weigh.update(bm.BinomialTest(9, 12).compare(), bm.BinomialTest(8, 10))
+    >>> round(float(both.posterior_probs[1]), 3)
+    0.874
+
+    References
+    ----------
+    Etz, Goodman and Vandekerckhove (2020), Statistical inference in behavioral research.
     """
     if not isinstance(result, Comparison):
         raise InputError(f"result must come from compare(), not be {checks.shown(result)}.")
