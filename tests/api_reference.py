@@ -10,6 +10,7 @@ from tests.designs import ROOT
 
 PATH = ROOT / "docs" / "api.md"
 HEADING = "# API reference\n\nMade from the docstrings by `python -m tests.api_reference`."
+HEADING += " In the examples, `teeth` is `examples/data/toothgrowth.csv` as a DataFrame."
 
 
 def _call(name, value):
@@ -25,13 +26,16 @@ def _markdown(value):
     """NumPy-style sections become lists."""
     text, *sections = re.split(r"\n\n(\w+)\n-+\n", inspect.cleandoc(value.__doc__))
     for title, body in zip(sections[::2], sections[1::2], strict=True):
+        if title in ("Examples", "References"):
+            text += f"\n\n```pycon\n{body}\n```" if title == "Examples" else f"\n\nSources: {body}"
+            continue
         body = re.sub(
             r"(?m)^(\S.*?)(?: : (.*))?$",
             lambda m: f"- `{m[1]}`" + (f" ({m[2]})" if m[2] else ""),
             body,
         )
         text += f"\n\n{title}:\n\n" + re.sub(r"([`)])\n    (?=[^a-z])", r"\1: ", body)
-    return text.replace("``", "`")
+    return re.sub(r"(?<!`)``(?!`)", "`", text)
 
 
 def _members(cls):
