@@ -92,6 +92,8 @@ class TLikelihood(Likelihood):
         return self.t / root, np.sqrt(1 + self.t**2 / (2 * self.df)) / root
 
     def log_ratio(self, z: Floats, rows: np.ndarray) -> Floats:
+        if not z.any():
+            return np.zeros(z.shape)
         data = (values[rows, None] for values in (self.t, self.df, self.effective_size))
         return log_likelihood_ratio(np.clip(z, -1e100, 1e100), *data)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from bayesmodels import checks
 from bayesmodels.errors import InputError, keyword
@@ -117,6 +118,7 @@ class Hypotheses(ReadOnly[Prior]):
         return cls(priors, stated, _direction(stated, priors))
 
     @classmethod
+    @lru_cache(maxsize=64)
     def _pair(cls, null: float, prior: Prior, side: Alternative) -> Hypotheses:
         ends = (null, None) if side == "greater" else (None, null)
         priors = {"H0": Point(null), "H1": prior if side == "two-sided" else prior.truncate(*ends)}

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, cast
-
-from typing_extensions import TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar, cast
 
 from bayesmodels import checks
 from bayesmodels.core.comparison import Comparison
@@ -29,10 +27,16 @@ if TYPE_CHECKING:
     from concurrent.futures import Executor
 
     import pymc as pm
+    import typing_extensions
 
     from bayesmodels.smc import Run
 
-Result = TypeVar("Result", bound=Comparison, default=Comparison, covariant=True)
+    # Python 3.12 has no defaults for type variables, and only a type checker needs this one.
+    Result = typing_extensions.TypeVar(
+        "Result", bound=Comparison, default=Comparison, covariant=True
+    )
+else:
+    Result = TypeVar("Result", bound=Comparison, covariant=True)
 
 
 class HypothesisTest(Generic[Result]):

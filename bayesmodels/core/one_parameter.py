@@ -36,7 +36,8 @@ class OneParameterTest(BuiltInTest):
         parameter, given = self.parameter, (self.prior, self.alternative, self.hypotheses)
         normalise(self, hypotheses=Hypotheses.declare(parameter, self.usual_null, *given))
         unrestricted = [] if self.prior is None else [as_prior(self.prior)]
-        for hypothesis in (*unrestricted, *self.priors.values()):
+        is_default = self.prior is None and not self.priors.are_listed
+        for hypothesis in () if is_default else (*unrestricted, *self.priors.values()):
             check_range(self.model_of(hypothesis).prior, parameter.link, parameter.name)
 
     @property

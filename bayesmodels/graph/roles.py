@@ -222,7 +222,7 @@ def has_own_transform(model: pm.Model, variable: Variable) -> bool:
     if transform is None:
         return False
     blank = pm.Model(model=None)
-    blank.create_value_var(variable, transform=None, default_transform=UNSET)
+    blank.create_value_var(variable, transform=UNSET, default_transform=UNSET)
     default = blank.rvs_to_transforms[variable]
     if type(transform) is not type(default):
         return True

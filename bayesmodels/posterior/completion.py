@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection
+from functools import reduce
 
 import numpy as np
 import pymc as pm
@@ -72,6 +73,8 @@ def _solved(
         return None
 
     def at_draws(value: Variable) -> np.ndarray:
+        if (direct := _arithmetic(value, known)) is not None:
+            return direct
         return np.array(Quantity(model, value.copy(), known)(known, size, rng))
 
     for expression, value in equations:
@@ -83,6 +86,20 @@ def _solved(
         pt.concatenate([each.ravel() for each in side]) for side in zip(*equations, strict=True)
     )
     return _linear_solution(free, left, at_draws(right))
+
+
+def _arithmetic(value: Variable, known: Draws) -> np.ndarray | None:
+    """A scalar expression of ufuncs at each draw, which is quicker than compiling it."""
+    if value.ndim:
+        return None
+    if value.name in known or isinstance(value, pt.TensorConstant):
+        return known[value.name] if value.name in known else value.data
+    spec = value.owner and isinstance(value.owner.op, Elemwise) and value.owner.op.nfunc_spec
+    operation = spec and getattr(np, spec[0], None)
+    if not operation or len(value.owner.inputs) != spec[1]:
+        return None
+    operands = [_arithmetic(each, known) for each in value.owner.inputs]
+    return None if any(each is None for each in operands) else operation(*operands)
 
 
 def _isolated(model: pm.Model, deterministic: Variable, known: Collection[str]) -> Equation:
@@ -119,9 +136,9 @@ def _undone(expression: Variable, place: int, value: Variable) -> Variable | Non
         return None
     match op.scalar_op:
         case ps.Add():
-            return value - sum(others)
+            return value - reduce(pt.add, others)
         case ps.Mul():
-            return value / math.prod(others)
+            return value / reduce(pt.mul, others)
         case ps.Sub():
             return others[0] - value if place else value + others[0]
         case ps.TrueDiv():
