@@ -1,6 +1,7 @@
 """Bayesian hypothesis tests on PyMC: full Bayes factors beside BIC."""
 
 from bayesmodels import analytic, bic, planning
+from bayesmodels.core.collection import Comparisons, each
 from bayesmodels.core.comparison import Comparison
 from bayesmodels.core.hypotheses import Hypotheses
 from bayesmodels.core.hypothesis_test import HypothesisTest
@@ -13,14 +14,20 @@ from bayesmodels.models.anova.contrasts import ContrastTest
 from bayesmodels.models.anova.test import ANOVA
 from bayesmodels.models.binomial.test import BinomialTest
 from bayesmodels.models.contingency.test import ContingencyTest
+from bayesmodels.models.correlation.matrix import correlations
 from bayesmodels.models.correlation.test import Correlation
 from bayesmodels.models.custom import compare, evidence
 from bayesmodels.models.linear.comparison import LinearComparison
 from bayesmodels.models.linear.table_test import TableTest
+from bayesmodels.models.meta.analysis import MetaAnalysis
+from bayesmodels.models.meta.comparison import MetaComparison
 from bayesmodels.models.meta.test import MetaTTest
-from bayesmodels.models.multinomial import MultinomialTest
+from bayesmodels.models.multinomial.test import MultinomialTest
+from bayesmodels.models.proportions import ProportionTest
+from bayesmodels.models.ranks import RankTest
 from bayesmodels.models.regression import Regression
 from bayesmodels.models.ttest.test import TTest
+from bayesmodels.models.variances import VarianceTest
 from bayesmodels.planning import plot_plan
 from bayesmodels.priors import (
     Beta,
@@ -65,6 +72,7 @@ __all__ = [
     "Cauchy",
     "Classical",
     "Comparison",
+    "Comparisons",
     "Constraint",
     "ContingencyTest",
     "ContrastTest",
@@ -80,6 +88,8 @@ __all__ = [
     "LinearComparison",
     "LogOdds",
     "Logistic",
+    "MetaAnalysis",
+    "MetaComparison",
     "MetaTTest",
     "Method",
     "Mixture",
@@ -92,6 +102,8 @@ __all__ = [
     "Point",
     "Predictive",
     "Prior",
+    "ProportionTest",
+    "RankTest",
     "Regression",
     "Resizable",
     "Scalable",
@@ -103,11 +115,14 @@ __all__ = [
     "TableTest",
     "Uniform",
     "UnitInformation",
+    "VarianceTest",
     "analytic",
     "bic",
     "bic_sweep",
     "classical",
     "compare",
+    "correlations",
+    "each",
     "evidence",
     "label",
     "planning",

@@ -1,6 +1,7 @@
 """The ways in which a computation is refused."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 
@@ -85,6 +86,15 @@ class EvidenceError(Refusal, RuntimeError):
     ...     print(error.argument)
     target_error
     """
+
+
+@contextmanager
+def at(place: str) -> Iterator[None]:
+    """Says where, among several tests or models, a refusal arose."""
+    try:
+        yield
+    except Refusal as error:
+        raise type(error)(f"{place}: ", *error.parts) from None
 
 
 def if_applicable[**P, T](function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T | None:

@@ -62,7 +62,7 @@ def _entries(prefix, names):
         elif not inspect.isclass(value):
             yield f"### `{_call(prefix + name, value)}`\n\n{_markdown(value)}"
         else:
-            made_for_users = (Exception, bm.Comparison, bm.planning.Design)
+            made_for_users = (Exception, bm.Comparison, bm.Comparisons, bm.planning.Design)
             bare = issubclass(value, made_for_users) or value in (
                 bm.HypothesisTest,
                 bm.Prior,

@@ -20,6 +20,6 @@ def assert_routes_agree(test):
             cut = draws.quantile(level, ("chain", "draw"))
             shares = ((each <= cut).mean(("chain", "draw")) for each in (theirs[name], draws))
             np.testing.assert_allclose(*shares, atol=0.06, err_msg=name)
-    for name, observed in tree.observed_data.items():
+    for name, observed in tree.children.get("observed_data", {}).items():
         assert np.isfinite(tree.log_likelihood[name]).all()
         assert tree.posterior_predictive[name].shape[2:] == observed.shape

@@ -24,7 +24,7 @@ RUNNING = {"executor", "progress"}
 NOT_CALLS = {
     *("Bic", "Constraint", "ContrastTest", "Description", "Evidence", "Hypotheses", "Section"),
     *("TableTest", "Resizable", "Scalable", "Sequenced", "of", "relative_to", "log_shape"),
-    "direction_fact",
+    *("direction_fact", "declare"),
 }
 
 TEETH, SLEEP = load("toothgrowth"), load("sleep")
@@ -36,8 +36,16 @@ CELLS = pd.DataFrame({"r": list("aaabbb"), "c": list("xyyxxy"), "count": range(3
 PRIOR, POINTS = bm.Uniform(-0.5, 0.5), {"a": bm.Point(0), "b": bm.Point(0.3)}
 SIDE, ODDS = {"alternative": "less"}, {"prior_probs": [1, 3]}
 CLAIM = {"prior": PRIOR, **SIDE, "hypotheses": POINTS}
+REGION = CLAIM | {"equivalence": (-0.1, 0.2)}
+GROUPS = {"group": "ID", "levels": [2, 1], "subject": "ID", "paired": True}
+STUDIES = REGION | {"heterogeneity": bm.Point(0), "labels": ["a"]}
+PARTIAL = REGION | {"method": "kendall"}
+SPREAD = {"concentration": 2, **SIDE}
+ORDERED = {"hypotheses": {"h": bm.Order("c", ["x", "y"])}}
 RATE = {"null": 0.2, "prior": bm.Beta(2, 5), **SIDE, "hypotheses": POINTS}
+RATE_REGION = RATE | {"equivalence": (0.4, 0.6)}
 SAMPLES = {"mu": 1, "equal_var": False, "likelihood": "student_t", "df": 5}
+SAMPLES |= {"equivalence_units": "raw"}
 ROUTE = {"method": "smc", "target_error": 1e-30}
 DRAWS = {"draws": 101, "chains": 5, "random_seed": 7}
 ESTIMATES = {"model": "supp", "prob": 0.5, "draws": 1000}
@@ -60,6 +68,11 @@ def linear():
 def binomial():
     priors = {"H0": bm.Point(0.5), "H1": bm.Beta(1, 1), "H2": bm.Beta(9, 1)}
     return bm.BinomialTest(9, 12, hypotheses=priors).compare()
+
+
+@cache
+def meta():
+    return bm.MetaAnalysis([0.5, 0.1], 0.2).compare()
 
 
 @cache
@@ -125,8 +138,8 @@ CALLS = {
         on(lambda: bm.ANOVA(*between((2, 2, 2), 3)), "simple_effects", "a", "b"),
         {"models": "all", "target_error": 1e-30},
     ),
-    "BinomialTest": (partial(bm.BinomialTest, 9, 12), RATE),
-    "BinomialTest.from_outcomes": (partial(bm.BinomialTest.from_outcomes, [1, 0, 1]), RATE),
+    "BinomialTest": (partial(bm.BinomialTest, 9, 12), RATE_REGION),
+    "BinomialTest.from_outcomes": (partial(bm.BinomialTest.from_outcomes, [1, 0, 1]), RATE_REGION),
     "Comparison.bic_check": (on(binomial, "bic_check"), {"reference": "H1"}),
     "Comparison.criteria": (
         on(linear, "criteria", names="dose"),
@@ -180,9 +193,15 @@ CALLS = {
         | {"sampling": "joint", "concentration": 2}
         | SIDE,
     ),
-    "Correlation": (partial(bm.Correlation, X, y=Y), {"y": -Y} | CLAIM),
-    "Correlation.from_data": (partial(bm.Correlation.from_data, WIDE, "pre", "post"), CLAIM),
-    "Correlation.from_statistic": (partial(bm.Correlation.from_statistic, 0.3, 20), CLAIM),
+    "Correlation": (partial(bm.Correlation, X, y=Y), {"y": -Y, "controls": X**2} | PARTIAL),
+    "Correlation.from_data": (
+        partial(bm.Correlation.from_data, WIDE, "pre", "post"),
+        PARTIAL | {"controls": ["id"]},
+    ),
+    "Correlation.from_statistic": (
+        partial(bm.Correlation.from_statistic, 0.3, 20),
+        PARTIAL | {"controls": 2},
+    ),
     "HypothesisTest.compare": (
         on(lambda: bm.TTest.from_statistic(2, 12), "compare"),
         ROUTE | ODDS | {"random_seed": 1},
@@ -199,13 +218,16 @@ CALLS = {
     ),
     "MetaTTest": (
         partial(bm.MetaTTest, [2, 1], 20),
-        CLAIM | {"n2": 9, "heterogeneity": bm.Point(0)},
+        REGION | {"n2": 9, "heterogeneity": bm.Point(0)},
     ),
     "MetaTTest.from_data": (
         partial(bm.MetaTTest.from_data, CELLS, "count", "count"),
-        CLAIM | {"n2": "count", "heterogeneity": bm.Point(0)},
+        REGION | {"n2": "count", "heterogeneity": bm.Point(0)},
     ),
-    "MultinomialTest": (partial(bm.MultinomialTest, [9, 3]), {"null": [1, 2], "concentration": 2}),
+    "MultinomialTest": (
+        partial(bm.MultinomialTest, [9, 3]),
+        {"null": [1, 2], "concentration": 2} | ORDERED,
+    ),
     "MultinomialTest.from_data": (
         partial(bm.MultinomialTest.from_data, CELLS[1:], "c"),
         {
@@ -221,12 +243,53 @@ CALLS = {
         {"scale": 1, "keep": ["x0"], "model_prior": "uniform"},
     ),
     "Regression.from_statistic": (partial(bm.Regression.from_statistic, 0.2, 30, 2), {"scale": 1}),
-    "TTest": (partial(bm.TTest, X, y=Y), {"y": None, "paired": True} | SAMPLES | CLAIM),
+    "TTest": (partial(bm.TTest, X, y=Y), {"y": None, "paired": True} | SAMPLES | REGION),
     "TTest.from_data": (
         partial(bm.TTest.from_data, SLEEP, "extra", group="group", levels=[1, 2]),
-        {"group": "ID", "levels": [2, 1], "subject": "ID", "paired": True} | SAMPLES | CLAIM,
+        GROUPS | SAMPLES | REGION,
     ),
-    "TTest.from_statistic": (partial(bm.TTest.from_statistic, 2, 20), {"n2": 9} | CLAIM),
+    "TTest.from_statistic": (partial(bm.TTest.from_statistic, 2, 20), {"n2": 9} | REGION),
+    "TTest.from_summary": (
+        partial(bm.TTest.from_summary, 1, 2, 9, mean2=0, sd2=2.5, n2=9),
+        {"mean2": 3, "sd2": 1, "n2": 5}
+        | {k: v for k, v in SAMPLES.items() if k not in ("df", "likelihood")}
+        | REGION,
+    ),
+    "RankTest": (partial(bm.RankTest, X, y=Y), {"y": None, "paired": True, "mu": 1} | REGION),
+    "RankTest.from_data": (
+        partial(bm.RankTest.from_data, SLEEP, "extra", group="group", levels=[1, 2]),
+        GROUPS | {"mu": 1} | REGION,
+    ),
+    "ProportionTest": (
+        partial(bm.ProportionTest, [3, 7], trials=[9, 9]),
+        {"trials": [9, 8]} | REGION,
+    ),
+    "ProportionTest.from_data": (
+        partial(bm.ProportionTest.from_data, CELLS, "c", "r", success="x"),
+        {"success": "y", "levels": ["b", "a"]} | REGION,
+    ),
+    "VarianceTest": (partial(bm.VarianceTest, X, Y), SPREAD),
+    "VarianceTest.from_statistic": (
+        partial(bm.VarianceTest.from_statistic, [1, 2], [9, 9]),
+        SPREAD,
+    ),
+    "VarianceTest.from_data": (
+        partial(bm.VarianceTest.from_data, TEETH, "len", "dose"),
+        SPREAD | {"levels": [1, 2]},
+    ),
+    "MetaAnalysis": (partial(bm.MetaAnalysis, [0.5, 0.1], 0.2), STUDIES),
+    "MetaAnalysis.from_d": (partial(bm.MetaAnalysis.from_d, [0.5, 0.1], 20), STUDIES | {"n2": 9}),
+    "MetaAnalysis.from_r": (partial(bm.MetaAnalysis.from_r, [0.5, 0.1], 20), STUDIES),
+    "MetaAnalysis.from_means": (
+        partial(bm.MetaAnalysis.from_means, [1, 2], 2, 9, 0, 2, 9),
+        STUDIES,
+    ),
+    "MetaComparison.estimates": (on(meta, "estimates"), {"name": "H0", "prob": 0.5}),
+    "MetaComparison.plot_forest": (on(meta, "plot_forest"), {"name": "H0", "prob": 0.5}),
+    "each": (partial(bm.each, {"a": bm.TTest(X)}), {"target_error": 1e-30}),
+    "correlations": (partial(bm.correlations, WIDE), {"method": "kendall", "prior": PRIOR} | SIDE),
+    "Comparisons.to_text": (on(lambda: bm.correlations(WIDE), "to_text"), {"width": 50}),
+    "Comparisons.to_html": (on(lambda: bm.each({"a": bm.TTest(X)}), "to_html"), {"command": "run"}),
     "binomial_log_bf": (partial(bm.analytic.binomial_log_bf, 9, 12), BROADCAST | {"null": 0.2}),
     "correlation_along": (partial(bm.analytic.correlation_along, *ARRAYS, dim="s"), BROADCAST),
     "correlation_log_bf": (partial(bm.analytic.correlation_log_bf, 0.3, 20), BROADCAST),
@@ -359,7 +422,7 @@ def fingerprint(value):
     if isinstance(value, bm.HypothesisTest):
         is_exact = all(value.models.evidences())
         return fingerprint(value.compare()) if is_exact else value.describe()
-    if isinstance(value, bm.Comparison):
+    if isinstance(value, bm.Comparison | bm.Comparisons):
         return value.to_dict()
     if isinstance(value, dict):
         return {key: fingerprint(each) for key, each in value.items()}

@@ -29,14 +29,19 @@ _LEAST_GAP = math.log(1.5)
 _LEAST_SD = 1e-3
 
 
+def bartlett_statistic(variances: Floats, df: Floats) -> Floats:
+    """Of the groups along the first axis."""
+    total = df.sum(axis=0)
+    pooled = (df * variances).sum(axis=0) / total
+    correction = 1 + ((1 / df).sum(axis=0) - 1 / total) / np.float64(3 * (len(df) - 1))
+    return (df * np.log(pooled / variances)).sum(axis=0) / correction
+
+
 @np.errstate(divide="ignore", invalid="ignore")
 def bartlett_p(sds: Floats, df: Floats) -> Floats:
     """The p value of equal variances among the groups along the first axis, or NaN."""
-    variances, total = np.maximum(sds / sds.max(axis=0, initial=0), _LEAST_SD) ** 2, df.sum(axis=0)
-    pooled = (df * variances).sum(axis=0) / total
-    statistic = (df * np.log(pooled / variances)).sum(axis=0)
-    correction = 1 + ((1 / df).sum(axis=0) - 1 / total) / np.float64(3 * (len(df) - 1))
-    return special.chdtrc(len(df) - 1, statistic / correction)
+    variances = np.maximum(sds / sds.max(axis=0, initial=0), _LEAST_SD) ** 2
+    return special.chdtrc(len(df) - 1, bartlett_statistic(variances, df))
 
 
 def pooling_misleads(p: float, pooled: float, unequal: float) -> bool:

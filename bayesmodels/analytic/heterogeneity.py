@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -78,6 +79,8 @@ class Maximum(NamedTuple):
     tau: float
 
 
+# The hypotheses and the table of effects ask for the same fits.
+@lru_cache(maxsize=8)
 def maximum_likelihood(studies: Studies, delta: float | None, tau: float | None) -> Maximum:
     """The global maximum over those of δ and τ ≥ 0 that are None."""
 

@@ -38,6 +38,10 @@ class Likelihood:
         """At points z of shape (len(rows), any) on the link's line, whose ends are allowed."""
         raise NotImplementedError
 
+    def prepare(self, part: Part) -> float:
+        """Get ready to be averaged over a part, and return any error that depends on the part."""
+        return 0.0
+
     def shortcut(self, part: Part) -> tuple[Floats, Floats] | None:
         """A quicker exact integral against an unweighted part, and its error.
 
@@ -90,11 +94,14 @@ def _by_quadrature(likelihood: Likelihood, part: Part, rows: np.ndarray) -> quad
     return quadrature.integrate(_integrand(likelihood, part, rows), edges)
 
 
-def _over_part(likelihood: Likelihood, part: Part) -> tuple[Floats, Floats]:
-    size = likelihood.size
+def over_part(likelihood: Likelihood, part: Part) -> tuple[Floats, Floats]:
+    """The log of each row's integral against one part of a prior, and its error."""
+    size, own_error = likelihood.size, likelihood.prepare(part)
     if part.shape is None:
         z = np.full((size, 1), likelihood.link.from_line_of(part.link, part.lower))
-        return likelihood.log_ratio(z, np.arange(size))[:, 0] + part.log_weight, np.zeros(size)
+        return likelihood.log_ratio(z, np.arange(size))[:, 0] + part.log_weight, np.full(
+            size, own_error
+        )
     log, error = likelihood.shortcut(part) or (np.full(size, np.nan), np.zeros(size))
     remaining = np.isnan(log).nonzero()[0]
     for start in range(0, len(remaining), _ROWS_AT_ONCE):
@@ -106,13 +113,13 @@ def _over_part(likelihood: Likelihood, part: Part) -> tuple[Floats, Floats]:
                 "its scale too extreme, for these data."
             )
         log[rows], error[rows] = integral.log, integral.error
-    return log + part.log_weight, error
+    return log + part.log_weight, error + own_error
 
 
 def log_marginal(likelihood: Likelihood, prior: Prior) -> tuple[Floats, Floats]:
     """The log of each row's likelihood ratio averaged over the prior, and its error."""
     assert prior.parts is not None
-    results = [_over_part(likelihood, part) for part in prior.parts]
+    results = [over_part(likelihood, part) for part in prior.parts]
     if len(results) == 1:
         return results[0][0], results[0][1] + likelihood.error
     logs, errors = np.array(results).transpose(1, 2, 0)
@@ -127,7 +134,7 @@ class Posterior:
     def __init__(self, likelihood: Likelihood, prior: Prior) -> None:
         assert prior.parts is not None
         self._likelihood, self._parts = likelihood, prior.parts
-        self._log_masses = np.array([_over_part(likelihood, part)[0][0] for part in prior.parts])
+        self._log_masses = np.array([over_part(likelihood, part)[0][0] for part in prior.parts])
         self._log_total = float(log_sum_exp(self._log_masses))
         if self._log_total == -np.inf:
             raise InputError(f"The data are impossible under {prior}, so it has no posterior.")

@@ -109,11 +109,17 @@ class NormalStudies(Studies):
     """Estimates with known standard errors, in any units: each is Normal(δ, error² + τ²)."""
 
     def __init__(self, estimates: Floats, errors: Floats) -> None:
-        checks.every("se", errors, (errors > 1e-100) & (errors < 1e100), "from 1e-100 to 1e100")
+        checks.every(
+            "standard_errors", errors, (errors > 1e-100) & (errors < 1e100), "from 1e-100 to 1e100"
+        )
         unit = float(errors.min(initial=np.inf))
-        checks.every("se", errors, errors < 1e30 * unit, "within a factor of 1e30 of the others")
+        checks.every(
+            "standard_errors", errors, errors < 1e30 * unit, "within a factor of 1e30 of the others"
+        )
         valid = np.abs(estimates) < 1e20 * errors
-        checks.every("y", estimates, valid, "a finite number below 1e20 standard errors in size")
+        checks.every(
+            "effects", estimates, valid, "a finite number below 1e20 standard errors in size"
+        )
         squares = (estimates / errors) ** 2
         super().__init__(estimates, errors, unit, -(squares + LOG_2PI) / 2 - np.log(errors))
         self._null_misfit = squares.sum()

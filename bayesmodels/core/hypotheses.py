@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from bayesmodels import checks
-from bayesmodels.errors import InputError, keyword
+from bayesmodels.errors import Argument, InputError, keyword
 from bayesmodels.numerics.links import Link
 from bayesmodels.priors import Point, Prior, PriorLike, Restricted, UnitInformation, as_prior
 from bayesmodels.records import ALTERNATIVES, Alternative
@@ -67,6 +67,8 @@ class Hypotheses(ReadOnly[Prior]):
         It does not depend on the order of the hypotheses.
     direction : {"two-sided", "greater", "less"}
         "greater" or "less" if every other hypothesis lies on that side of the null.
+    bounds : pair of float, or None
+        Those of a test of equivalence.
 
     Examples
     --------
@@ -80,6 +82,7 @@ class Hypotheses(ReadOnly[Prior]):
     direction: Alternative
     # What H1 was made from, unless the hypotheses were listed one by one.
     _recipe: tuple[Prior, Alternative] | None = None
+    bounds: tuple[float, float] | None = None
 
     @classmethod
     def declare(
@@ -89,6 +92,7 @@ class Hypotheses(ReadOnly[Prior]):
         prior: PriorLike | None,
         alternative: Alternative | None,
         hypotheses: Mapping[str, PriorLike] | None,
+        bounds: tuple[float, float] | None = None,
     ) -> Hypotheses:
         """From a test's arguments.
 
@@ -100,7 +104,15 @@ class Hypotheses(ReadOnly[Prior]):
             defaults = recipe or (parameter.default_prior, "two-sided")
             effect = defaults[0] if prior is None else as_prior(prior)
             side = defaults[1] if alternative is None else alternative
-            return cls._pair(null, effect, checks.choice("alternative", side, ALTERNATIVES))
+            side = checks.choice("alternative", side, ALTERNATIVES)
+            return cls._regions(effect, side, bounds) if bounds else cls._pair(null, effect, side)
+        if bounds:
+            raise InputError(
+                Argument("equivalence"),
+                " makes the hypotheses, so leave out ",
+                keyword("hypotheses"),
+                ".",
+            )
         if prior is not None or alternative is not None:
             raise InputError(
                 "Give either ",
@@ -124,6 +136,18 @@ class Hypotheses(ReadOnly[Prior]):
         priors = {"H0": Point(null), "H1": prior if side == "two-sided" else prior.truncate(*ends)}
         return cls(priors, null, _direction(null, priors), (prior, side))
 
+    @classmethod
+    def _regions(cls, prior: Prior, side: Alternative, bounds: tuple[float, float]) -> Hypotheses:
+        if side != "two-sided":
+            raise InputError(
+                Argument("equivalence"),
+                " has no direction. Truncate priors, and give them as ",
+                keyword("hypotheses"),
+                ".",
+            )
+        priors = {"H0": prior.truncate(*bounds), "H1": prior.outside(*bounds)}
+        return cls(priors, None, side, (prior, side), bounds)
+
     @property
     def are_listed(self) -> bool:
         """Whether they were given one by one."""
@@ -141,7 +165,7 @@ class Hypotheses(ReadOnly[Prior]):
     def changed(self, change: Callable[[str, Prior], Prior]) -> Hypotheses:
         """Each prior replaced, given its name."""
         priors = {name: change(name, prior) for name, prior in self.items()}
-        return replace(self, _items=priors, _recipe=None)
+        return replace(self, _items=priors, _recipe=None, bounds=None)
 
 
 def _direction(null: float | None, priors: Mapping[str, Prior]) -> Alternative:

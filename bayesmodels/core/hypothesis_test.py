@@ -39,7 +39,7 @@ else:
     Result = TypeVar("Result", bound=Comparison, covariant=True)
 
 
-class HypothesisTest(Generic[Result]):
+class HypothesisTest(Generic[Result]):  # noqa: UP046
     """An immutable declaration of data, named hypotheses and options.
 
     In its simple form, a subclass is a frozen dataclass with `hypotheses` and `build`. That alone

@@ -4,41 +4,61 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import ClassVar, Self, cast
+from typing import Any, Self, cast
+
+import numpy as np
 
 from bayesmodels import checks
 from bayesmodels.analytic.marginal import check_range
 from bayesmodels.core.hypotheses import Hypotheses, Parameter
-from bayesmodels.core.hypothesis_test import BuiltInTest, normalise
+from bayesmodels.core.hypothesis_test import BuiltInTest, Result, normalise
 from bayesmodels.core.parameter_model import DataModel, ParameterModel
 from bayesmodels.core.protocols import Focus, ScaleAxis
 from bayesmodels.errors import Argument, InputError, NotApplicable
 from bayesmodels.model import Models
-from bayesmodels.priors import Prior, PriorLike, as_prior
-from bayesmodels.records import Alternative, Fact
+from bayesmodels.priors import Point, Prior, PriorLike, as_prior
+from bayesmodels.records import Alternative, Classical, Fact
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class OneParameterTest(BuiltInTest):
+class OneParameterTest(BuiltInTest[Result]):
     """A test whose hypotheses are priors on one parameter.
 
     A subclass names its `parameter` and gives its `data_model`. Its ``__post_init__`` checks its
     own fields, and then calls this one's.
     """
 
-    parameter: ClassVar[Parameter]
-
     prior: PriorLike | None = None
     alternative: Alternative | None = None
     hypotheses: Mapping[str, PriorLike] | None = None
+    equivalence: tuple[float, float] | None = None
 
     def __post_init__(self) -> None:
         parameter, given = self.parameter, (self.prior, self.alternative, self.hypotheses)
-        normalise(self, hypotheses=Hypotheses.declare(parameter, self.usual_null, *given))
+        bounds = None if self.equivalence is None else self._bounds(self.equivalence)
+        normalise(self, hypotheses=Hypotheses.declare(parameter, self.usual_null, *given, bounds))
         unrestricted = [] if self.prior is None else [as_prior(self.prior)]
         is_default = self.prior is None and not self.priors.are_listed
         for hypothesis in () if is_default else (*unrestricted, *self.priors.values()):
             check_range(self.model_of(hypothesis).prior, parameter.link, parameter.name)
+
+    def _bounds(self, given: tuple[float, float]) -> tuple[float, float]:
+        """The bounds of equivalence, on the parameter's scale."""
+        if np.shape(given) != (2,):
+            raise InputError(
+                Argument("equivalence"), f" must be two bounds, not {checks.shown(given)}."
+            )
+        lower, upper = (checks.finite("equivalence", bound) for bound in np.asarray(given).tolist())
+        if not self.parameter.link.lower < lower < upper < self.parameter.link.upper:
+            raise InputError(
+                Argument("equivalence"),
+                f" must be a lower and a higher bound inside the range of {self.parameter.symbol}.",
+            )
+        return lower, upper
+
+    @property
+    def parameter(self) -> Parameter:
+        raise NotImplementedError
 
     @property
     def usual_null(self) -> float:
@@ -67,6 +87,21 @@ class OneParameterTest(BuiltInTest):
         """The value for a classical test. Among several points with no null there is none."""
         return self.priors.null if self.priors.have_point else self.usual_null
 
+    def point_null_tests(self) -> Mapping[str, Classical]:
+        """The classical tests of `classical_null`."""
+        return {}
+
+    def classical(self) -> Mapping[str, Classical]:
+        if not self.priors.bounds:
+            return self.point_null_tests()
+        # Schuirmann's two one-sided tests.
+        (lower, upper), prior = self.priors.bounds, self.parameter.default_prior
+        tests: dict[str, Classical] = {}
+        for bound, side in ((lower, (lower, None)), (upper, (None, upper))):
+            one_sided = self.with_hypotheses({"H0": Point(bound), "H1": prior.truncate(*side)})
+            tests.update(one_sided.point_null_tests())
+        return tests
+
     def classical_name(self, test: str) -> str:
         """A classical test's name, with its null unless that goes without saying."""
         is_plain = self.priors.null == self.usual_null
@@ -75,15 +110,20 @@ class OneParameterTest(BuiltInTest):
 
     def direction_fact(self, claim: str = "") -> Fact:
         """`claim` is the one-sided claim in the data's words, if the null is the usual one."""
-        priors, text = self.priors, "two-sided"
+        priors, text = self.priors, "equivalence" if self.priors.bounds else "two-sided"
         if priors.direction != "two-sided":
             plain = f"{self.parameter.symbol} is {priors.direction} than {priors.null:g}"
             text = f"one-sided: {claim if claim and priors.null == self.usual_null else plain}"
-        return Fact("Direction", text, "The test was {}.")
+        return Fact("Direction", text, f"The test was {'one of ' * bool(priors.bounds)}{{}}.")
 
     def with_hypotheses(self, hypotheses: Mapping[str, Prior]) -> Self:
         """The same data and options."""
-        return replace(self, prior=None, alternative=None, hypotheses=hypotheses)
+        return replace(self, **self.only(hypotheses))
+
+    @staticmethod
+    def only(hypotheses: Mapping[str, Prior]) -> dict[str, Any]:
+        """The fields of a test that has these hypotheses and no others."""
+        return {"prior": None, "alternative": None, "equivalence": None, "hypotheses": hypotheses}
 
     def continuing(self, earlier: Self) -> Self:
         """This batch of data, signed as an earlier one is. Refused if it measures another thing."""

@@ -1,10 +1,10 @@
 """The keywords that one call passes on to another, for type checkers."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from typing import Literal, TypedDict
 
-from bayesmodels.priors import PriorLike
+from bayesmodels.priors import Prior, PriorLike
 from bayesmodels.records import Alternative, Method, PriorProbs, Seed
 
 
@@ -30,6 +30,14 @@ class HypothesisOptions(TypedDict, total=False):
     prior: PriorLike | None
     alternative: Alternative | None
     hypotheses: Mapping[str, PriorLike] | None
+    equivalence: tuple[float, float] | None
+
+
+class MetaOptions(HypothesisOptions, total=False):
+    """The keywords of `MetaAnalysis`."""
+
+    heterogeneity: Prior | None
+    labels: Sequence[str] | None
 
 
 class DrawOptions(TypedDict, total=False):

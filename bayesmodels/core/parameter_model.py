@@ -14,7 +14,7 @@ from bayesmodels.core.hypotheses import Parameter
 from bayesmodels.errors import NotApplicable
 from bayesmodels.model import Model
 from bayesmodels.priors import Point, Prior, Restricted, UnitInformation
-from bayesmodels.records import Bic, Densities, Evidence, Floats, Predictive
+from bayesmodels.records import Bic, Densities, Evidence, Floats, Potentials, Predictive
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -34,6 +34,17 @@ class DataModel:
     """
 
     shared: Sequence[str] = ()
+
+    @property
+    def potentials(self) -> Potentials:
+        return {}
+
+    @property
+    def fit_can_be_checked(self) -> bool:
+        return True
+
+    def build(self, prior: Prior, name: str) -> None:
+        self.observe(prior.to_pymc(name))
 
     def observe(self, value: TensorVariable) -> None:
         """Add the other parameters and the data to the PyMC model on the context stack."""
@@ -98,11 +109,19 @@ class ParameterModel(Model):
         return self.data.shared
 
     @property
+    def potentials(self) -> Potentials:
+        return self.data.potentials
+
+    @property
+    def fit_can_be_checked(self) -> bool:
+        return self.data.fit_can_be_checked
+
+    @property
     def has_estimate(self) -> bool:
         return self.prior.support[0] < self.prior.support[1]
 
     def build(self) -> None:
-        self.data.observe(self.prior.to_pymc(self.parameter.name))
+        self.data.build(self.prior, self.parameter.name)
 
     def _evidence_under(self, prior: Prior) -> Evidence:
         log_ratio, error = log_marginal(self.data.integrated_likelihood, prior)

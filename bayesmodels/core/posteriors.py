@@ -138,7 +138,10 @@ def criteria(scores: Scores, table: pd.DataFrame, names: Names, seed: Seed) -> p
         bic_log_bf=[scores.bic_log_bf(name, best[0]) for name in best],
     )
     columns = ["log_evidence", "se", "log_bf", "posterior_prob", "bic", "bic_log_bf"]
-    return table[columns].join(loo_table(trees, {n: scores.evidences[n].log for n in best}))
+    loo = loo_table(trees, {name: scores.evidences[name].log for name in best})
+    if not scores.models[best[0]].fit_can_be_checked:
+        loo = (loo.drop(columns="loo_note") * math.nan).assign(loo_note="that needs the raw data")
+    return table[columns].join(loo)
 
 
 def archived(scores: Scores, table: pd.DataFrame, names: Names, **options: Any) -> xr.DataTree:

@@ -15,7 +15,7 @@ from bayesmodels.data import totals
 from bayesmodels.data.columns import as_numbers
 from bayesmodels.data.factors import Factor, Level, grid_codes
 from bayesmodels.data.table import DataTable, complete_rows
-from bayesmodels.errors import InputError, NotApplicable, keyword
+from bayesmodels.errors import Argument, InputError, NotApplicable, keyword
 from bayesmodels.records import Floats, RowCount
 
 _COUNT_COLUMN = re.compile(r"n|counts?|freq(uency)?", re.IGNORECASE)
@@ -118,6 +118,69 @@ def two_way(table: Any) -> Counts:
     counts = _checked(Counts(values, names, levels))
     totals.check_margins(values)
     return counts
+
+
+def successes_by_group(successes: Any, trials: Any) -> Counts:
+    """Two groups' successes and failures, one row a group."""
+    if isinstance(successes, Counts) and trials is None:
+        return successes
+    if trials is None or (np.ndim(successes) == 0 and not isinstance(successes, Mapping)):
+        raise InputError(
+            "successes and trials need the counts of two groups. One rate needs a BinomialTest."
+        )
+    labels = list(successes.keys()) if hasattr(successes, "keys") else ["group 1", "group 2"]
+    if hasattr(trials, "keys") and hasattr(successes, "keys"):
+        if set(trials.keys()) != set(labels):
+            raise InputError(Argument("trials"), f" must have the labels {checks.listed(labels)}.")
+        trials = [trials[label] for label in labels]
+    hits, sizes = (
+        as_numbers(list(given.values()) if isinstance(given, Mapping) else given, name)
+        for name, given in (("successes", successes), ("trials", trials))
+    )
+    if not len(hits) == len(sizes) == len(set(map(str, labels))) == 2:
+        raise InputError(
+            "successes and trials each need the counts of two groups. More need a ContingencyTest."
+        )
+    pairs = [
+        checks.outcome_counts(*group) for group in zip(hits.tolist(), sizes.tolist(), strict=True)
+    ]
+    values = np.array([[hit, size - hit] for hit, size in pairs], dtype=float)
+    return Counts(values, ("group", "outcome"), (tuple(map(str, labels)), ("success", "failure")))
+
+
+def outcomes_by_group(
+    table: DataTable,
+    outcome: str,
+    group: str,
+    success: Level | None,
+    levels: Sequence[Level] | None,
+) -> Counts:
+    """`successes_by_group`, from one row a trial."""
+    found = table.factor(outcome)
+    is_coded = set(found.levels) <= {0, 1}
+    if len(found.levels) > 2 or (success is None and not is_coded):
+        raise InputError(
+            f"{outcome!r} must have two outcomes, and has {checks.listed(found.levels)}. "
+            "Name the one that counts with ",
+            keyword("success"),
+            ".",
+        )
+    if len(found.levels) < 2:
+        raise InputError(f"Every {outcome!r} is the same, so give the counts of the two groups.")
+    first = found.position(max(found.levels, key=bool) if success is None else success)
+    order = [found.levels[first], found.levels[1 - first]]
+    counts = tabulate(table, (group, outcome), None, {"levels": levels, "success": order})
+    if len(counts.values) != 2:
+        raise InputError(
+            f"{group!r} has {len(counts.values)} groups. Name two with ",
+            keyword("levels"),
+            ", or use a contingency test.",
+        )
+    names = tuple(
+        tuple(f"{name} {level}" for level in own)
+        for name, own in zip(counts.names, counts.levels, strict=True)
+    )
+    return replace(counts, levels=names)
 
 
 def tabulate(

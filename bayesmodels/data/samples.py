@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy import special
 
-from bayesmodels import checks
+from bayesmodels import checks, limits
 from bayesmodels.analytic.sample_statistics import Moments
 from bayesmodels.data.columns import as_numbers
 from bayesmodels.data.factors import Factor, Level, cell_means
@@ -25,6 +26,8 @@ class Samples:
 
     Attributes
     ----------
+    rows : RowCount, optional
+        None where the values only stand in for a published summary.
     matching : str
         How values were paired or averaged, such as "by ID".
     arrival : ndarray, optional
@@ -35,18 +38,21 @@ class Samples:
         Whether x is first only because its level sorts first.
     is_selection : bool
         Whether the values are part of data that were checked as a whole.
+    controls : ndarray, optional
+        For pairs, further variables, one a column.
     """
 
     x: Floats
     y: Floats | None
     paired: bool
     names: tuple[str, str]
-    rows: RowCount
+    rows: RowCount | None
     matching: str = ""
     arrival: np.ndarray | None = None
     levels: tuple[str, ...] = ()
     is_sorted: bool = False
     is_selection: bool = False
+    controls: Floats | None = None
 
     @property
     def given(self) -> tuple[Floats, ...]:
@@ -65,13 +71,22 @@ class Samples:
     def steps(self) -> int:
         return len(self.x) if self.arrival is None else len(self.arrival)
 
+    def in_words(self) -> str:
+        text = f"{sum(map(len, self.groups)):,} {'pairs' if self.paired else 'values'}"
+        text = text if self.rows else f"a published summary of {text}"
+        how = "matched" if self.paired else "one"
+        return f"{text}, {how} {self.matching}" if self.matching else text
+
     def first(self, steps: int) -> Samples:
         """The first observations, or pairs."""
         arrival = None if self.arrival is None else self.arrival[:steps]
         ends = (steps, steps) if arrival is None else ((~arrival).sum(), arrival.sum())
         x, y = self.x[: ends[0]], None if self.y is None else self.y[: ends[1]]
         rows = RowCount(min(steps, self.steps))
-        return replace(self, x=x, y=y, rows=rows, arrival=arrival, is_selection=True)
+        controls = None if self.controls is None else self.controls[:steps]
+        return replace(
+            self, x=x, y=y, rows=rows, arrival=arrival, is_selection=True, controls=controls
+        )
 
     def is_reverse_of(self, earlier: Samples) -> bool:
         """Whether x and y have changed places. Refused where their names leave that open."""
@@ -99,7 +114,7 @@ class Samples:
 
 def in_order(samples: Samples | None) -> Samples:
     """The raw data of a test that may have been made from a statistic."""
-    if samples is None:
+    if samples is None or samples.rows is None:
         raise NotApplicable("A statistic has no raw data in the order of collection.")
     return samples
 
@@ -117,18 +132,38 @@ def one_sample(x: Numbers, argument: str = "x") -> Samples:
     return Samples(values[kept], None, False, _names(x, None), rows)
 
 
+def side_by_side(groups: Sequence[Floats]) -> np.ndarray:
+    """The order of the joined groups' values, if each group grew at a steady rate."""
+    times = np.concatenate([np.arange(len(values)) / max(len(values), 1) for values in groups])
+    return np.argsort(times, kind="stable")
+
+
+def as_samples(x: Numbers | Samples, y: Numbers | None, paired: bool) -> Samples:
+    """From a test's arguments."""
+    if isinstance(x, Samples):
+        if y is not None or paired != x.paired:
+            raise InputError("y and paired cannot be changed here. Make the test afresh.")
+        return x
+    if y is not None:
+        return (paired_samples if paired else independent_samples)(x, y)
+    if paired:
+        raise InputError(Argument("paired", True), " needs both x and y.")
+    return one_sample(x)
+
+
 def independent_samples(x: Numbers, y: Numbers) -> Samples:
     """Two groups, taken to have been collected side by side at a steady rate."""
     given = as_numbers(x, "x"), as_numbers(y, "y")
     first, second = (values[~np.isnan(values)] for values in given)
-    times = np.concatenate([np.arange(len(v)) / max(len(v), 1) for v in (first, second)])
-    arrival = np.argsort(times, kind="stable") >= len(first)
+    arrival = side_by_side([first, second]) >= len(first)
     size = len(given[0]) + len(given[1])
     rows = RowCount(size).dropping("missing", size - len(arrival))
     return Samples(first, second, False, _names(x, y), rows, arrival=arrival)
 
 
-def paired_samples(x: Numbers, y: Numbers) -> Samples:
+def paired_samples(
+    x: Numbers, y: Numbers, controls: Mapping[str, Numbers] | None = None
+) -> Samples:
     """Pairs, matched by their labels if both have them. A row is a label, or a position."""
     first, second = as_numbers(x, "x"), as_numbers(y, "y")
     partner, matching = partners(x, y, (len(first), len(second)))
@@ -138,7 +173,34 @@ def paired_samples(x: Numbers, y: Numbers) -> Samples:
     complete = ~(np.isnan(first) | np.isnan(second))
     rows = RowCount(labels).dropping("without a partner", labels - len(first))
     rows = rows.dropping("incomplete", (~complete).sum())
-    return Samples(first[complete], second[complete], True, _names(x, y), rows, matching)
+    pairs = Samples(first[complete], second[complete], True, _names(x, y), rows, matching)
+    if not controls:
+        return pairs
+    columns = []
+    for name, given in controls.items():
+        values = as_numbers(given, name)
+        places = partners(x, given, (len(found), len(values)))[0][found][complete]
+        columns.append(np.where(places >= 0, values[places], np.nan))
+    kept = ~np.isnan(columns).any(axis=0)
+    rows, others = (
+        rows.dropping("without a control", int((~kept).sum())),
+        np.transpose(columns)[kept],
+    )
+    return replace(pairs, x=pairs.x[kept], y=pairs.given[1][kept], rows=rows, controls=others)
+
+
+def samples_from_summaries(groups: Sequence[tuple[object, object, object]]) -> Samples:
+    """Stand-ins with each group's mean, SD and size, which are all that a normal model sees."""
+    values = []
+    for suffix, (mean, sd, n) in zip(("", "2"), groups, strict=False):
+        size = checks.count(f"n{suffix}", n, 2)
+        limits.within(size, limits.ROWS, "values")
+        scores = special.ndtri((np.arange(size) + 0.5) / size)
+        scale = checks.positive(f"sd{suffix}", sd) / scores.std(ddof=1)
+        values.append(checks.finite(f"mean{suffix}", mean) + scale * scores)
+    first, *second = values
+    names = ("x", "y" if second else "")
+    return Samples(first, second[0] if second else None, False, names, None, is_selection=True)
 
 
 def samples_from_table(
@@ -150,6 +212,7 @@ def samples_from_table(
     paired: bool | None,
 ) -> Samples:
     """From a long table. With a subject, each one's rows in a group are averaged."""
+    paired = None if paired is None else checks.flag("paired", paired)
     values, faults = table.numbers(outcome), {}
     sides, names = Factor("", ("",), np.zeros(table.size, dtype=int)), (str(outcome), "")
     if group is not None:
@@ -193,7 +256,7 @@ def samples_from_table(
 def _two_levels(factor: Factor, levels: Sequence[Level] | None) -> Factor:
     if levels is None and len(factor.levels) != 2:
         raise InputError(
-            f"A t-test compares two groups, but {factor.name!r} has {len(factor.levels)}: "
+            f"This test compares two groups, but {factor.name!r} has {len(factor.levels)}: "
             f"{checks.listed(factor.levels)}. Name two with ",
             keyword("levels"),
             ", or use an ANOVA.",

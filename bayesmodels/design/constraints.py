@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Order:
-    """The hypothesis that a factor's marginal means increase along the given levels.
+    """The hypothesis that a factor's marginal means, or probabilities, rise along the levels.
 
     A tuple among the levels ties them: ``Order("dose", [0, (1, 2)])``. Levels that are left
     out are free.
@@ -57,12 +57,16 @@ class Order:
     def _steps(self) -> list[tuple[Level, ...]]:
         return [step if isinstance(step, tuple) else (step,) for step in self.levels]
 
-    def apply(self, predictors: Predictors) -> Cone:
-        factor = predictors.factor(self.factor)
+    def positions(self, factor: Factor) -> list[list[int]]:
+        """The numbers of the levels at each step."""
         steps = [[factor.position(level) for level in step] for step in self._steps]
         if len(set(itertools.chain(*steps))) < sum(map(len, steps)):
             raise InputError(f"The order {self} names a level twice.")
         limits.within(len(steps) - 1, limits.CONTRASTS, "contrasts")
+        return steps
+
+    def apply(self, predictors: Predictors) -> Cone:
+        steps = self.positions(factor := predictors.factor(self.factor))
         leader = np.arange(len(factor.levels))
         for step in steps:
             leader[step] = min(step)

@@ -1,7 +1,7 @@
 """What each part of a PyMC model means for its evidence, and which models have none."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 
 import pymc as pm
@@ -14,7 +14,7 @@ from pytensor.graph.basic import equal_computations
 from pytensor.graph.traversal import ancestors
 
 from bayesmodels import checks
-from bayesmodels.errors import EvidenceError, InputError
+from bayesmodels.errors import InputError, at
 from bayesmodels.graph.densities import (
     FLAT,
     check_has_constant,
@@ -53,15 +53,9 @@ class ModelRoles:
     unproven: tuple[Variable, ...]
 
 
-@contextmanager
-def naming(name: str | None) -> Iterator[None]:
+def naming(name: str | None) -> AbstractContextManager[None]:
     """Errors raised inside say which model they concern."""
-    try:
-        yield
-    except (InputError, EvidenceError) as error:
-        if name is None:
-            raise
-        raise type(error)(f"Model {checks.shown(name)}: ", *error.parts) from None
+    return nullcontext() if name is None else at(f"Model {checks.shown(name)}")
 
 
 def check_model(model: object) -> None:

@@ -92,11 +92,12 @@ def _arithmetic(value: Variable, known: Draws) -> np.ndarray | None:
     """A scalar expression of ufuncs at each draw, which is quicker than compiling it."""
     if value.ndim:
         return None
-    if value.name in known or isinstance(value, pt.TensorConstant):
-        return known[value.name] if value.name in known else value.data
-    spec = value.owner and isinstance(value.owner.op, Elemwise) and value.owner.op.nfunc_spec
-    operation = spec and getattr(np, spec[0], None)
-    if not operation or len(value.owner.inputs) != spec[1]:
+    if value.name in known:
+        return known[value.name]
+    if isinstance(value, pt.TensorConstant):
+        return value.data
+    name, count, _ = getattr(value.owner and value.owner.op, "nfunc_spec", None) or ("", 0, 0)
+    if not (operation := getattr(np, name, None)) or len(value.owner.inputs) != count:
         return None
     operands = [_arithmetic(each, known) for each in value.owner.inputs]
     return None if any(each is None for each in operands) else operation(*operands)

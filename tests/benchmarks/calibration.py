@@ -94,6 +94,61 @@ def multinomial(rng, h1):
     return bm.MultinomialTest(rng.multinomial(30, rates)), lambda d: d["theta"][..., 0], rates[0]
 
 
+def ranks(two, levels):
+    """Rounding the latent values would make the ties depend on δ, so ranks are tied instead."""
+
+    def simulate(rng, h1):
+        delta = h1 * SCALE * rng.standard_cauchy()
+        latent = rng.normal(size=24) + delta * (np.arange(24) < 10 if two else 1)
+        tied = (stats.rankdata(latent if two else abs(latent)) - 1) * levels // 24 + 1
+        samples = (tied[:10], tied[10:]) if two else (tied * np.sign(latent),)
+        return bm.RankTest(*samples), lambda d: d["delta"], delta
+
+    return simulate
+
+
+def rank_correlation(method, angle):
+    def simulate(rng, h1):
+        rho, (x, noise) = h1 * rng.uniform(-1, 1), rng.normal(size=(2, 20))
+        test = bm.Correlation(x, rho * x + (1 - rho**2) ** 0.5 * noise, method=method)
+        name = "tau" if method == "kendall" else "rho"
+        return test, lambda d: d[name], np.arcsin(rho * np.sin(angle)) / angle
+
+    return simulate
+
+
+def partial_correlation(rng, h1):
+    rho, (x, noise, *controls) = h1 * rng.uniform(-1, 1), rng.normal(size=(5, 15))
+    y = rho * x + (1 - rho**2) ** 0.5 * noise + controls[0]
+    test = bm.Correlation(x + sum(controls), y, controls=np.transpose(controls))
+    return test, lambda d: d["rho"], rho
+
+
+def two_rates(rng, h1):
+    psi = h1 * rng.normal()
+    rates = stats.logistic.cdf(rng.normal() + np.array([0.5, -0.5]) * psi)
+    return (
+        bm.ProportionTest(rng.binomial([60, 90], rates), [60, 90]),
+        lambda d: d["log_odds_ratio"],
+        psi,
+    )
+
+
+def variances(rng, h1):
+    sds = rng.dirichlet([0.5] * 3) ** -0.5 if h1 else np.ones(3)
+    test = bm.VarianceTest(*(rng.normal(0, sd, n) for sd, n in zip(sds, (6, 9, 14), strict=True)))
+    return test, lambda d: d["sigma"][..., 0] / d["sigma"][..., 1], sds[0] / sds[1]
+
+
+def effects_with_errors(rng, h1):
+    delta, tau = h1 * SCALE * rng.standard_cauchy(), rng.integers(2) * 0.15 / rng.exponential()
+    errors = np.array([0.1, 0.2, 0.2, 0.35])
+    test = bm.MetaAnalysis(
+        rng.normal(delta, np.hypot(errors, tau)), errors, prior=bm.Cauchy(0, SCALE)
+    )
+    return test, lambda d: d["delta"], delta
+
+
 def meta_analysis(rng, h1):
     delta, n = h1 * SCALE * rng.standard_cauchy(), np.array([8, 15, 30])
     tau = rng.integers(2) * 0.15 / rng.exponential()
@@ -117,7 +172,15 @@ SIMULATORS = {
     "correlation": (correlation, 1),
     "contingency table": (contingency, 1),
     "multinomial": (multinomial, 1),
-    "meta-analysis": (meta_analysis, 1),
+    "meta-analysis of t": (meta_analysis, 0.5),
+    "meta-analysis of effects": (effects_with_errors, 0.5),
+    "two rates": (two_rates, 0.5),
+    "variances": (variances, 0.5),
+    "partial correlation": (partial_correlation, 0.5),
+    "Mann–Whitney, with ties": (ranks(True, 6), 0.5),
+    "signed ranks": (ranks(False, 24), 0.5),
+    "Spearman": (rank_correlation("spearman", np.pi / 6), 0.25),
+    "Kendall": (rank_correlation("kendall", np.pi / 2), 0.5),
     "t-test, unequal variances": (t_test(two=True, equal_var=False), 1),
     "t-test, Student-t errors (SMC)": (t_test(likelihood="student_t"), 0.075),
 }

@@ -60,6 +60,11 @@ TESTS = {
     "correlation": lambda: bm.Correlation(X, Y),
     "contingency": lambda: bm.ContingencyTest([[12, 5], [7, 16]]),
     "meta": lambda: bm.MetaTTest([2.1, 0.4], [20, 35]),
+    "meta-analysis": lambda: bm.MetaAnalysis([0.5, 0.1, 0.7], [0.2, 0.15, 0.3]),
+    "ranks": lambda: bm.RankTest(X, Y.round()),
+    "two rates": lambda: bm.ProportionTest([12, 7], [17, 23]),
+    "variances": lambda: bm.VarianceTest(X, 2 * Y, Y[:9]),
+    "partial": lambda: bm.Correlation(X, Y, controls=np.cos(X)),
     "own": lambda: RateTest(np.array([3, 1, 4, 1, 2, 0, 2])),
 }
 

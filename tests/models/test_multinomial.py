@@ -1,3 +1,4 @@
+import itertools
 import math
 
 import numpy as np
@@ -103,3 +104,36 @@ def test_studies_and_reports():
 def test_bad_input(make, cause):
     with pytest.raises(bm.InputError, match=cause):
         make()
+
+
+def ordered(counts, levels, **options):
+    named = dict(zip("abcd", counts, strict=False))
+    return bm.MultinomialTest(named, hypotheses={"h": bm.Order("choice", levels)}, **options)
+
+
+def test_all_the_orders_average_to_the_free_model():
+    for counts in ([3, 0, 9], [40_000, 40_300, 39_900]):
+        results = [ordered(counts, order).compare() for order in itertools.permutations("abc")]
+        factors = [result.bayes_factor("h", "H1") for result in results]
+        assert np.mean(factors) == pytest.approx(1, abs=1e-7)
+
+
+def test_an_order_that_the_data_contradict_is_a_beta_tail():
+    result = ordered([900, 100, 50], ["a", "b"], concentration=0.5).compare()
+    expected = math.log(2) + stats.beta(900.5, 100.5).logcdf(0.5)
+    assert result.log_bayes_factor("h", "H1") == pytest.approx(expected, abs=1e-6)
+
+
+def test_ties_and_smc_agree_with_draws_from_the_prior():
+    shares = np.random.default_rng(0).dirichlet([3, 2, 2], 400_000) / [2, 1, 1]
+    theta = shares[shares[:, 0] < shares[:, 1]][:, [0, 1, 0, 2]]
+    test = ordered([3, 7, 2, 4], [("a", "c"), "b"], concentration=2)
+    expected = stats.multinomial.pmf([3, 7, 2, 4], 16, theta).mean()
+    exact, smc = test.compare(), test.compare(method="smc", random_seed=1)
+    assert math.exp(exact.evidences["h"].log) == pytest.approx(expected, rel=0.015)
+    assert smc.evidences["h"].log == pytest.approx(exact.evidences["h"].log, abs=0.02)
+    means = [
+        r.posterior("h", random_seed=1).posterior.theta.mean(("chain", "draw"))
+        for r in (exact, smc)
+    ]
+    np.testing.assert_allclose(*means, atol=0.008)

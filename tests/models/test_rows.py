@@ -78,6 +78,27 @@ TESTS = {
         ["y", "a", "x", "id"],
         complete("y", "a", "x", "id"),
     ),
+    "meta-analysis": (lambda d: bm.MetaAnalysis(d.x, 0.3), ["x"], complete("x")),
+    "ranks": (
+        lambda d: bm.RankTest.from_data(d, "y", group="a", subject="id"),
+        ["y", "a", "id"],
+        in_pairs,
+    ),
+    "two rates": (
+        lambda d: bm.ProportionTest.from_data(d, "hit", "a"),
+        ["hit", "a"],
+        complete("hit", "a"),
+    ),
+    "variances": (
+        lambda d: bm.VarianceTest.from_data(d, "x", "kind", levels=[2, 0]),
+        ["x", "kind"],
+        lambda d: (d.x.notna() & d.kind.isin([0, 2])).sum(),
+    ),
+    "partial": (
+        lambda d: bm.Correlation.from_data(d, "x", "y", controls=["id"]),
+        ["x", "y", "id"],
+        complete("x", "y", "id"),
+    ),
     "contrast": (contrast, ["y", "a", "id"], in_pairs),
     "regression": (lambda d: bm.Regression("y ~ x", d), ["y", "x"], complete("y", "x")),
 }

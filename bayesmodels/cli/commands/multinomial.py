@@ -7,7 +7,7 @@ from bayesmodels.cli import files
 from bayesmodels.cli.command import command_for_test
 from bayesmodels.cli.parser import Args, given, maybe_named_number, named_or_listed, require
 from bayesmodels.errors import InputError
-from bayesmodels.models.multinomial import MultinomialTest
+from bayesmodels.models.multinomial.test import MultinomialTest
 
 
 def _add_options(parser: argparse.ArgumentParser) -> None:

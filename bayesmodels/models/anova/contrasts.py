@@ -76,7 +76,7 @@ class ContrastTest(OneParameterTest):
             raise InputError(f"batch must be of the contrast {earlier.contrast}, as before.")
         return self
 
-    def classical(self) -> Mapping[str, Classical]:
+    def point_null_tests(self) -> Mapping[str, Classical]:
         if (null := self.classical_null) is None:
             return {}
         test = self.statistics.test(null, self.priors.direction)

@@ -109,11 +109,11 @@ class Pairs:
         for pair, test in self.tests(prior, equal_var).items():
             result, summary = test.compare(**options), test.statistics
             log_bf = result.log_bayes_factor("H1", "H0")
-            given = test.samples.rows.given if isinstance(test, TTest) and test.samples else None
+            own = test.samples.rows if isinstance(test, TTest) and test.samples else None
             rows[pair] = {
                 "difference": summary.difference,
                 "n": summary.n,
-                "dropped": (given or self.units.count) - summary.n,
+                "dropped": (own.given if own else self.units.count) - summary.n,
                 "log_bf": log_bf,
                 "se": result.log_bayes_factor_error("H1", "H0"),
                 "label": label_of_log(log_bf),

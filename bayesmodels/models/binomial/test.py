@@ -91,6 +91,8 @@ class BinomialTest(OneParameterTest):
         Confines H1 to one side of `null`.
     hypotheses : mapping of str to Prior, optional
         Any number of hypotheses, in place of `prior` and `alternative`.
+    equivalence : pair of float, optional
+        Tests θ inside these bounds (H0) against outside them (H1).
 
     Examples
     --------
@@ -148,9 +150,9 @@ class BinomialTest(OneParameterTest):
     def with_hypotheses(self, hypotheses: Mapping[str, Prior]) -> Self:
         null = getattr(hypotheses, "null", None)
         null = 0.5 if null is None else null
-        return replace(self, null=null, prior=None, alternative=None, hypotheses=hypotheses)
+        return replace(self, null=null, **self.only(hypotheses))
 
-    def classical(self) -> Mapping[str, Classical]:
+    def point_null_tests(self) -> Mapping[str, Classical]:
         if (null := self.priors.null) is None:
             return {}
         p_value = binomial_p_value(self.successes, self.trials, null, self.priors.direction)

@@ -1,49 +1,84 @@
-"""The test of a Pearson correlation."""
+"""The test of a correlation."""
 
 from __future__ import annotations
 
 import copy
-import math
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar, Self, Unpack
+from typing import TYPE_CHECKING, Any, Literal, Self, Unpack
 
 import numpy as np
 
 from bayesmodels import checks
 from bayesmodels.analytic.correlation import DEFAULT_PRIOR, from_r
+from bayesmodels.analytic.rank_correlation import KENDALL, SPEARMAN, RankLink
 from bayesmodels.core.hypotheses import Parameter
 from bayesmodels.core.hypothesis_test import normalise
 from bayesmodels.core.one_parameter import OneParameterTest
+from bayesmodels.core.parameter_model import ParameterModel
 from bayesmodels.data.samples import Samples, in_order, paired_samples
-from bayesmodels.data.table import DataTable, Tabular
-from bayesmodels.errors import InputError
+from bayesmodels.data.table import DataTable, Tabular, as_frame
+from bayesmodels.errors import Argument, InputError, NotApplicable
 from bayesmodels.models.correlation.data_model import CorrelationData
-from bayesmodels.models.correlation.summary import PairSummary, summarise_pairs
+from bayesmodels.models.correlation.rank_data import (
+    KendallData,
+    KendallSummary,
+    SpearmanData,
+    on_latent_scale,
+)
+from bayesmodels.models.correlation.summary import PairSummary, check_pairs, summarise_pairs
 from bayesmodels.numerics.links import CORRELATION
-from bayesmodels.numerics.tails import t_p_value, z_test
-from bayesmodels.priors import Prior
+from bayesmodels.priors import Prior, PriorLike, as_prior
 from bayesmodels.records import Classical, Description, Fact, Numbers
 
 if TYPE_CHECKING:
     from bayesmodels.core.options import HypothesisOptions
 
+type Coefficient = Literal["pearson", "kendall", "spearman"]
+
+_PARAMETERS = {
+    "pearson": Parameter("rho", "ρ", CORRELATION, DEFAULT_PRIOR),
+    "kendall": Parameter("tau", "τ", KENDALL, DEFAULT_PRIOR),
+    "spearman": Parameter("rho", "ρ", SPEARMAN, DEFAULT_PRIOR),
+}
+_IN_WORDS = {
+    "pearson": (
+        "the correlation",
+        "bivariate normal; flat priors on the means, Jeffreys's on the SDs",
+    ),
+    "kendall": (
+        "Kendall's correlation",
+        "an asymptotically normal τ-b; any StretchedBeta is the prior of sin(πτ/2)",
+    ),
+    "spearman": (
+        "Spearman's correlation",
+        "the ranks of latent normal pairs; any StretchedBeta is the prior of 2 sin(πρ/6)",
+    ),
+}
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Correlation(OneParameterTest):
-    """A test of the correlation ρ of two jointly normal variables.
+    """A test of the correlation ρ of two jointly normal variables, or of a rank correlation.
 
     Parameters
     ----------
     x, y : sequence of numbers
         Incomplete pairs are dropped and counted. Series are matched by their index.
+    method : {"pearson", "kendall", "spearman"}
+        The hypotheses are about that coefficient. For the last two, a `StretchedBeta` stands for
+        the prior of the correlation of latent normal pairs.
+    controls : table, optional
+        Further numeric variables. The test is then of Pearson's partial correlation.
     prior : Prior, default StretchedBeta(1)
         ρ under H1. The default is uniform from -1 to 1.
     alternative : {"two-sided", "greater", "less"}
         "greater" says that ρ is positive.
     hypotheses : mapping of str to Prior, optional
         Any number of priors on ρ, in place of `prior` and `alternative`.
+    equivalence : pair of float, optional
+        Tests ρ inside these bounds (H0) against outside them (H1).
 
     Examples
     --------
@@ -53,84 +88,168 @@ class Correlation(OneParameterTest):
     References
     ----------
     Ly, Verhagen and Wagenmakers (2016), Harold Jeffreys's default Bayes factor hypothesis tests.
+    Van Doorn, Ly, Marsman and Wagenmakers (2018), Bayesian inference for Kendall's rank
+    correlation coefficient; and (2020), Bayesian rank-based hypothesis testing. Kucharský,
+    Wagenmakers, van den Bergh and Ly (2023), Analytic posterior distribution and Bayes factor for
+    Pearson partial correlations.
     """
 
-    parameter: ClassVar = Parameter("rho", "ρ", CORRELATION, DEFAULT_PRIOR)
-
-    x: Numbers | Samples | PairSummary
+    x: Numbers | Samples | PairSummary | KendallSummary
     y: Numbers | None = None
+    _: KW_ONLY
+    method: Coefficient = "pearson"
+    controls: Tabular | None = None
 
     def __post_init__(self) -> None:
+        checks.choice("method", self.method, _PARAMETERS)
         if self.data_model.samples is not self.x:
-            normalise(self, x=copy.copy(self.x), y=copy.copy(self.y))
+            given = {name: copy.copy(getattr(self, name)) for name in ("x", "y", "controls")}
+            normalise(self, **given)
         super().__post_init__()
 
     @classmethod
-    def from_statistic(cls, r: float, n: int, **options: Unpack[HypothesisOptions]) -> Self:
-        """From Pearson's r and the number of pairs."""
-        n = checks.count("n", n, 3)
+    def from_statistic(
+        cls,
+        r: float,
+        n: int,
+        *,
+        method: Coefficient = "pearson",
+        controls: int = 0,
+        **options: Unpack[HypothesisOptions],
+    ) -> Self:
+        """From Pearson's r or Kendall's τ-b, and the number of pairs.
+
+        A partial r needs the number of `controls`.
+        """
+        controls = checks.count("controls", controls)
+        n = checks.count("n", n, 3 + controls)
+        if checks.choice("method", method, _PARAMETERS) == "spearman":
+            raise InputError("Spearman's test needs the ranks. Kendall's and Pearson's don't.")
+        if method == "kendall":
+            _refuse_controls(controls)
+            return cls(KendallSummary(checks.between("r", r, -1, 1), n), method=method, **options)
         likelihood = from_r(np.array([checks.finite("r", r)]), np.array([float(n)]))
-        return cls(PairSummary(float(likelihood.fisher_z[0]), n), **options)
+        return cls(PairSummary(float(likelihood.fisher_z[0]), n, controls=controls), **options)
 
     @classmethod
-    def from_data(cls, data: Tabular, x: str, y: str, **options: Unpack[HypothesisOptions]) -> Self:
-        """From two named columns of a table."""
-        pairs = paired_samples(*map(DataTable.of(data).numbers, (x, y)))
-        return cls(replace(pairs, names=(str(x), str(y)), matching="by row"), **options)
+    def from_data(
+        cls,
+        data: Tabular,
+        x: str,
+        y: str,
+        *,
+        method: Coefficient = "pearson",
+        controls: Sequence[str] = (),
+        **options: Unpack[HypothesisOptions],
+    ) -> Self:
+        """From named columns of a table."""
+        column = DataTable.of(data).numbers
+        others = {name: column(name) for name in checks.names("controls", controls)}
+        pairs = paired_samples(column(x), column(y), others)
+        return cls(
+            replace(pairs, names=(str(x), str(y)), matching="by row"), method=method, **options
+        )
+
+    @property
+    def parameter(self) -> Parameter:
+        return _PARAMETERS[self.method]
 
     @cached_property
-    def data_model(self) -> CorrelationData:
+    def data_model(self) -> CorrelationData | KendallData | SpearmanData:
         x, y = self.x, self.y
-        if isinstance(x, PairSummary) and y is None:
-            return CorrelationData(x, None)
-        if isinstance(x, Samples) and y is None:
-            return CorrelationData(summarise_pairs(x), x)
-        if isinstance(x, Samples | PairSummary) or y is None:
+        if isinstance(x, Samples | PairSummary | KendallSummary):
+            if y is not None or self.controls is not None:
+                raise InputError("y and controls cannot be changed here. Make the test afresh.")
+            if isinstance(x, PairSummary) and self.method == "pearson":
+                return CorrelationData(x, None)
+            if isinstance(x, KendallSummary) and self.method == "kendall":
+                return KendallData(x, None)
+            if not isinstance(x, Samples):
+                raise InputError(Argument("method"), " cannot be changed for a statistic.")
+        elif y is None:
             raise InputError("A correlation needs the values of both x and y.")
-        samples = paired_samples(x, y)
-        return CorrelationData(summarise_pairs(samples), samples)
+        else:
+            x = paired_samples(x, y, None if self.controls is None else _columns(self.controls))
+        if self.method == "pearson":
+            return CorrelationData(summarise_pairs(x), x)
+        _refuse_controls(x.controls is not None)
+        check_pairs(x)
+        return KendallData.of(x) if self.method == "kendall" else SpearmanData(x)
+
+    def model_of(self, hypothesis: PriorLike) -> ParameterModel:
+        prior, link = as_prior(hypothesis, "hypothesis"), self.parameter.link
+        return super().model_of(
+            on_latent_scale(prior, link) if isinstance(link, RankLink) else prior
+        )
 
     @property
     def r(self) -> float:
-        """The sample's correlation."""
-        return math.tanh(self.data_model.summary.fisher_z)
+        """The sample's coefficient."""
+        return self.data_model.r
+
+    def _on(self, data: Samples | PairSummary | KendallSummary, **changes: Any) -> Self:
+        return replace(self, x=data, y=None, controls=None, **changes)
 
     def with_hypotheses(self, hypotheses: Mapping[str, Prior]) -> Self:
-        data = self.data_model.samples or self.data_model.summary
-        return replace(self, x=data, y=None, prior=None, alternative=None, hypotheses=hypotheses)
+        return self._on(self.data_model.samples or self.data_model.summary, **self.only(hypotheses))
 
-    def classical(self) -> Mapping[str, Classical]:
-        summary, null, side = self.data_model.summary, self.classical_null, self.priors.direction
-        if null == 0:
-            test = Classical(
-                "r", self.r, (summary.n - 2,), t_p_value(summary.t, summary.n - 2, side)
-            )
-            return {self.classical_name("Pearson's test"): test}
-        if null is None or abs(null) == 1 or summary.n < 4:
-            return {}
-        z = (summary.fisher_z - math.atanh(null)) * math.sqrt(summary.n - 3)
-        return {self.classical_name("Fisher's z-test"): z_test(z, side)}
+    @property
+    def _controls(self) -> int:
+        return getattr(self.data_model.summary, "controls", 0) if self.method == "pearson" else 0
+
+    def continuing(self, earlier: Self) -> Self:
+        if (self.method, self._controls) != (earlier.method, earlier._controls):
+            raise InputError("batch must have the same method and controls as before.")
+        return self
+
+    def point_null_tests(self) -> Mapping[str, Classical]:
+        null = self.classical_null
+        found = None if null is None else self.data_model.test(null, self.priors.direction)
+        return {self.classical_name(found[0]): found[1]} if found else {}
 
     def describe(self) -> Description:
-        samples = self.data_model.samples
-        data = f"r = {self.r:.6g} in {self.data_model.summary.n:,} pairs"
-        data += f", matched {samples.matching}" if samples else ""
+        samples, symbol, controls = self.data_model.samples, self.parameter.symbol, self._controls
+        data = f"{'r' if self.method == 'pearson' else symbol} = {self.r:.6g}"
+        data += f" in {self.data_model.n:,} pairs" + (
+            f", matched {samples.matching}" if samples else ""
+        )
         x, y = samples.names if samples else ("x", "y")
+        kind, model = _IN_WORDS[self.method]
+        given = f" given {controls} other variable{'s' * (controls > 1)}" if controls else ""
         facts = [
-            Fact.parameter(f"ρ, the correlation of {x} and {y}"),
+            Fact.parameter(
+                f"{symbol}, {'the partial correlation' if controls else kind} of {x} and {y}{given}"
+            ),
             self.direction_fact(),
-            Fact.model("bivariate normal; flat priors on the means, Jeffreys's on the SDs"),
+            Fact.model("multivariate normal data, of which only r is used" if controls else model),
         ]
         rows = samples.rows if samples else None
-        return Description.of("Bayesian correlation test", data, facts, ["rho"], rows)
+        return Description.of("Bayesian correlation test", data, facts, [self.parameter.name], rows)
 
     def sequence(self) -> tuple[int, str]:
         return in_order(self.data_model.samples).steps, "pairs"
 
     def after_steps(self, steps: int) -> Self:
-        first = in_order(self.data_model.samples).first(checks.count("steps", steps, 1))
-        return replace(self, x=first, y=None)
+        return self._on(in_order(self.data_model.samples).first(checks.count("steps", steps, 1)))
 
     def at_sample_size(self, n: int) -> Self:
-        summary = PairSummary(self.data_model.summary.fisher_z, checks.count("n", n, 3))
-        return replace(self, x=summary, y=None)
+        summary, n = self.data_model.summary, checks.count("n", n, 3 + self._controls)
+        if isinstance(summary, Samples):
+            raise NotApplicable("Spearman's test needs the ranks, so it cannot be resized.")
+        return self._on(replace(summary, n=n))
+
+
+def _refuse_controls(controls: int) -> None:
+    if controls:
+        raise InputError(Argument("controls"), " needs ", Argument("method", "pearson"), ".")
+
+
+def _columns(controls: Any) -> dict[str, Numbers]:
+    """A table's columns, with its index, or one variable."""
+    if isinstance(controls, Mapping) or hasattr(controls, "columns"):
+        columns = controls if isinstance(controls, Mapping) else as_frame(controls)
+        return {str(name): values for name, values in columns.items()}
+    if np.ndim(controls) not in (1, 2):
+        raise InputError(Argument("controls"), " must be a table of the variables' values.")
+    each = np.transpose(controls) if np.ndim(controls) == 2 else [controls]
+    return {f"control {number + 1}": values for number, values in enumerate(each)}

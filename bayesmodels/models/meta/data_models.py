@@ -1,4 +1,4 @@
-"""How several studies' t statistics depend on their mean effect size δ."""
+"""How several studies' results depend on their mean effect size δ."""
 
 from __future__ import annotations
 
@@ -11,16 +11,17 @@ import numpy as np
 
 from bayesmodels.analytic.heterogeneity import maximum_likelihood
 from bayesmodels.analytic.meta import MetaLikelihood
-from bayesmodels.analytic.studies import TStudies
+from bayesmodels.analytic.studies import Studies, TStudies
 from bayesmodels.core.parameter_model import DataModel, Variables
 from bayesmodels.errors import NotApplicable
 from bayesmodels.model import Model
 from bayesmodels.models.ttest.summary import TSummary
 from bayesmodels.numerics.peak import locate_peak
-from bayesmodels.priors import Normal, Prior
+from bayesmodels.priors import Normal, Point, Prior
 from bayesmodels.records import Bic, Floats
 
 if TYPE_CHECKING:
+    import xarray as xr
     from pytensor.tensor import TensorVariable
 
 
@@ -28,13 +29,9 @@ if TYPE_CHECKING:
 class RandomEffectsData(DataModel):
     """Each study's own effect size is normal around δ, with an SD τ under `heterogeneity`."""
 
-    studies: TStudies
+    studies: Studies
     heterogeneity: Prior
-
-    def observe(self, value: TensorVariable) -> None:
-        from bayesmodels.models.ttest.translation import observe_statistics
-
-        observe_statistics(value, self.studies.statistics, self.heterogeneity.to_pymc("tau"))
+    labels: tuple[str, ...]
 
     @cached_property
     def integrated_likelihood(self) -> MetaLikelihood:
@@ -59,13 +56,61 @@ class RandomEffectsData(DataModel):
         raise NotApplicable("UnitInformation() needs a heterogeneity of Point(0).")
 
     def nuisance_draws(self, values: Floats, rng: np.random.Generator) -> Variables:
+        return {"tau": ("draw", self.integrated_likelihood.draw_tau(values, rng))}
+
+    def normal_estimates(self, posterior: xr.Dataset) -> tuple[Floats, Floats]:
+        """Given a draw, estimates that are normal around the studies' effects; and their SDs."""
+        return self.studies.estimates, self.studies.errors
+
+    def draw_own_effects(self, posterior: xr.Dataset, rng: np.random.Generator) -> Floats:
+        """One row for each draw of the other parameters, and one column a study."""
+        (estimates, errors), delta = self.normal_estimates(posterior), posterior["delta"].values
+        tau = posterior["tau"].values[:, None]
+        trust = (tau / np.hypot(tau, errors)) ** 2
+        noise = errors * np.sqrt(trust) * rng.standard_normal(trust.shape)
+        return trust * estimates + (1 - trust) * delta[:, None] + noise
+
+
+class EstimateData(RandomEffectsData):
+    """The studies report estimates with known standard errors."""
+
+    def observe(self, value: TensorVariable) -> None:
+        import pymc as pm
+
+        pm.modelcontext(None).add_coord("study", self.labels)
+        sds = pm.math.sqrt(self.studies.errors**2 + self.heterogeneity.to_pymc("tau") ** 2)
+        pm.Normal("effects", value, sds, observed=self.studies.estimates, dims="study")
+
+    def unit_information_prior(self) -> Prior:
+        if self.heterogeneity != Point(0):
+            return super().unit_information_prior()
+        (mean,), (error,) = self.studies.peak(np.zeros(1))
+        return Normal(mean, error * math.sqrt(self.studies.size))
+
+
+@dataclass(frozen=True, eq=False)
+class StatisticsData(RandomEffectsData):
+    """The studies report t statistics."""
+
+    studies: TStudies
+
+    def observe(self, value: TensorVariable) -> None:
+        from bayesmodels.models.ttest.translation import observe_statistics
+
+        observe_statistics(value, self.studies.statistics, self.heterogeneity.to_pymc("tau"))
+
+    def nuisance_draws(self, values: Floats, rng: np.random.Generator) -> Variables:
         taus = self.integrated_likelihood.draw_tau(values, rng)
         ratios = self.studies.draw_sd_ratios(values, taus, rng)
         return {"tau": ("draw", taus), "sd_ratio": (("draw", "study"), ratios)}
 
+    def normal_estimates(self, posterior: xr.Dataset) -> tuple[Floats, Floats]:
+        errors = self.studies.statistics.effective_size**-0.5
+        return self.studies.statistics.t * posterior["sd_ratio"].values * errors, errors
+
 
 @dataclass(frozen=True, eq=False)
-class FixedEffectData(RandomEffectsData):
+class FixedEffectData(StatisticsData):
     """All the studies have the one effect size, so BIC counts all their observations."""
 
     summaries: list[TSummary]

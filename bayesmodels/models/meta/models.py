@@ -39,13 +39,13 @@ class MetaModels(Models):
     """Each hypothesis about δ averages over the same prior on τ."""
 
     def __init__(self, hypotheses: Hypotheses, data: RandomEffectsData) -> None:
-        self._priors, self._data, self._hypotheses = hypotheses, data, hypotheses
+        self._priors, self.data, self._hypotheses = hypotheses, data, hypotheses
 
     def _model(self, prior: Prior, data: RandomEffectsData) -> ParameterModel:
         return ParameterModel(data, EFFECT_SIZE, prior, self._priors.null)
 
     def __getitem__(self, name: str) -> ParameterModel:
-        return self._model(self._priors[self.resolve(name)], self._data)
+        return self._model(self._priors[self.resolve(name)], self.data)
 
     def terms(self, models: Inclusion) -> Mapping[str, TermModels]:
         if self._priors.null is None:
@@ -58,14 +58,14 @@ class MetaModels(Models):
     @cached_property
     def _crossed(self) -> Floats:
         """Log evidence, its error and BIC of each hypothesis without heterogeneity, then with."""
-        taus, studies = (Point(0), _AboveZero(self._data.heterogeneity)), self._data.studies
-        data = [RandomEffectsData(studies, tau) for tau in taus]
+        taus = Point(0), _AboveZero(self.data.heterogeneity)
+        data = [RandomEffectsData(self.data.studies, tau, self.data.labels) for tau in taus]
         models = [self._model(prior, each) for each in data for prior in self._priors.values()]
         pairs = [(model.evidence(), model.bic()) for model in models]
         return np.array([(evidence.log, evidence.se, bic.value) for evidence, bic in pairs]).T
 
     def further_effects(self, prior_probs: Floats) -> Mapping[str, EffectRow]:
-        if not 0 < (chance := _mass_at_zero(self._data.heterogeneity)) < 1 - 1e-12:
+        if not 0 < (chance := _mass_at_zero(self.data.heterogeneity)) < 1 - 1e-12:
             return {}
         if any(prior.parts is None for prior in self._priors.values()):
             return {"heterogeneity": EffectRow("not computed: a prior has no analytic route")}
@@ -77,5 +77,5 @@ class MetaModels(Models):
         return {"heterogeneity": inclusion(sides, log_priors, logs - logs.max(), errors, -bics / 2)}
 
     def resolve_term(self, term: str) -> str:
-        is_tested = term == "heterogeneity" and 0 < _mass_at_zero(self._data.heterogeneity) < 1
+        is_tested = term == "heterogeneity" and 0 < _mass_at_zero(self.data.heterogeneity) < 1
         return term if is_tested else super().resolve_term(term)

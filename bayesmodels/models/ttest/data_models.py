@@ -94,6 +94,10 @@ class SampleData(DataModel):
     def integrated_likelihood(self) -> Likelihood:
         raise NotApplicable("This needs the analytic route, and so a normal likelihood.")
 
+    @property
+    def fit_can_be_checked(self) -> bool:
+        return self.samples.rows is not None
+
     def parameters(self, value: float | None) -> int:
         return len(self.samples.groups) + (not self.equal_var) + (value is None)
 

@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import copy
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar, Literal, Self, Unpack
+from typing import TYPE_CHECKING, Literal, Self, Unpack
 
 import numpy as np
 
 from bayesmodels import checks
 from bayesmodels.analytic.equal_variances import check_pooling
 from bayesmodels.core.hypothesis_test import normalise
-from bayesmodels.core.one_parameter import OneParameterTest
 from bayesmodels.core.parameter_model import DataModel
 from bayesmodels.data import samples as sampling
 from bayesmodels.data.factors import Level
@@ -21,9 +21,9 @@ from bayesmodels.data.responses import check_not_binary
 from bayesmodels.data.samples import Samples
 from bayesmodels.data.table import DataTable, Tabular
 from bayesmodels.errors import Argument, InputError, NotApplicable, keyword
+from bayesmodels.models.location import LocationTest
 from bayesmodels.models.ttest import summary as summaries
 from bayesmodels.models.ttest.data_models import (
-    EFFECT_SIZE,
     PooledData,
     SampleData,
     StatisticData,
@@ -36,11 +36,12 @@ from bayesmodels.records import Classical, Description, Fact, Numbers
 if TYPE_CHECKING:
     from bayesmodels.core.options import HypothesisOptions
 
+type Units = Literal["standardised", "raw"]
 type Errors = Literal["normal", "student_t"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class TTest(OneParameterTest):
+class TTest(LocationTest):
     """A one-sample, paired or two-sample test of the effect size δ = (x - y - mu) / σ.
 
     Parameters
@@ -56,6 +57,10 @@ class TTest(OneParameterTest):
         "greater" says that x exceeds y, or mu.
     hypotheses : mapping of str to Prior, optional
         Any number of priors on δ, in place of `prior` and `alternative`.
+    equivalence : pair of float, optional
+        Tests δ inside these bounds (H0) against outside them (H1).
+    equivalence_units : {"standardised", "raw"}
+        Raw bounds are on x - y - mu, and are divided by the sample's SD.
     equal_var : bool, optional
         If False, each group has its own variance, and σ² is their mean. By default the variances
         are pooled, but the test stops if they clearly differ and that changes the verdict.
@@ -76,27 +81,73 @@ class TTest(OneParameterTest):
     the null hypothesis. Gronau, Ly and Wagenmakers (2020), Informed Bayesian t-tests.
     """
 
-    parameter: ClassVar = EFFECT_SIZE
-
     x: Numbers | Samples | TSummary
     y: Numbers | None = None
     _: KW_ONLY
-    paired: bool = False
-    mu: float = 0
     equal_var: bool | None = None
     likelihood: Errors = "normal"
     df: float | None = None
+    equivalence_units: Units = "standardised"
 
     def __post_init__(self) -> None:
         normalise(self, paired=checks.flag("paired", self.paired), mu=checks.finite("mu", self.mu))
         if self.equal_var is not None:
             normalise(self, equal_var=checks.flag("equal_var", self.equal_var))
+        units = checks.choice("equivalence_units", self.equivalence_units, ("standardised", "raw"))
+        if units == "raw" and (self.equivalence is None or self.samples is None):
+            raise InputError(
+                Argument("equivalence_units", "raw"),
+                " needs ",
+                keyword("equivalence"),
+                ", and data or their means.",
+            )
         data = self.data_model
         if not isinstance(self.x, Samples | TSummary):
             normalise(self, x=copy.copy(self.x), y=copy.copy(self.y))
         super().__post_init__()
         if isinstance(data, SampleData):
             self._check_samples(data)
+
+    def _bounds(self, given: tuple[float, float]) -> tuple[float, float]:
+        lower, upper = super()._bounds(given)
+        if self.equivalence_units == "standardised" or self.samples is None:
+            return lower, upper
+        sd = self.statistics.sd
+        if self.equal_var is False:
+            sd = math.hypot(*self.samples.moments.sds) / math.sqrt(2)
+        return lower / sd, upper / sd
+
+    @classmethod
+    def from_summary(
+        cls,
+        mean: float,
+        sd: float,
+        n: int,
+        mean2: float | None = None,
+        sd2: float | None = None,
+        n2: int | None = None,
+        *,
+        mu: float = 0,
+        equal_var: bool | None = None,
+        equivalence_units: Units = "standardised",
+        **options: Unpack[HypothesisOptions],
+    ) -> Self:
+        """From the mean, SD and size of one group, or of two. For pairs, give their differences'.
+
+        Examples
+        --------
+        >>> test = bm.TTest.from_summary(20.7, 6.6, 30, 17.0, 8.3, 30)
+        >>> round(test.compare().bayes_factor("H1", "H0"), 2)
+        1.19
+        """
+        second = (mean2, sd2, n2)
+        if second.count(None) in (1, 2):
+            raise InputError("A second group needs all of mean2, sd2 and n2.")
+        groups = [(mean, sd, n)] if n2 is None else [(mean, sd, n), second]
+        samples = sampling.samples_from_summaries(groups)
+        return cls(
+            samples, mu=mu, equal_var=equal_var, equivalence_units=equivalence_units, **options
+        )
 
     @classmethod
     def from_statistic(
@@ -120,6 +171,7 @@ class TTest(OneParameterTest):
         equal_var: bool | None = None,
         likelihood: Errors = "normal",
         df: float | None = None,
+        equivalence_units: Units = "standardised",
         **options: Unpack[HypothesisOptions],
     ) -> Self:
         """From a long table. The arguments that are not listed here are as for `TTest`.
@@ -134,7 +186,6 @@ class TTest(OneParameterTest):
         paired : bool, optional
             False where the groups reuse ids, and True where many subjects dropped out.
         """
-        paired = None if paired is None else checks.flag("paired", paired)
         table = DataTable.of(data)
         samples = sampling.samples_from_table(table, outcome, group, levels, subject, paired)
         return cls(
@@ -144,21 +195,17 @@ class TTest(OneParameterTest):
             equal_var=equal_var,
             likelihood=likelihood,
             df=df,
+            equivalence_units=equivalence_units,
             **options,
         )
 
     @cached_property
     def _source(self) -> Samples | TSummary:
-        x, y = self.x, self.y
-        if isinstance(x, Samples | TSummary):
-            if y is not None or self.paired != getattr(x, "paired", False):
-                raise InputError("y and paired cannot be changed here. Make the test afresh.")
-            return x
-        if y is not None:
-            return (sampling.paired_samples if self.paired else sampling.independent_samples)(x, y)
-        if self.paired:
-            raise InputError(Argument("paired", True), " needs both x and y.")
-        return sampling.one_sample(x)
+        if not isinstance(self.x, TSummary):
+            return sampling.as_samples(self.x, self.y, self.paired)
+        if self.y is not None or self.paired:
+            raise InputError("y and paired cannot be changed here. Make the test afresh.")
+        return self.x
 
     @cached_property
     def statistics(self) -> TSummary:
@@ -193,12 +240,6 @@ class TTest(OneParameterTest):
 
     def _check_samples(self, data: SampleData) -> None:
         samples = data.samples
-        if samples.is_sorted and (self.mu or self.priors.have_direction):
-            raise InputError(
-                "This test has a direction, so give the levels of its groups in order with ",
-                keyword("levels"),
-                ": the first is x and the second y, and 'greater' means that x exceeds y.",
-            )
         if not samples.is_selection:
             check_not_binary("The response", np.concatenate(samples.given))
         if self.equal_var is False and (constant := summaries.constant_groups(samples)):
@@ -227,31 +268,15 @@ class TTest(OneParameterTest):
             x=data,
             y=None,
             equal_var=self.equal_var is not False,
-            prior=None,
-            alternative=None,
-            hypotheses=hypotheses,
+            equivalence_units="standardised",
+            **self.only(hypotheses),
         )
 
-    def continuing(self, earlier: Self) -> Self:
-        before, now, batch = earlier.samples, self.samples, self
-        kinds = {test._kind for test in (earlier, self)}
-        # A lone t does not say whether it is of pairs.
-        if len(kinds) > 1 and ("two-sample" in kinds or (before and now)):
-            raise InputError(
-                f"The batch is a {self._kind} test, and the earlier one a {earlier._kind} test. "
-                "Their effect sizes are on different scales."
-            )
-        if before and now and now.is_reverse_of(before):
-            batch = replace(self, x=now.swapped(), y=None, mu=-self.mu)
-        if batch.mu != earlier.mu:
-            raise InputError(f"batch must have mu={earlier.mu:g}, as before, not {batch.mu:g}.")
-        return batch
-
     @property
-    def _kind(self) -> str:
-        return "paired" if self.paired else "two-sample" if self.statistics.n2 else "one-sample"
+    def design(self) -> str:
+        return "two-sample" if self.statistics.n2 else super().design
 
-    def classical(self) -> Mapping[str, Classical]:
+    def point_null_tests(self) -> Mapping[str, Classical]:
         null, direction = self.classical_null, self.priors.direction
         if self.samples and self.equal_var is False:
             test = summaries.welch_test(self.samples.moments, self.statistics, direction)
@@ -261,26 +286,26 @@ class TTest(OneParameterTest):
         return {self.classical_name("Student's t-test"): self.statistics.test(null, direction)}
 
     def describe(self) -> Description:
-        summary, samples, mu = self.statistics, self.samples, self.mu
-        first, second = samples.names if samples else ("x", "y" if summary.n2 else "")
-        contrast = f"{first} − {second}" if second else first
-        offset = f" − {mu:g}" if mu > 0 else f" + {-mu:g}" if mu else ""
-        subject, versus = (first, second) if second and not mu else (contrast, f"{mu:g}")
+        summary, samples = self.statistics, self.samples
         facts = [
             Fact("Sample", _moments_in_words(samples), "The sample statistics were {}."),
-            Fact.parameter(f"δ, the mean of {contrast}{offset} in standard deviations"),
-            self.direction_fact(f"{subject} is {self.priors.direction} than {versus}"),
+            *self.effect_facts(samples.names if samples else ("x", "y" * bool(summary.n2)), "mean"),
             Fact.model(self._errors_in_words()),
+            self._raw_bounds_fact(),
         ]
-        title = f"Bayesian {self._kind} t-test"
+        title = f"Bayesian {self.design} t-test"
         if samples is None:
             sizes = f"{summary.n1:,} and {summary.n2:,}" if summary.n2 else f"{summary.n1:,}"
             data = f"t({summary.df:,}) = {summary.t:.5g}, n = {sizes}"
             return Description.of(title, data, facts, ["delta"])
-        data = f"{summary.n:,} {'pairs' if samples.paired else 'values'}"
-        if samples.matching:
-            data += f", {'matched' if samples.paired else 'one'} {samples.matching}"
-        return Description.of(title, data, facts, ["delta", "difference"], samples.rows)
+        parameters = ["delta", "difference"]
+        return Description.of(title, samples.in_words(), facts, parameters, samples.rows)
+
+    def _raw_bounds_fact(self) -> Fact:
+        text = ""
+        if self.equivalence and self.equivalence_units == "raw":
+            text = "{:g} and {:g} in the data's units, over the sample SD".format(*self.equivalence)
+        return Fact("Bounds", text, "The bounds were {}.")
 
     def _errors_in_words(self) -> str:
         tail_df = getattr(self.data_model, "tail_df", None)
@@ -293,14 +318,10 @@ class TTest(OneParameterTest):
     def at_sample_size(self, n: int) -> Self:
         if not isinstance(self.data_model, StatisticData | PooledData):
             raise NotApplicable("Resizing needs equal variances and a normal likelihood.")
-        return replace(self, x=self.statistics.resized(n), y=None, paired=False, mu=0)
-
-    def sequence(self) -> tuple[int, str]:
-        return sampling.in_order(self.samples).steps, "pairs" if self.paired else "observations"
-
-    def after_steps(self, steps: int) -> Self:
-        first = sampling.in_order(self.samples).first(checks.count("steps", steps, 1))
-        return replace(self, x=first, y=None)
+        test = (
+            self.with_hypotheses(self.priors.changed(lambda _, p: p)) if self.equivalence else self
+        )
+        return replace(test, x=self.statistics.resized(n), y=None, paired=False, mu=0)
 
 
 def _moments_in_words(samples: Samples | None) -> str:

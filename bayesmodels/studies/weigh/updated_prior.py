@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from bayesmodels.analytic.curve import LikelihoodCurve
 from bayesmodels.analytic.marginal import Likelihood
 from bayesmodels.errors import EvidenceError
 from bayesmodels.numerics import quadrature
@@ -21,54 +22,7 @@ from bayesmodels.priors.base import Derived
 from bayesmodels.priors.parts import Part, Shape
 from bayesmodels.records import Floats
 
-_FIRST_ROW = np.zeros(1, dtype=int)
-# Knots in asinh(widths from the peak): a cubic between them is right to nine digits.
-_KNOT_STEP, _LAST_KNOT = 0.005, 25.0
 _SHALLOWEST_VALLEY = 0.01
-
-
-@dataclass(frozen=True, eq=False)
-class _Batch:
-    """One data set's log likelihood on the line of its link, in NumPy or PyTensor."""
-
-    likelihood: Likelihood
-
-    @cached_property
-    def anchor(self) -> tuple[float, float]:
-        peak, width = self.likelihood.anchor()
-        return float(peak[0]), float(width[0])
-
-    def log_ratio(self, z: Any, link: Link, xp: ModuleType = np) -> Any:
-        """At points on the line of another link."""
-        own = self.likelihood.link
-        if xp is np:
-            moved = np.reshape(own.from_line_of(link, z), (1, -1))
-            return self.likelihood.log_ratio(moved, _FIRST_ROW).reshape(np.shape(z))
-        if link != own:
-            bounded = math.isfinite(link.lower)
-            value = link.lower + (link.upper - link.lower) * xp.sigmoid(z) if bounded else z
-            z = own.to_line(value, xp)
-        peak, width = np.array(self.anchor)
-        position = xp.clip(xp.arcsinh((z - peak) / width), -_LAST_KNOT, _LAST_KNOT) + _LAST_KNOT
-        knot = xp.clip(xp.floor(position / _KNOT_STEP), 0, self._cubics.shape[1] - 1)
-        offset, index = position - knot * _KNOT_STEP, knot.astype("int64")
-        a, b, c, d = (xp.as_tensor(row)[index] for row in self._cubics)
-        return ((a * offset + b) * offset + c) * offset + d
-
-    @cached_property
-    def _cubics(self) -> Floats:
-        """The likelihoods are written for NumPy, so PyMC gets a spline through their values."""
-        from scipy.interpolate import CubicSpline
-
-        knots = np.linspace(-_LAST_KNOT, _LAST_KNOT, round(2 * _LAST_KNOT / _KNOT_STEP) + 1)
-        z = self.anchor[0] + self.anchor[1] * np.sinh(knots)
-        return CubicSpline(knots, self.log_ratio(z, self.likelihood.link)).c
-
-    def anchor_on(self, link: Link) -> tuple[float, float]:
-        peak, width = self.anchor
-        sides = link.from_line_of(self.likelihood.link, np.array([peak - width, peak + width]))
-        low, high = np.clip(sides, -1e9, 1e9)
-        return (low + high) / 2, float(np.clip(high - low, 1e-15, None)) / 2
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -77,7 +31,7 @@ class _Product:
 
     shape: Shape
     link: Link
-    batches: tuple[_Batch, ...]
+    batches: tuple[LikelihoodCurve, ...]
     anchor: tuple[float, float]
     log_total: float = 0.0
 
@@ -100,7 +54,7 @@ def _valleys(product: _Product, edges: Floats) -> list[float]:
     return [float(grid[start + heights[start:end].argmin()]) for start, end in basins]
 
 
-def _updated_parts(part: Part, batches: tuple[_Batch, ...]) -> Iterator[Part]:
+def _updated_parts(part: Part, batches: tuple[LikelihoodCurve, ...]) -> Iterator[Part]:
     """Not normalised. A shape has one anchor, so each peak becomes a part of its own."""
     if part.shape is None:
         z = np.array(part.lower)
@@ -134,7 +88,7 @@ class Updated(Derived):
 
     @cached_property
     def parts(self) -> tuple[Part, ...]:
-        batches = tuple(map(_Batch, self.likelihoods))
+        batches = tuple(map(LikelihoodCurve, self.likelihoods))
         parts = [new for part in self.prior._known_parts() for new in _updated_parts(part, batches)]
         log_total = float(log_sum_exp(np.array([part.log_weight for part in parts])))
         return tuple(part.reweighted(-log_total) for part in parts if part.log_weight > -math.inf)

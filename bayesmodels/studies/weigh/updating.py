@@ -24,7 +24,7 @@ def one_parameter_test(value: object) -> OneParameterTest:
     test = value.test if isinstance(value, Comparison) else value
     if not isinstance(test, OneParameterTest):
         raise InputError(
-            "This needs a test of one parameter (BinomialTest, TTest, Correlation or MetaTTest), "
+            "This needs a test of one parameter, such as a TTest or a Correlation, "
             f"not {type(test).__name__}. To add data to any other test, pool the rows."
         )
     return test
@@ -60,7 +60,7 @@ def posterior_as_prior(test: OneParameterTest | Comparison, hypothesis: str = "H
 
     Parameters
     ----------
-    test : BinomialTest, TTest, Correlation or MetaTTest, or its comparison
+    test : a test of one parameter, or its comparison
     hypothesis : str
 
     Examples
@@ -96,7 +96,7 @@ def update(
     Parameters
     ----------
     result : Comparison
-        Of a BinomialTest, TTest, Correlation or MetaTTest, or from an earlier `update`.
+        Of a test of one parameter, or from an earlier `update`.
     batch : test
         Of the same class, on the new data alone. Its own hypotheses are replaced, and its groups
         are matched to the earlier ones by name.

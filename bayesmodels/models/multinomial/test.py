@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import TYPE_CHECKING, Self, cast
 
 import numpy as np
@@ -17,14 +17,18 @@ from bayesmodels.data.columns import as_numbers
 from bayesmodels.data.counts import Counts, one_way, tabulate
 from bayesmodels.data.factors import Factor, Level
 from bayesmodels.data.table import DataTable, Tabular
+from bayesmodels.design.constraints import Order
 from bayesmodels.errors import Argument, InputError, keyword
 from bayesmodels.model import Model
+from bayesmodels.models.multinomial.ordered import OrderedMultinomial
 from bayesmodels.numerics.gamma import draw_dirichlet
 from bayesmodels.numerics.tails import chi_squared_test
 from bayesmodels.records import Bic, Classical, Description, Evidence, Fact, Floats, Numbers
 
 if TYPE_CHECKING:
     import xarray as xr
+
+_USUAL: dict[str, Order | str] = {"H0": "fixed", "H1": "free"}
 
 type ByCategory = Numbers | Mapping[str, float] | Mapping[int, float]
 
@@ -95,6 +99,8 @@ class MultinomialTest(BuiltInTest):
         by default.
     concentration : float, sequence or mapping
         Of H1's Dirichlet prior, for all categories or for each. 1 is uniform.
+    hypotheses : mapping of str to Order, optional
+        Orders of the probabilities, which are compared with H0 and H1.
 
     Examples
     --------
@@ -104,14 +110,15 @@ class MultinomialTest(BuiltInTest):
 
     References
     ----------
-    Good (1967), A Bayesian significance test for multinomial distributions.
+    Good (1967), A Bayesian significance test for multinomial distributions. Sarafoglou and
+    others (2023), Evaluating multinomial order restrictions.
     """
 
     counts: ByCategory | Counts
     _: KW_ONLY
     null: ByCategory | None = None
     concentration: float | ByCategory = 1
-    hypotheses: Mapping[str, str] = field(init=False)
+    hypotheses: Mapping[str, Order | str] | None = None
 
     def __post_init__(self) -> None:
         normalise(self, counts=one_way(self.counts))
@@ -128,7 +135,23 @@ class MultinomialTest(BuiltInTest):
         )
         checks.every("concentration", given, (given >= 1e-6) & (given <= 1e9), "from 1e-6 to 1e9")
         normalise(self, concentration=float(given[0]) if is_common else given)
-        normalise(self, hypotheses=ReadOnly({"H0": "fixed", "H1": "free"}))
+        normalise(self, hypotheses=ReadOnly(_USUAL | self._orders()))
+        assert list(self.models.values())  # Making them checks the orders.
+
+    def _orders(self) -> dict[str, Order]:
+        if not isinstance(self.hypotheses, Mapping | None):
+            raise InputError(Argument("hypotheses"), " must map names to orders.")
+        orders = {}
+        for name, hypothesis in (self.hypotheses or {}).items():
+            if isinstance(hypothesis, Order) and name not in _USUAL:
+                orders[name] = hypothesis
+            elif _USUAL.get(name) != hypothesis:
+                raise InputError(
+                    Argument("hypotheses"), " must map names other than H0 and H1 to orders."
+                )
+        if orders and not self._counts.is_labelled:
+            raise InputError("An order names categories, so the counts need labels.")
+        return orders
 
     @classmethod
     def from_data(
@@ -140,6 +163,7 @@ class MultinomialTest(BuiltInTest):
         levels: Sequence[Level] | None = None,
         null: ByCategory | None = None,
         concentration: float | ByCategory = 1,
+        hypotheses: Mapping[str, Order] | None = None,
     ) -> Self:
         """From a table with one row an observation, or one row a category.
 
@@ -150,8 +174,8 @@ class MultinomialTest(BuiltInTest):
         levels : sequence, optional
             All the categories, in order, those that never occurred included. By default they are
             the labels of `null`, or else those that occur.
-        null, concentration
-            As for `MultinomialTest`. Given in order, they need `levels`.
+        null, concentration, hypotheses
+            As for `MultinomialTest`. Weights that are given in order need `levels`.
         """
         for values in (null, concentration):
             if levels is None and (labels := getattr(values, "keys", None)):
@@ -164,7 +188,7 @@ class MultinomialTest(BuiltInTest):
         if levels is not None:
             table = table.with_factor(table.factor(outcome).among(levels))
         tally = tabulate(table, [outcome], counts, {"levels": levels})
-        return cls(tally, null=null, concentration=concentration)
+        return cls(tally, null=null, concentration=concentration, hypotheses=hypotheses)
 
     @property
     def _counts(self) -> Counts:
@@ -187,14 +211,24 @@ class MultinomialTest(BuiltInTest):
     def _weights(self, given: object) -> Floats:
         return np.ones(len(self._counts.values)) * (1.0 if given is None else np.asarray(given))
 
-    def model_of(self, hypothesis: str) -> MultinomialModel:
+    def model_of(self, hypothesis: Order | str) -> Model:
+        if isinstance(hypothesis, Order):
+            (name,), (labels,) = self._counts.names, self._counts.levels
+            if self._counts.rows and hypothesis.factor != name:
+                raise checks.unknown("factor", hypothesis.factor, [name])
+            steps = hypothesis.positions(Factor(hypothesis.factor, labels, np.arange(len(labels))))
+            return OrderedMultinomial(self._counts, self._weights(self.concentration), steps)
         if checks.choice("hypothesis", hypothesis, ("fixed", "free")) == "free":
             return MultinomialModel(self._counts, self._weights(self.concentration), True)
+        return MultinomialModel(self._counts, self._null_shares, False)
+
+    @property
+    def _null_shares(self) -> Floats:
         null = self._weights(self.null)
-        return MultinomialModel(self._counts, null / null.sum(), False)
+        return null / null.sum()
 
     def classical(self) -> Mapping[str, Classical]:
-        counts, expected = self._counts.values, self._counts.total * self.model_of("fixed").weights
+        counts, expected = self._counts.values, self._counts.total * self._null_shares
         if (possible := expected > 0).sum() < 2:
             return {}
         statistic = float(((counts - expected)[possible] ** 2 / expected[possible]).sum())

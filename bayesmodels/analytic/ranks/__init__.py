@@ -1,0 +1,1 @@
+"""The exact probability of ranks when the values behind them are normal."""
