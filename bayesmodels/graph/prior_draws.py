@@ -20,6 +20,9 @@ from bayesmodels.graph.layout import Slot, frozen, like, plain
 from bayesmodels.graph.rewrites import NUMPY_MODE
 from bayesmodels.records import Floats
 
+# How far from zero a transformed value can lie before its inverse rounds.
+_REACHES = {"log": 300.0, "logodds": 30.0}
+
 
 @dataclass(frozen=True)
 class PriorParticles:
@@ -56,6 +59,11 @@ class PriorParticles:
                 parts[slot] = known[variable] = scale_mixture(variable, log_scale).value(normal)
             elif slot and variable not in flat and can_draw(model, variable):
                 value = plain(transform.forward(variable, *inputs) if transform else variable)
+                if reach := _REACHES.get(getattr(transform, "name", "")):
+                    # A draw that rounds to the edge of its range is no valid parameter of another.
+                    twin = variable.owner.clone().outputs[variable.index]
+                    value = pt.clip(plain(transform.forward(twin, *inputs)), -reach, reach)
+                    known[variable] = transform.backward(like(placeholder, value), *inputs)
                 parts[slot] = 2 * pt.arctanh(value / np.pi) if slot.kind == "angle" else value
             elif placeholder in values:
                 value = like(placeholder, slot.read(given)) if slot else values[placeholder]
@@ -91,8 +99,9 @@ class PriorParticles:
             for index, row in enumerate(given):
                 try:
                     points[index] = draw(row)
-                except DOMAIN_ERRORS:
-                    failures += 1
+                except DOMAIN_ERRORS as error:
+                    # A vague prior overflows, which is no fault of its parameters.
+                    failures += not isinstance(error, ArithmeticError)
                     # A failed call leaves its generators where they were.
                     for generator in fresh.values():
                         generator.set_value(rng.spawn(1)[0])

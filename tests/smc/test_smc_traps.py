@@ -230,3 +230,15 @@ def test_tempering_from_the_reference_gives_the_same_answer(monkeypatch):
     run = assert_evidence(*PROBLEMS["change_point"](0))
     assert run.diagnostics["temperatures"] > 1
     assert len(np.unique(run.draws(1, 500, 0)["rate"][..., 0])) > 495
+
+
+def test_vague_priors_whose_draws_overflow_or_round_to_a_bound():
+    y = np.array([0.8, -1.3, 0.2, 1.9, -0.6, 0.4])
+    with pm.Model() as model:
+        pm.Normal("y", 0, pm.math.sqrt(pm.InverseGamma("variance", 0.001, 0.001)), observed=y)
+        mean = pm.Beta("mean", 0.1, 0.1)
+        pm.Binomial("k", 12, pm.Beta("rate", 30 * mean, 30 * (1 - mean)), observed=3)
+    means = stats.beta(0.1, 0.1).ppf(np.linspace(0.1, 0.9, 100_001))
+    counts = 0.8 * stats.betabinom.pmf(3, 12, 30 * means, 30 * (1 - means)).mean()
+    exact = stats.multivariate_t.logpdf(y, np.zeros(6), df=0.002) + np.log(counts)
+    assert bm.evidence(model, random_seed=1).log == pytest.approx(exact, abs=0.01)
