@@ -1,10 +1,11 @@
 """Bayesian hypothesis tests on PyMC: full Bayes factors beside BIC."""
 
-from bayesmodels import analytic, bic, planning
+from bayesmodels import _startup, analytic, bic, planning  # noqa: F401
 from bayesmodels.core.comparison import Comparison
 from bayesmodels.core.hypotheses import Hypotheses
 from bayesmodels.core.hypothesis_test import HypothesisTest
 from bayesmodels.core.protocols import Resizable, Scalable, Sequenced
+from bayesmodels.data.reading.read import read
 from bayesmodels.design.constraints import Constraint, Order
 from bayesmodels.errors import EvidenceError, InputError, NotApplicable
 from bayesmodels.labels import BayesFactor, label
@@ -115,6 +116,7 @@ __all__ = [
     "plot_plan",
     "plot_robustness",
     "plot_sequential",
+    "read",
     "robustness",
     "sequential",
     "weigh",

@@ -16,7 +16,7 @@ from matplotlib.figure import Figure
 from statsmodels.formula.api import ols
 
 import bayesmodels as bm
-from tests.designs import between, load, predictors, repeated
+from tests.designs import ROOT, between, load, predictors, repeated
 
 # They say how the work is run, and other tests hold that the result stays the same.
 RUNNING = {"executor", "progress"}
@@ -321,6 +321,12 @@ CALLS = {
     "posterior_as_prior": (
         lambda **o: bm.weigh.posterior_as_prior(binomial(), **o),
         {"hypothesis": "H2"},
+    ),
+    "read": (
+        partial(bm.read, ROOT / "examples" / "data" / "toothgrowth.csv"),
+        {"columns": ["len"], "missing": {"dose": [2]}, "as_written": ["absent"], "skip_rows": [2]}
+        | {"header_row": 2, "sheet": 1, "separator": ";", "decimal": "comma", "encoding": "utf-16"}
+        | {"negative_brackets": "no", "unweighted": "no"},
     ),
     "posterior_prob": (partial(bm.weigh.posterior_prob, 3), {"prior_prob": 0.2}),
     "summarise": (partial(bm.weigh.summarise, PRIOR), {"prob": 0.5}),

@@ -9,6 +9,7 @@ import sys
 from collections.abc import Sequence
 
 import bayesmodels
+from bayesmodels import _startup
 from bayesmodels.cli import terminal
 from bayesmodels.cli.commands import COMMANDS
 from bayesmodels.cli.parser import Parser, shielded
@@ -30,6 +31,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status: 2 for bad input, and 1 for other failures."""
     args = argparse.Namespace(parser=None)
     try:
+        _startup.finish()
         return _run(list(sys.argv[1:] if argv is None else argv), args)
     except (InputError, EvidenceError) as error:
         options = args.parser.options() if args.parser else []

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import argparse
-import codecs
+import csv
 import io
 import os
 import shutil
@@ -12,60 +12,40 @@ import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from bayesmodels import checks
 from bayesmodels.cli import terminal
 from bayesmodels.cli.parser import Args, given, refuse, row_range
-from bayesmodels.data.reading.request import Request
+from bayesmodels.data.factors import as_factor
+from bayesmodels.data.reading import read as reading
+from bayesmodels.data.reading.request import folded
 from bayesmodels.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
-FILE_HELP = "a CSV, TSV, Excel or SPSS .sav file, or - for standard input"
-_SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": " "}
+FILE_HELP = "a data file, a quoted pattern such as 'data/*.csv', or - for standard input"
 _IMAGES = (".png", ".pdf", ".svg")
-_MARKS = {"point": ".", ".": ".", "comma": ",", ",": ","}
 _READING = (
     *("sheet", "separator", "decimal", "encoding"),
     *("header_row", "skip_rows", "missing", "as_written", "negative_brackets", "unweighted"),
 )
 
 
-def _separator(text: str) -> str:
-    separator = _SEPARATORS.get(text, text)
-    if len(separator) != 1 or separator in '"\r\n':
-        raise argparse.ArgumentTypeError("give comma, semicolon, tab, space or one character")
-    return separator
-
-
-def _decimal(text: str) -> str:
-    if text not in _MARKS:
-        raise argparse.ArgumentTypeError(f"give point or comma, not {checks.shown(text)}")
-    return _MARKS[text]
-
-
-def _encoding(text: str) -> str:
-    try:
-        return codecs.lookup(text).name.removesuffix("-sig")
-    except LookupError:
-        raise argparse.ArgumentTypeError(
-            f"{checks.shown(text)} is not an encoding such as utf-8 or cp1252"
-        ) from None
-
-
 def add_reading_options(parser: argparse.ArgumentParser) -> None:
     """The options that settle how a file is read."""
     add = parser.add_argument_group("reading a file (needed only if a message asks)").add_argument
     add("--sheet", help="a workbook's sheet, by name or number")
-    add("--separator", type=_separator, help="comma, semicolon, tab, space or one character")
-    add("--decimal", type=_decimal, metavar="MARK", help="point or comma")
-    add("--encoding", type=_encoding, help="if not Unicode or cp1252: cp1250, shift_jis, ...")
+    add("--separator", help="comma, semicolon, tab, space or one character")
+    add("--decimal", metavar="MARK", help="point or comma")
+    add("--encoding", help="if not Unicode or cp1252: cp1250, shift_jis, ...")
     add("--header-row", type=int, metavar="ROW", help="the row that holds the column names")
     add("--skip-rows", nargs="+", type=row_range, metavar="ROWS", help="such as 2, 62-64 or 62-")
-    add("--missing", nargs="+", metavar="VALUE", help="more spellings of a missing value: -999")
+    add("--missing", nargs="+", metavar="[COLUMN=]VALUES", help="such as rating=98,99 or NA")
     add(
         "--as-written",
         nargs="+",
@@ -81,25 +61,57 @@ def refuse_file(args: Args, others: Sequence[str], beside: str) -> None:
     refuse(args, (*others, *_READING), beside)
 
 
-def request_of(args: Args) -> Request:
-    """The file and its options."""
-    return Request(args.file, **given(args, *_READING), note=lambda n: terminal.tell(f"note: {n}"))
+def reading_options(args: Args) -> dict[str, Any]:
+    """What `add_reading_options` gathered, as keywords of `bayesmodels.read`."""
+    missing: dict[str | None, list[str]] = {}
+    for text in args.missing or ():
+        name, _, values = text.partition("=")
+        if name.strip() and values:
+            codes = next(csv.reader([values.replace("\r", " ").replace("\n", " ")]))
+            missing.setdefault(name, []).extend(codes)
+        else:
+            missing.setdefault(None, []).append(text)
+    return given(args, *_READING) | {"missing": missing}
+
+
+def is_as_written(args: Args, column: str) -> bool:
+    return folded(column) in map(folded, args.as_written or ())
 
 
 def read(
     args: Args,
-    numbers: Sequence[str | None] = (),
-    labels: Sequence[str | None] = (),
+    columns: Sequence[str | None] | None,
     levels: Mapping[str, Sequence[str] | None] | None = None,
-    binary: str | None = None,
-    others: bool = False,
 ) -> pd.DataFrame:
-    """Columns of the command's file. None stands for an option that was left out."""
-    from bayesmodels.data.reading.table import read_table
+    """Some columns of the command's file, or all. A None among them is an option left out.
+
+    `levels` holds, for a column, the only levels that will be used.
+    """
+    from bayesmodels.data.reading.missing import MARKS
 
     chosen = {name: named for name, named in (levels or {}).items() if named}
-    numeric, labelled = ([n for n in names if n is not None] for names in (numbers, labels))
-    return read_table(request_of(args), numeric, labelled, chosen, binary, others)
+    # To name NA as a level is to say that it is one.
+    vouched = [name for name, named in chosen.items() if MARKS.intersection(map(folded, named))]
+    options = reading_options(args) | {"as_written": [*(args.as_written or ()), *vouched]}
+    names = None if columns is None else [name for name in columns if name is not None]
+    data = reading.read(args.file, columns=names, **options)
+    for note in data.attrs.get("footnotes", ()):
+        terminal.tell(f"note: {note}")
+    for name, named in chosen.items():
+        _note_other_levels(data[name], name, named)
+    return data
+
+
+def _note_other_levels(values: pd.Series, name: str, named: Sequence[str]) -> None:
+    """A mistyped level would otherwise leave the analysis unseen."""
+    factor = as_factor(values, name)
+    others = sorted(set(range(len(factor.levels))).difference(map(factor.position, named)))
+    if others:
+        listed = checks.listed(factor.levels[index] for index in others)
+        count = np.isin(factor.codes, others).sum()
+        terminal.tell(
+            f"note: Rows with other levels of {name!r} are left out: {count:,}, with {listed}."
+        )
 
 
 def check_destination(option: str, path: str, suffixes: Sequence[str], source: str | None) -> None:
@@ -139,10 +151,13 @@ def image_of(figure: Figure, path: str) -> bytes:
 def write_whole(path: str, content: bytes) -> None:
     """Replace a file in one step, so that a failure leaves the old one as it was."""
     target = Path(os.path.realpath(path))
-    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".bayesmodels-") as folder:
-        draft = Path(folder, "draft")
-        draft.write_bytes(content)
-        if target.exists():
-            shutil.copymode(target, draft)
-        draft.replace(target)
+    try:
+        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".bayesmodels-") as folder:
+            draft = Path(folder, "draft")
+            draft.write_bytes(content)
+            if target.exists():
+                shutil.copymode(target, draft)
+            draft.replace(target)
+    except OSError as error:
+        raise OSError(f"Cannot write {path!r}: {error.strerror}.") from error
     terminal.tell(f"wrote {path}")

@@ -12,6 +12,17 @@ from bayesmodels.errors import InputError
 from bayesmodels.records import Floats
 
 
+class CodedLabel(str):
+    """A level that keeps the number behind it, so that a labelled rating can be a response."""
+
+    code: float
+
+    def __new__(cls, text: str, code: float = np.nan) -> CodedLabel:
+        label = super().__new__(cls, text)
+        label.code = code
+        return label
+
+
 def _row(values: Any, position: int) -> str:
     labelled = hasattr(values, "iloc")
     return f"row {values.index[position]}" if labelled else f"position {position}"
@@ -61,8 +72,10 @@ def _parsed(array: np.ndarray, values: Any, name: str) -> np.ndarray:
     return parsed
 
 
-def _text(cell: object) -> str | None:
+def _text(cell: object) -> str | float | None:
     import pandas as pd
 
+    if isinstance(cell, CodedLabel):
+        return cell.code
     missing = cell is None or cell is pd.NA or cell is pd.NaT
     return None if missing else str(cell).strip() or None

@@ -115,6 +115,9 @@ def two_way(table: Any) -> Counts:
     if hasattr(frame, "axes"):
         names = str(frame.index.name or "row"), str(frame.columns.name or "column")
         levels = tuple(tuple(map(str, axis)) for axis in frame.axes)
+    if (gaps := np.isnan(values).any(axis=1)).any():
+        row = levels[0][gaps.argmax()]
+        raise InputError(f"The row {row!r} has an empty cell. Write 0 for a count of none.")
     counts = _checked(Counts(values, names, levels))
     totals.check_margins(values)
     return counts
@@ -154,6 +157,9 @@ def tabulate(
         _check_observations(occurrences, table.names)
         return Counts(occurrences.astype(float), *about, cells)
     weights = table.numbers(counts)
+    if (gaps := np.isnan(weights)).any():
+        row = table.row(int(gaps.argmax()))
+        raise InputError(f"Row {row} has no count in {counts!r}. Write 0 for a count of none.")
     checks.counts(f"Each count in {counts!r}", weights)
     if any(chosen is None for chosen in levels.values()):
         _check_every_cell(occurrences, factors)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bayesmodels import checks
+from bayesmodels.data.reading.request import declaring, trusting
 from bayesmodels.errors import Argument, InputError
 from bayesmodels.records import Floats
 
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
 type Level = Hashable
 
 AS_CATEGORICAL = Argument("as_written", python="a pandas Categorical")
+# Under this key of its attrs, a table that was read lists numbers that are unsafe as levels.
+DOUBTFUL_LEVELS = "doubtful_levels"
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +79,9 @@ def _equal(first: object, second: object) -> bool:
 
 def _equal_as_text(first: Any, second: Any) -> bool:
     try:
-        return str(first) == str(second).strip() or float(first) == float(second)
+        return str(first) == str(second).strip() or float(first) == float(
+            str(second).strip("%$€£¥")
+        )
     except (TypeError, ValueError, OverflowError):
         return False
 
@@ -90,12 +95,18 @@ def as_factor(values: pd.Series, name: str) -> Factor:
     import pandas as pd
 
     declared = isinstance(values.dtype, pd.CategoricalDtype)
+    if not declared and (doubt := values.attrs.get(DOUBTFUL_LEVELS, {}).get(name)):
+        raise _doubtful(name, *doubt)
     try:
         codes, found = pd.factorize(values, sort=declared)
     except TypeError as error:
         raise InputError(f"Column {name!r} must hold plain labels or numbers.") from error
     if found.dtype == np.float32:
         found = np.asarray(found).astype(str).astype(float)
+    if found.dtype.kind == "f" and (codes < 0).any():
+        # Whole numbers are floats only because some are missing.
+        is_whole = all(level.is_integer() and abs(level) < 2**53 for level in found.tolist())
+        found = found.astype(np.int64) if is_whole else found
     cleaned = [
         unicodedata.normalize("NFC", level).strip() if isinstance(level, str) else level
         for level in found.tolist()
@@ -115,6 +126,18 @@ def as_factor(values: pd.Series, name: str) -> Factor:
     number = {level: index for index, level in enumerate(levels)}
     recoded = np.array([*(number.get(level, -1) for level in cleaned), -1])
     return Factor(name, tuple(levels), recoded[codes])
+
+
+def _doubtful(name: str, cited: str, word: str | None) -> InputError:
+    start = f"Column {name!r} has {cited}. If "
+    if word is None:
+        return InputError(
+            start, "they are the same, spell them alike; if not, give ", trusting(name), "."
+        )
+    missing = declaring(name, word)
+    return InputError(
+        start, "it marks a missing value, give ", missing, "; if not, ", trusting(name), "."
+    )
 
 
 def lookalikes[T](levels: Iterable[T], likeness: Callable[[T], Hashable] | None = None) -> list[T]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Hashable, Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +19,10 @@ if TYPE_CHECKING:
 
 # A pandas or Polars frame, an Arrow table, an xarray object, a record array or a mapping.
 type Tabular = object
+
+_FIGURE = re.compile(r"\W*\d[\d.,\s]*([eE][-+]?\d+)?%?")
+# A few labels that start with a number are bands, such as 18-25. More are measurements.
+_MOST_BANDS = 8
 
 
 def _from_polars(values: Any) -> Any:
@@ -116,6 +121,20 @@ class DataTable:
             if values.dtype.kind in "fiu":
                 self._numeric.add(str(name))
         return self._factors[str(name)]
+
+    def row(self, position: int) -> object:
+        """A row's label in the user's table."""
+        return position if self._frame is None else self._frame.index[position]
+
+    def is_text(self, name: str) -> bool:
+        """Whether a column holds labels, and not numbers with a slip or a unit among them."""
+        if name in self._numbers or (self._frame is None and name in self._factors):
+            return name not in self._numbers
+        if (values := self._column(name)).dtype.kind in "fiub":
+            return False
+        texts = [str(level).strip() for level in values.dropna().unique()]
+        with_units = sum(bool(re.match(r"\W*\d", text)) for text in texts)
+        return with_units <= _MOST_BANDS and not any(map(_FIGURE.fullmatch, texts))
 
     def is_numeric(self, factor: Factor) -> bool:
         """Whether a factor's column held plain numbers, which nobody has declared to be levels."""

@@ -70,7 +70,9 @@ def to_long(
         long[name] = pd.Categorical.from_codes(np.tile(codes, len(frame)), list(levels))
     long |= {name: column(frame, name).array[rows] for name in carried}
     long[names[-1]] = rows + 1 if subject is None else column(frame, subject).array[rows]
-    return pd.DataFrame(long, index=frame.index[rows]), names[-1]
+    table = pd.DataFrame(long, index=frame.index[rows])
+    table.attrs = frame.attrs
+    return table, names[-1]
 
 
 def check_in_formula(factors: Iterable[str], variables: Collection[str]) -> None:

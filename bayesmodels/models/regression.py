@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 
@@ -21,6 +21,7 @@ from bayesmodels.design.printed import FactorialTable
 from bayesmodels.design.roles import Roles
 from bayesmodels.design.sample import LinearSample
 from bayesmodels.design.space import ModelPrior, inclusion_prior
+from bayesmodels.errors import Argument, InputError, NotApplicable
 from bayesmodels.models.linear.hypotheses import LinearHypothesis, SpaceHypotheses
 from bayesmodels.models.linear.row_models import RowModels
 from bayesmodels.models.linear.scales import Scales, checked_scale
@@ -69,7 +70,7 @@ class Regression(RowTest):
     ----------
     formula : str
         Such as ``"y ~ x1 + x2"``, or ``"y ~ ."`` for all other columns. An interaction is the
-        product of centred predictors. For factors, use `ANOVA` with `covariates`.
+        product of centred predictors. Text is a factor, with the prior that `ANOVA` gives it.
     data : table
     scale : float, default √2/4
         Of the prior on the standardised slopes.
@@ -120,14 +121,30 @@ class Regression(RowTest):
         return TableTest("Bayesian regression", table, scales={"fixed": scale}, as_pair=True)
 
     @cached_property
-    def models(self) -> SubsetModels:
-        formula = parse(self.formula)
-        sample = LinearSample.from_table(formula, DataTable.of(self.data), Roles(formula.variables))
-        hypotheses = SpaceHypotheses.declare(formula, self.keep, limits.REGRESSION_MODELS, None)
-        scales = Scales.resolve({"covariates": self.scale}, formula, formula.variables)
-        return SubsetModels(sample, hypotheses, inclusion_prior(self.model_prior), scales)
+    def models(self) -> RowModels:
+        formula, table = parse(self.formula), DataTable.of(self.data)
+        numeric = [name for name in formula.variables if not table.is_text(name)]
+        sample = LinearSample.from_table(formula, table, Roles(numeric))
+        has_factors = len(numeric) < len(formula.variables)
+        most = limits.ANOVA_MODELS if has_factors else limits.REGRESSION_MODELS
+        hypotheses = SpaceHypotheses.declare(formula, self.keep, most, None)
+        if not numeric and self.scale != DEFAULT_SCALE:
+            raise InputError(Argument("scale"), " is that of slopes, but no predictor is numeric.")
+        scales = Scales.resolve({"covariates": self.scale} if numeric else {}, formula, numeric)
+        kind = RowModels if has_factors else SubsetModels
+        return kind(sample, hypotheses, inclusion_prior(self.model_prior), scales)
 
     def with_scales(self, scales: dict[str | Term, float]) -> Self:
+        own = self.models.scales.values
+        changed = (
+            key
+            for key, scale in scales.items()
+            if key != "covariates" and scale != own.get(cast(Term, key))
+        )
+        if "covariates" not in scales or any(changed):
+            raise NotApplicable(
+                "A regression varies only its slopes' scale. For a factor's, use an ANOVA with covariates."
+            )
         return replace(self, scale=scales["covariates"])
 
     def classical(self) -> Mapping[str, Classical]:

@@ -221,6 +221,6 @@ def test_documented_commands_use_real_options(cli):
 def test_na_is_not_silently_a_failure(cli):
     Path("trials.csv").write_text("answer\n" + "right\n" * 6 + "NA\n" * 4)
     line = "binomial trials.csv --y answer --success right"
-    assert "only failure" in cli.refusal(line)
+    assert "'NA' in row 8" in cli.refusal(line)
     assert cli.log_bf(f"{line} --missing NA") == cli.log_bf("binomial 6 6")
     assert cli.log_bf(f"{line} --as-written answer") == cli.log_bf("binomial 6 10")

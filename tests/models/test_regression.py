@@ -59,7 +59,7 @@ def test_averaged_coefficients_are_shrunken_least_squares():
         (lambda d: d.assign(x2=d.x0 - 2 * d.x1), r"x2 is confounded \(collinear\) with x0, x1"),
         (lambda d: d.assign(y=d.x0 + d.x1), "perfect fit"),
         (lambda d: d.assign(x1=3), "no variation in 'x1'"),
-        (lambda d: d.assign(x1="low"), "must hold numbers"),
+        (lambda d: d.assign(x1=["low", *d.x1[1:]]), "must hold numbers"),
         (lambda d: d[:4], "no error degrees of freedom"),
     ],
 )

@@ -101,11 +101,10 @@ def _groupings(args: Args) -> list[str]:
 
 
 def _read(args: Args, numbers: Sequence[str], factors: Sequence[str]) -> pd.DataFrame:
-    data, request = files.read(args, numbers, [*factors, *_groupings(args)]), files.request_of(args)
+    data = files.read(args, [*numbers, *factors, *_groupings(args)])
     for name in factors:
-        # A categorical vouches that numbers are levels, and would let a continuous column pass.
-        if not request.trusts(name) and not isinstance(data[name].cat.categories[0], str):
-            data[name] = data[name].astype(object).infer_objects()
+        if files.is_as_written(args, name):  # A categorical vouches that numbers are levels.
+            data[name] = data[name].astype("category")
     return data
 
 

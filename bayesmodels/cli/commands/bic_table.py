@@ -8,7 +8,7 @@ from bayesmodels.bic.anova_table import term_table
 from bayesmodels.cli import files, terminal
 from bayesmodels.cli.command import present, prior_probs
 from bayesmodels.cli.parser import Args, refuse
-from bayesmodels.data.reading.anova_table import read_anova_table
+from bayesmodels.data.reading.read import checked_request
 from bayesmodels.errors import InputError
 from bayesmodels.models.anova.test import ANOVA
 from bayesmodels.reporting.follow_ups import joined
@@ -22,7 +22,9 @@ _TITLE = "BIC from an ANOVA table"
 
 def present_table(args: Args) -> None:
     """Read the command's table, and print what follows from it."""
-    anova = read_anova_table(files.request_of(args))
+    from bayesmodels.data.reading.anova_table import read_anova_table
+
+    anova = read_anova_table(args.file, checked_request(**files.reading_options(args)))
     anova = replace(anova, said_to_be_between=bool(args.n or args.balanced))
     if args.n not in (None, [anova.n]):
         raise InputError(f"--n does not fit this table, whose degrees of freedom give {anova.n:,}.")

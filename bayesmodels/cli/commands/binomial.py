@@ -9,7 +9,6 @@ from bayesmodels.cli import files
 from bayesmodels.cli.command import add_prior_options, command_for_test, hypothesis_options
 from bayesmodels.cli.parser import Args, given, number
 from bayesmodels.data.factors import as_factor
-from bayesmodels.data.reading.request import folded
 from bayesmodels.errors import InputError
 from bayesmodels.models.binomial.test import BinomialTest
 
@@ -39,7 +38,7 @@ def _declare(args: Args) -> BinomialTest:
 
 
 def _outcomes(args: Args) -> np.ndarray:
-    factor = as_factor(files.read(args, labels=[args.y], binary=args.y)[args.y], args.y)
+    factor = as_factor(files.read(args, [args.y])[args.y], args.y)
     levels = checks.listed(factor.levels)
     if len(factor.codes) == len(factor.levels) == 2:
         raise InputError(
@@ -54,25 +53,11 @@ def _outcomes(args: Args) -> np.ndarray:
                 f"Column {args.y!r} has more than one kind of failure among {levels}. Recode them "
                 "as one, or leave some out with --missing."
             )
-        _refuse_gaps_as_failures(args, failures)
     elif {str(level).casefold() for level in factor.levels} <= {"0", "1", "false", "true"}:
         successes = [i for i, v in enumerate(factor.levels) if str(v).casefold() in ("1", "true")]
     else:
         raise InputError(f"Column {args.y!r} holds {levels}. Name the success with --success.")
     return np.where(factor.codes < 0, np.nan, np.isin(factor.codes, successes))
-
-
-def _refuse_gaps_as_failures(args: Args, failures: list[object]) -> None:
-    """Two groups need both their levels, but trials can all succeed."""
-    from bayesmodels.data.reading.numbers import MISSING_WORDS
-
-    if MISSING_WORDS.intersection(map(folded, failures)) and not files.request_of(args).trusts(
-        args.y
-    ):
-        raise InputError(
-            f"The only failure in column {args.y!r} is {failures[0]!r}. If it marks a missing "
-            "value, give it to --missing; if not, give the column to --as-written."
-        )
 
 
 COMMAND = command_for_test(

@@ -62,15 +62,15 @@ def _declare(args: Args) -> ContingencyTest:
     names = args.rows, args.columns[0]
     levels = dict(zip(names, (args.row_levels, args.column_levels), strict=True))
     args.unweighted |= args.counts is not None  # The counts take the place of any case weights.
-    data = files.read(args, [args.counts], names, levels)
+    data = files.read(args, [args.counts, *names], levels)
     return ContingencyTest.from_data(data, names[0], names[1], **given(args, *_LONG), **options)
 
 
 def _crosstab(args: Args) -> pd.DataFrame:
     refuse(args, _LONG, "when --columns names several columns of counts")
-    data = files.read(args, args.columns, [args.rows])
-    if (gaps := data.isna().any(axis=1)).any():
-        raise InputError(f"Row {gaps.idxmax()} has an empty cell. Write 0 for a count of none.")
+    data = files.read(args, [*args.columns, args.rows])
+    if (gaps := data[args.rows].isna()).any():
+        raise InputError(f"Row {gaps.idxmax()} has an empty cell in {args.rows!r}. Name the row.")
     return data.set_index(args.rows)
 
 

@@ -42,7 +42,7 @@ def _declare(args: Args) -> MultinomialTest:
     if others:
         raise InputError("With a file, --counts names one column.")
     args.unweighted |= column is not None  # The counts take the place of any case weights.
-    data = files.read(args, [column], [args.y])
+    data = files.read(args, [column, args.y])
     return MultinomialTest.from_data(data, args.y, column, levels=args.levels, **options)
 
 

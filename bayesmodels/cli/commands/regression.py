@@ -7,6 +7,7 @@ from bayesmodels.cli.command import command_for_test
 from bayesmodels.cli.commands.linear import add_estimate_options, add_space_options, estimates
 from bayesmodels.cli.parser import Args, given, number, refuse, require
 from bayesmodels.core.hypothesis_test import HypothesisTest
+from bayesmodels.data.reading.request import folded
 from bayesmodels.design.formula import columns_in, has_dot
 from bayesmodels.errors import InputError
 from bayesmodels.models.regression import Regression
@@ -37,7 +38,10 @@ def _declare(args: Args) -> HypothesisTest:
     refuse(args, _PRINTED, "beside a file")
     if args.formula is None:
         raise InputError("Give a formula right after the file, such as 'y ~ x1 + x2'.")
-    data = files.read(args, columns_in(args.formula), others=has_dot(args.formula))
+    data = files.read(args, None if has_dot(args.formula) else columns_in(args.formula))
+    if has_dot(args.formula):
+        spelled = {folded(name): name for name in columns_in(args.formula) if name not in data}
+        data = data.rename(columns=lambda name: spelled.get(folded(name), name))
     return Regression(args.formula, data, **given(args, "scale", *_SPACE))
 
 

@@ -80,8 +80,7 @@ def _from_long(args: Args, options: dict[str, Any]) -> TTest:
     if args.paired or args.independent or args.levels:
         needs = ("group", "subject") if args.paired else ("group",)
         require(args, needs, "A paired test" if args.paired else "A comparison of groups")
-    labels, levels = [args.group, args.subject], {args.group: args.levels}
-    data = files.read(args, [args.y], labels, levels, binary=args.group)
+    data = files.read(args, [args.y, args.group, args.subject], {args.group: args.levels})
     roles = given(args, "group", "levels", "subject", "paired")
     roles |= {"paired": False} if args.independent else {}
     return TTest.from_data(data, args.y, **roles, **options)

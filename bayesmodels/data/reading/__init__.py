@@ -1,1 +1,1 @@
-"""Reading tables from CSV, TSV, Excel and SPSS files, without guessing at what is in doubt."""
+"""Reading data files for Python and the command line, without guessing at what is in doubt."""

@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
-import csv
 import re
 from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
+import pandas as pd
 
 from bayesmodels.data.printed_anova import PrintedAnova, Source
-from bayesmodels.data.reading import spss
-from bayesmodels.data.reading.numbers import NumberColumn, is_only_read_with
-from bayesmodels.data.reading.request import CellColumn, Request, folded, text_of
-from bayesmodels.data.reading.sources import Layout, grids_of, read_bytes
+from bayesmodels.data.reading import delimited
+from bayesmodels.data.reading.body import checked_format
+from bayesmodels.data.reading.cells import CellColumn, CellTable, cells_of
+from bayesmodels.data.reading.header import Grid
+from bayesmodels.data.reading.numbers import marks_in, readings_of, settled
+from bayesmodels.data.reading.request import Request, folded, text_of
+from bayesmodels.data.reading.sources import read_bytes
+from bayesmodels.data.reading.workbook import sheet_grids
 from bayesmodels.errors import InputError
 
 _MOST_ROWS = 50_000
@@ -25,7 +29,7 @@ _CORRECTED = ("greenhouse-geisser", "huynh-feldt", "lower-bound")
 
 @dataclass(frozen=True)
 class _Found:
-    grid: Layout
+    grid: Grid
     rows: list[list[str]]
     start: int
     ss: int
@@ -37,14 +41,19 @@ class _Found:
         return "; ".join(dict.fromkeys(" ".join(filter(None, row)) for row in above if any(row)))
 
 
-def read_anova_table(request: Request) -> PrintedAnova:
+def read_anova_table(path: str, request: Request) -> PrintedAnova:
     """The file's one ANOVA table, or the one at the request's header row."""
-    content = read_bytes(request.path)
-    grids = [] if content.startswith(spss.SIGNATURES) else grids_of(content, request)
-    found = [table for grid in grids for table in _tables_in(grid, request)]
+    content, grids = read_bytes(path), []
+    if (kind := checked_format(content, path, request)) == "workbook":
+        grids = sheet_grids(content, request.sheet)
+    elif kind == "text":
+        grids = delimited.text_grids(delimited.as_utf8(content, request), request)
+    with delimited.long_cells():
+        usable = (grid for grid in grids if grid.separator != " " or request.separator)
+        found = [table for grid in usable for table in _tables_in(grid, request)]
     if not found:
         raise InputError(
-            f"{request.path!r} has no ANOVA table: no row names both a 'Sum of Squares' and a 'df' "
+            f"{path!r} has no ANOVA table: no row names both a 'Sum of Squares' and a 'df' "
             "column. For raw data, use bayesmodels anova."
         )
     if len(found) > 1:
@@ -59,11 +68,8 @@ def read_anova_table(request: Request) -> PrintedAnova:
     return PrintedAnova(_sources(table, request), (stated[1] or "").upper(), table.caption)
 
 
-def _tables_in(grid: Layout, request: Request) -> list[_Found]:
-    try:
-        rows = [list(map(text_of, row)) for row in islice(grid.rows(), _MOST_ROWS)]
-    except csv.Error:
-        return []
+def _tables_in(grid: Grid, request: Request) -> list[_Found]:
+    rows = [list(map(text_of, row)) for row in islice(grid.rows(), _MOST_ROWS)]
     found = []
     for number, row in enumerate(rows, 1):
         keys = list(map(folded, row))
@@ -116,15 +122,16 @@ def _sources(table: _Found, request: Request) -> tuple[Source, ...]:
     body = _body(table, request)
     names = _names(table, body)
     cells = [cell for row in body.values() for cell in row]
-    marks = {mark for mark in ".," if any(is_only_read_with(mark, cell) for cell in cells)}
+    marks = marks_in(cells)
     columns = {}
     for key, position in (("df", table.df), ("ss", table.ss)):
         texts = [_FOOTNOTE.sub("", body[number][position]) for number in names]
         title = table.rows[table.start - 1][position]
-        column = CellColumn(title, np.array(texts, dtype=object), np.array(list(names)))
+        column = CellColumn(title, cells_of(pd.Series(texts)), pd.Index(list(names)))
         # Where every value has the mark, its two readings differ by a factor that cancels.
-        common = {mark for mark in ".," if all(mark in text for text in texts)}
-        columns[key] = NumberColumn(column, request).values(marks or common, table.grid.separator)
+        common = frozenset(mark for mark in ".," if all(mark in text for text in texts))
+        whole = CellTable([column], table.grid.separator, marks or common)
+        columns[key] = settled(column, texts, readings_of(texts, request), whole)
         if (invalid := ~(columns[key] >= 0) | np.isinf(columns[key])).any():
             cited = column.cite(int(invalid.argmax()))
             raise InputError(f"{title!r} must be a number of 0 or more, but has {cited}.")

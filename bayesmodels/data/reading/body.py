@@ -1,158 +1,122 @@
-"""The rows below a header, as columns of raw cells."""
+"""One file's table, without what only surrounds it: titles, blank rows and footnotes."""
 
 from __future__ import annotations
 
-import csv
 import re
-from collections import deque
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import islice, zip_longest
-from operator import itemgetter
+from collections.abc import Sequence
+from itertools import islice
 
 import numpy as np
+import pandas as pd
 
-from bayesmodels import checks, limits
-from bayesmodels.data.reading.header import Header
-from bayesmodels.data.reading.request import CellColumn, Request, text_of
-from bayesmodels.data.reading.sources import Row
-from bayesmodels.errors import InputError
+from bayesmodels import checks
+from bayesmodels.data.reading import delimited
+from bayesmodels.data.reading.cells import CellColumn, CellTable, cells_of
+from bayesmodels.data.reading.header import Header, find_header
+from bayesmodels.data.reading.numbers import marks_in
+from bayesmodels.data.reading.request import Request, text_of
+from bayesmodels.data.reading.sources import format_of, read_bytes
+from bayesmodels.data.reading.statistical import typed_columns
+from bayesmodels.data.reading.workbook import sheet_grids
+from bayesmodels.errors import Argument, InputError
 
-# Few enough rows that the garbage collector seldom has to look at them.
-_CHUNK_ROWS = 256
-_TAIL_ROWS = 20
+_MOST_FOOTNOTES = 20
 # Programs that trim empty cells from the ends of rows do so often; a lost separator is rare.
 _RARE = 0.1
+_OPTIONS = {
+    "sheet": ("workbook",),
+    "separator": ("text",),
+    "header_row": ("text", "workbook"),
+    "encoding": ("text", "sav", "dta", "sas7bdat", "xport"),
+}
 
 
-@dataclass(frozen=True)
-class Body:
-    """Columns by position, and the table's last rows in full, by their numbers."""
+def checked_format(content: bytes, path: str, request: Request) -> str:
+    """The file's format, for which every option that was given must have a use."""
+    kind = format_of(content, path)
+    for option, kinds in _OPTIONS.items():
+        if getattr(request, option) is not None and kind not in kinds:
+            raise InputError(Argument(option), f" has no use for {path!r}, a {kind} file.")
+    return kind
 
-    columns: dict[int, CellColumn]
-    tail: dict[int, Row]
+
+def read_cells(path: str, wanted: Sequence[str], request: Request) -> CellTable:
+    """The wanted names serve to find the header. All the columns are returned."""
+    content = read_bytes(path)
+    kind = checked_format(content, path, request)
+    if kind not in ("text", "workbook"):
+        columns = typed_columns(content, kind, request)
+        if not columns or not (kept := _not_skipped(columns[0].rows, request)).any():
+            raise InputError("The file has no cases.")
+        return CellTable(_selected(columns, kept))
+    if kind == "workbook":
+        header = find_header(sheet_grids(content, request.sheet), wanted, request)
+        return _trimmed(_sheet_columns(header), header, request, None)
+    text = delimited.as_utf8(content, request)
+    with delimited.long_cells():
+        header = find_header(delimited.text_grids(text, request), wanted, request)
+        return _trimmed(delimited.text_columns(text, header, request), header, request, text)
 
 
-def read_body(header: Header, positions: Sequence[int], request: Request) -> Body:
-    """Some columns, without blank rows, skipped rows, repeats of the header and footnotes."""
-    width = len(header.names)
-    cells: dict[int, list[object]] = {position: [] for position in positions}
-    short: list[int] = []
-    left_out: list[int] = []
-    tail: deque[tuple[int, Row]] = deque(maxlen=_TAIL_ROWS)
-    end = header.row + 1
-    for start, chunk in _chunks(header, request):
-        end = start + len(chunk)
-        limits.within(end, limits.ROWS, "rows")
-        if _is_regular(chunk, header):
-            tail.extend(enumerate(chunk[-_TAIL_ROWS:], max(start, end - _TAIL_ROWS)))
-        else:
-            for number, row in enumerate(chunk, start):
-                if _is_filler(row, header):
-                    left_out.append(number)
-                else:
-                    tail.append((number, row))
-                    if len(row) < width:
-                        short.append(number)
-                    elif any(map(text_of, row[width:])):
-                        raise _misshapen(header, number, "more")
-                row.extend([""] * (width - len(row)))
-        for position, column in cells.items():
-            column.extend(map(itemgetter(position), chunk))
-    last_rows = dict(tail)
-    footnotes = _remove_footnotes(last_rows, header, request)
-    rows = np.arange(header.row + 1, end)
-    kept = ~np.isin(rows, left_out + footnotes)
+def _sheet_columns(header: Header) -> list[CellColumn]:
+    body = list(islice(header.grid.rows(), header.row, None))
+    frame = pd.DataFrame(body, columns=range(len(header.names)), dtype=object)
+    rows = pd.RangeIndex(header.row + 1, header.row + 1 + len(body))
+    return [CellColumn(name, cells_of(frame[at]), rows) for at, name in enumerate(header.names)]
+
+
+def _not_skipped(rows: pd.Index, request: Request) -> np.ndarray:
+    kept = np.ones(len(rows), dtype=bool)
+    for skipped in request.skip_rows:
+        kept &= (rows < skipped.start) | (rows >= skipped.stop)
+    return kept
+
+
+def _selected(columns: list[CellColumn], kept: np.ndarray) -> list[CellColumn]:
+    return columns if kept.all() else [column.select(kept) for column in columns]
+
+
+def _trimmed(
+    columns: list[CellColumn], header: Header, request: Request, text: bytes | None
+) -> CellTable:
+    rows, filled = columns[0].rows, np.array([pd.notna(column.cells) for column in columns])
+    kept = filled.any(axis=0)
+    if not kept.all() and any(isinstance(column.cells, np.ndarray) for column in columns):
+        kept = delimited.row_widths(header, rows) > 0  # pandas has emptied cells such as NA.
+    kept &= _not_skipped(rows, request) & ~_repeats_header(columns)
+    footnotes = _footnotes(columns[0], filled, kept)
+    kept[list(footnotes)] = False
     if not kept.any():
         raise InputError(f"There are no data below the column names in row {header.row}.")
-    short = sorted(set(short).difference(footnotes))
-    if 0 < len(short) < _RARE * kept.sum():
-        raise _misshapen(header, short[0], "fewer")
-    rows = rows[kept]
-    columns = {
-        position: CellColumn(header.names[position], np.fromiter(column, object)[kept], rows)
-        for position, column in cells.items()
-    }
-    return Body(columns, last_rows)
+    may_be_short = kept & ~filled[-1]
+    if text and may_be_short.any() and not delimited.is_rectangular(text, header, len(rows)):
+        short = rows[may_be_short][delimited.row_widths(header, rows[may_be_short]) < len(columns)]
+        if 0 < len(short) < _RARE * kept.sum():
+            raise delimited.misshapen(header, short[0], "fewer")
+    marks = marks_in(cell for row in header.below for cell in row) if text else frozenset()
+    separator = header.grid.separator
+    return CellTable(_selected(columns, kept), separator, marks, list(footnotes.values()))
 
 
-def _chunks(header: Header, request: Request) -> Iterator[tuple[int, list[Row]]]:
-    """Rows a few at a time, with the first one's number. Skipped rows come out empty."""
-    rows, start, extra_lines = header.grid.rows(), header.row + 1, 0
-    deque(islice(rows, header.row), maxlen=0)
-    while True:
-        chunk: list[Row] = []
-        try:
-            chunk.extend(islice(rows, _CHUNK_ROWS))
-        except csv.Error as error:
-            raise _open_quote(start + len(chunk)) from error
-        if not chunk:
-            return
-        end = start + len(chunk)
-        if (extra := getattr(rows, "line_num", end - 1) - (end - 1)) > extra_lines:
-            extra_lines = extra
-            _refuse_swallowed_rows(chunk, start, header)
-        for skipped in request.skip_rows:
-            for number in range(max(skipped.start, start), min(skipped.stop, end)):
-                chunk[number - start] = []
-        yield start, chunk
-        start = end
+def _repeats_header(columns: list[CellColumn]) -> np.ndarray:
+    """As where files were joined."""
+    named = [column for column in columns if column.name]
+    if not any(column.name in column.distinct for column in named):
+        return np.zeros(len(columns[0].rows), dtype=bool)
+    return np.array([column.holds([column.name]) for column in named]).all(axis=0)
 
 
-def _is_regular(chunk: list[Row], header: Header) -> bool:
-    """A quick proof that no row is blank, ragged or the header again."""
-    if set(map(len, chunk)) != {len(header.names)}:
-        return False
-    position = next(index for index, name in enumerate(header.names) if name)
-    firsts = set(map(str.strip, map(str, map(itemgetter(position), chunk))))
-    name = header.names[position]
-    return firsts.isdisjoint(("", "\x1a", name, f"\ufeff{name}"))
-
-
-def _is_filler(row: Row, header: Header) -> bool:
-    """Blank, or the header again, as where files were joined."""
-    return not any(map(text_of, row)) or all(
-        text_of(cell) == name for cell, name in zip_longest(row, header.names, fillvalue="")
-    )
-
-
-def _misshapen(header: Header, number: int, comparison: str) -> InputError:
-    fix = "Keep a separator for each empty cell"
-    if comparison == "more":
-        fix = f"Name every column, put quotes around any value with {header.grid.separator!r} in it"
-    return InputError(
-        f"Row {number} has {comparison} cells than the {len(header.names)} names in row "
-        f"{header.row}, so its values may be in the wrong columns. {fix}, or leave the row out "
-        f"with --skip-rows {number}."
-    )
-
-
-def _open_quote(number: int) -> InputError:
-    return InputError(
-        f'A quotation mark (") in row {number} is not closed, and swallows the rows below it. '
-        "Close it or remove it."
-    )
-
-
-def _refuse_swallowed_rows(chunk: list[Row], start: int, header: Header) -> None:
-    """A quoted cell may have several lines, but not lines that are themselves rows of data."""
-    for number, row in enumerate(chunk, start):
-        for line in (line for cell in row for line in cell.splitlines()[1:]):
-            has_every_cell = line.count(header.grid.separator) == len(header.names) - 1
-            if has_every_cell and re.search(r"\d", line):
-                raise _open_quote(number)
-
-
-def _remove_footnotes(tail: dict[int, Row], header: Header, request: Request) -> list[int]:
-    """Take lines of prose off the end of the table, and return their row numbers."""
-    footnotes = []
-    for number, row in reversed(list(tail.items())):
-        text = ",".join(filter(None, map(text_of, row)))
-        alone = header.filled > 1 and not any(map(text_of, row[1:]))
-        is_prose = len(re.findall(r"[^\W\d]{2,}", text)) > 1 and " " in text
-        if not (text.startswith(("# ", "```")) or (alone and is_prose)):
+def _footnotes(first: CellColumn, filled: np.ndarray, kept: np.ndarray) -> dict[int, str]:
+    """Lines of prose below the table, with nothing beside them, by position."""
+    found = {}
+    positions = np.flatnonzero(kept) if first.distinct else np.array([], dtype=int)
+    for count, position in enumerate(positions[::-1][:_MOST_FOOTNOTES].tolist(), 1):
+        text = text_of(first.cells[position])
+        is_prose = " " in text and len(re.findall(r"[^\W\d]{2,}", text)) > 1
+        is_alone = is_prose and not filled[1:, position].any() and first.holds([text]).sum() == 1
+        # Only beside a column that the cases fill does an empty cell show that a row is no case.
+        is_alone = is_alone and (filled[1:, positions[:-count]].sum(1) > len(positions) / 2).any()
+        if not (is_alone or text.startswith(("# ", "```"))):
             break
-        request.note(f"Row {number} is taken for a footnote: {checks.shown(text)}.")
-        footnotes.append(number)
-        del tail[number]
-    return footnotes
+        found[position] = f"Row {first.rows[position]} is a footnote: {checks.shown(text)}."
+    return found

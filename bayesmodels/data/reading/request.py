@@ -1,80 +1,45 @@
-"""What the user says about a file, and the raw column that reading it gives."""
+"""What the user says about a file, and how a message asks for more."""
 
 from __future__ import annotations
 
 import re
+import shlex
 import unicodedata
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any
 
-import numpy as np
-
-from bayesmodels import checks
+from bayesmodels.errors import Argument
 
 _INVISIBLE = re.compile("[\x00\x1a\xad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]")
 
 
 @dataclass(frozen=True)
 class Request:
-    """A file with the options that settle how it is read.
+    """The checked options of `read`. In `missing`, the key None stands for any column."""
 
-    Attributes
-    ----------
-    path : str
-        A local file, or "-" for standard input.
-    skip_rows : sequence of range
-        Numbered as a spreadsheet shows them.
-    missing : sequence of str
-        Further spellings of a missing value.
-    as_written : sequence of str
-        Columns whose doubtful values are meant as they stand.
-    negative_brackets : bool
-        Whether (1.5) is -1.5.
-    unweighted : bool
-        Whether an SPSS file's case weights may be ignored.
-    note : callable
-        Told of every reading that the user may want to overrule.
-    """
-
-    path: str
+    columns: Sequence[str] | None = None
+    missing: Mapping[str | None, Sequence[str]] = field(default_factory=dict)
+    as_written: Sequence[str] = ()
+    skip_rows: Sequence[range] = ()
+    header_row: int | None = None
     sheet: str | None = None
     separator: str | None = None
     decimal: str | None = None
     encoding: str | None = None
-    header_row: int | None = None
-    skip_rows: Sequence[range] = ()
-    missing: Sequence[str] = ()
-    as_written: Sequence[str] = ()
     negative_brackets: bool = False
     unweighted: bool = False
-    note: Callable[[str], None] = lambda message: None
 
     def trusts(self, column: str) -> bool:
         """Whether a column is to be taken as written."""
         return folded(column) in map(folded, self.as_written)
 
+    def skips(self, row: int) -> bool:
+        return any(row in rows for rows in self.skip_rows)
 
-@dataclass(frozen=True, eq=False)
-class CellColumn:
-    """Cells as the file holds them (text, or a spreadsheet's numbers), with their row numbers."""
-
-    name: str
-    cells: np.ndarray
-    rows: np.ndarray
-    value_labels: Mapping[Any, str] = field(default_factory=dict)
-
-    @cached_property
-    def distinct(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each row's place among the different cells (-1 for NaN), and those in order of use."""
-        import pandas as pd
-
-        return pd.factorize(self.cells)
-
-    def cite(self, position: int) -> str:
-        """Such as "'abc' in row 7"."""
-        return f"{checks.shown(text_of(self.cells[position]))} in row {self.rows[position]}"
+    def missing_in(self, column: str) -> list[str]:
+        """What is declared missing in a column, by its name or in any."""
+        keys = (key for key in self.missing if key is None or folded(key) == folded(column))
+        return [value for key in keys for value in self.missing[key]]
 
 
 def text_of(cell: object) -> str:
@@ -90,3 +55,22 @@ def text_of(cell: object) -> str:
 def folded(cell: object) -> str:
     """What is left of a name when case, spacing and character width are ignored."""
     return "".join(unicodedata.normalize("NFKC", text_of(cell)).casefold().split())
+
+
+def declaring(column: str, *values: object) -> Argument:
+    """The argument that declares values missing in a column."""
+    texts = list(map(text_of, values))
+    quoted = ('"{}"'.format(t.replace('"', '""')) if re.search('[,"]', t) else t for t in texts)
+    typed = (t if re.fullmatch(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?", t) else repr(t) for t in texts)
+    python = f"missing={{{column!r}: [{', '.join(typed)}]}}"
+    return Argument("missing", shlex.quote(f"{column}={','.join(quoted)}"), python)
+
+
+def trusting(column: str) -> Argument:
+    """The argument that takes a column as written."""
+    return Argument("as_written", shlex.quote(column), f"as_written=[{column!r}]")
+
+
+def skipping(*rows: int) -> Argument:
+    """The argument that leaves rows out."""
+    return Argument("skip_rows", " ".join(map(str, rows)), f"skip_rows={list(map(int, rows))}")

@@ -1,144 +1,93 @@
-"""From a file's bytes to rows of cells."""
+"""From paths to bytes, and the format that those are in."""
 
 from __future__ import annotations
 
-import csv
-import io
-import math
+import glob
 import os
+import re
 import sys
-import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable
 from contextlib import nullcontext
-from dataclasses import dataclass
-from functools import cached_property, partial
-from itertools import islice
-from typing import Any
 
 from bayesmodels import checks, limits
-from bayesmodels.data.reading.request import Request, folded
 from bayesmodels.errors import InputError
 
-type Row = list[Any]
+# By how a file begins, since extensions often lie.
+_READ = {
+    "workbook": rb"PK\x03\x04|\xd0\xcf\x11\xe0",
+    "sav": rb"\$FL[23]",
+    "por": rb".{0,200}SPSS PORT FILE",
+    "dta": rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01",
+    "sas7bdat": rb"\x00{12}\xc2\xea\x81\x60",
+    "xport": rb"HEADER RECORD\*{7}LIB",
+    "parquet": rb"PAR1[\x00-\x08\x15]",
+}
+_FROM_R = "an R data file", "In R, save the table with write.csv()"
+_NOT_READ = {
+    rb"RD[XAB]\d\n|[XB]\n\x00|A\n[23]\n\d{6}\n": _FROM_R,
+    rb"\x1f\x8b|BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf": ("compressed", "Unpack it"),
+    rb"ARROW1|FEA1": ("a Feather file", "Save it as Parquet"),
+    rb"MATLAB \d": ("a MATLAB file", "In MATLAB, save the table as CSV with writetable()"),
+    rb"\x89HDF|CDF[\x01\x02]": ("an HDF5 or NetCDF file", "Export the table as CSV"),
+    rb"\x93NUMPY|\x80[\x02-\x05]": ("a NumPy or pickle file", "Load it, and save it as CSV"),
+    rb"SQLite format": ("an SQLite database", "Export the table as CSV"),
+    rb"%PDF|\x89PNG|\xff\xd8\xff": ("a PDF or an image", "Copy the table into a spreadsheet"),
+    rb'\s*(\[\s*)?\{\s*"': ("JSON", "Export it as CSV, as jsPsych's csv() or pandas does"),
+    rb"(?i:\s*<(\?xml|!doctype|html|table))": ("HTML or XML", "Open it, and save it as .xlsx"),
+}
+# These are archives, which only the extension tells from others.
+_BY_EXTENSION = {
+    **dict.fromkeys((".rds", ".rda", ".rdata"), _FROM_R),
+    ".jasp": ("a JASP file", "In JASP, choose Export Data"),
+    ".omv": ("a jamovi file", "In jamovi, export it as CSV"),
+    ".numbers": ("a Numbers file", "In Numbers, export it as CSV"),
+}
 
-HEAD_ROWS = 200
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
-_ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
-
-@dataclass(frozen=True)
-class Layout:
-    """One way to see a file as rows: a sheet of a workbook, or text split at one separator."""
-
-    rows: Callable[[], Iterator[Row]]
-    sheet: str = ""
-    separator: str = ""
-
-    @cached_property
-    def head(self) -> list[Row]:
-        """The rows among which the header is sought."""
-        head: list[Row] = []
-        try:
-            head.extend(islice(self.rows(), HEAD_ROWS))
-        except csv.Error:
-            return head  # Reading the body reports it, if this separator is the right one.
-        return head
+def paths_of(given: object) -> tuple[list[str], bool]:
+    """The files that some paths or patterns name, and whether one plain path was all."""
+    is_list = isinstance(given, Iterable) and not isinstance(given, str | bytes)
+    patterns = list(given) if isinstance(given, Iterable) and is_list else [given]
+    if not patterns or not all(isinstance(each, str | os.PathLike) for each in patterns):
+        raise InputError(f"path must name one or more files, not {checks.shown(given)}.")
+    paths = []
+    for pattern in map(os.fspath, patterns):
+        if "://" in pattern and not os.path.exists(pattern):
+            raise InputError(f"Only local files are read. Download {checks.shown(pattern)} first.")
+        if os.path.exists(pattern) or not re.search(r"[*?\[]", pattern):
+            paths.append(pattern)
+        elif found := sorted(filter(os.path.isfile, glob.glob(pattern, recursive=True))):
+            paths += found
+        else:
+            raise InputError(f"No file matches {pattern!r}.")
+    if len(set(map(os.path.realpath, paths))) < len(paths):
+        raise InputError(f"A file is named twice among {checks.listed(paths)}.")
+    return paths, not is_list and paths == [os.fspath(patterns[0])]
 
 
 def read_bytes(path: str) -> bytes:
     """The content of a local file, or of standard input for "-"."""
-    if "://" in path and not os.path.exists(path):
-        raise InputError(f"Only local files are read. Download {checks.shown(path)} first.")
     if path == "-" and (sys.stdin is None or sys.stdin.isatty()):
         raise InputError("'-' reads a table from standard input, but nothing is piped in.")
-    content = io.BytesIO()
+    blocks, size = [], 0
     try:
-        if path != "-":
-            limits.within(os.stat(path).st_size, limits.FILE_BYTES, "bytes in the file")
+        stated = 0 if path == "-" else os.stat(path).st_size
+        limits.within(stated, limits.FILE_BYTES, "bytes in the file")
         with nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as stream:
-            while block := stream.read(2**22):
-                content.write(block)
-                limits.within(content.tell(), limits.FILE_BYTES, "bytes of input")
+            while block := stream.read(max(stated, 2**22)):
+                blocks.append(block)
+                limits.within(size := size + len(block), limits.FILE_BYTES, "bytes of input")
     except OSError as error:
         raise InputError(f"Cannot read {path!r}: {error.strerror}.") from error
-    if not content.tell():
+    if not size:
         raise InputError(f"{'Standard input' if path == '-' else repr(path)} is empty.")
-    return content.getvalue()
+    return b"".join(blocks)
 
 
-def grids_of(content: bytes, request: Request) -> list[Layout]:
-    """Every reading that the options leave open. Content decides, as extensions often lie."""
-    if content.startswith((_ZIP, _OLD_EXCEL)):
-        return _sheets(content, request.sheet)
-    if request.sheet is not None:
-        raise InputError(f"--sheet is for workbooks, but {request.path!r} is not one.")
-    text = _decoded(content, request).encode()
-    return [
-        Layout(partial(_split, text, separator), separator=separator)
-        for separator in request.separator or "\t;,"
-    ]
-
-
-def _decoded(content: bytes, request: Request) -> str:
-    from charset_normalizer import from_bytes
-
-    # A table of numbers is not prose, and judging it as prose garbles even valid UTF-8. With a
-    # sample of one character, all that counts is which encoding fits the bytes.
-    match = from_bytes(
-        content,
-        steps=1,
-        chunk_size=1,
-        threshold=math.inf,
-        cp_isolation=[request.encoding] if request.encoding else _ENCODINGS,
-        preemptive_behaviour=False,
-    ).best()
-    if match is None:
-        raise InputError(
-            f"{request.path!r} is not an Excel or SPSS .sav file, nor text in "
-            f"{request.encoding or 'Unicode or cp1252'}. Save it as UTF-8, or name its encoding "
-            "with --encoding."
-        )
-    return str(match).removeprefix("\ufeff").replace("\x00", "")
-
-
-def _split(text: bytes, separator: str) -> Iterator[Row]:
-    lines = io.TextIOWrapper(io.BytesIO(text), "utf-8", newline="")
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
-
-
-def _sheets(content: bytes, wanted: str | None) -> list[Layout]:
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    has_merges = b"opendocument" not in content[:100]
-    try:
-        if content.startswith(_ZIP):
-            unpacked = sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(content)).filelist)
-            limits.within(unpacked, limits.FILE_BYTES, "bytes in the unpacked workbook")
-        workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        names = workbook.sheet_names
-        chosen = names if wanted is None else [_sheet_name(names, wanted)]
-        load = partial(workbook.get_sheet_by_name, load_merged_cells=has_merges)
-        return [Layout(partial(_cells, load(name), has_merges), name) for name in chosen]
-    except (CalamineError, zipfile.BadZipFile) as error:
-        raise InputError(
-            f"The file cannot be read as a workbook ({error}). If it is an archive, unpack it; "
-            "if it has a password, save a copy without one."
-        ) from error
-
-
-def _sheet_name(names: list[str], wanted: str) -> str:
-    numbered = {str(number): name for number, name in enumerate(names, 1)}
-    known = numbered | {folded(name): name for name in names} | {name: name for name in names}
-    if name := known.get(wanted) or known.get(folded(wanted)):
-        return name
-    raise checks.unknown("sheet", wanted, names)
-
-
-def _cells(sheet: Any, has_merges: bool) -> Iterator[Row]:
-    """A label merged down several rows belongs to each of them."""
-    rows = sheet.to_python(skip_empty_area=False)
-    for (top, left), (bottom, _) in (has_merges and sheet.merged_cell_ranges) or ():
-        for row in rows[top + 1 : bottom + 1]:
-            if left < len(row):
-                row[left] = rows[top][left]
-    return iter(rows)
+def format_of(content: bytes, path: str) -> str:
+    """A key of `_READ`, or "text". A format that is known but not read is refused by name."""
+    start = content[:1000]
+    known = (about for begins, about in _NOT_READ.items() if re.match(begins, start))
+    if about := _BY_EXTENSION.get(os.path.splitext(path)[1].lower()) or next(known, None):
+        raise InputError(f"{path!r} is {about[0]}, which is not read. {about[1]}.")
+    return next((key for key, begins in _READ.items() if re.match(begins, start, re.S)), "text")

@@ -3,6 +3,7 @@ import io
 import math
 import re
 import sys
+import zipfile
 
 import numpy as np
 import openpyxl
@@ -12,9 +13,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import bayesmodels as bm
 from bayesmodels import InputError, limits
-from bayesmodels.data.reading.request import Request
-from bayesmodels.data.reading.table import read_table
+from bayesmodels.data.factors import as_factor
 
 CLEAN = "y,g\n1.5,a\n-2.25,a\n3,a\n1234.5,b\n0.5,b\n7,b\n"
 VALUES, GROUPS = [1.5, -2.25, 3, 1234.5, 0.5, 7], list("aaabbb")
@@ -24,9 +25,12 @@ VALUES, GROUPS = [1.5, -2.25, 3, 1234.5, 0.5, 7], list("aaabbb")
 def read(tmp_path_factory):
     path = tmp_path_factory.mktemp("reading") / "data"
 
-    def read(content, numbers=("y",), labels=("g",), levels=None, binary=None, **options):
+    def read(content, numbers=("y",), labels=("g",), **options):
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_table(Request(str(path), **options), numbers, labels, levels, binary)
+        found = bm.read(path, columns=[*numbers, *labels], **options)
+        for name in labels:
+            as_factor(found[name], name)
+        return found
 
     return read
 
@@ -112,30 +116,30 @@ def test_a_lone_column_is_not_split(read):
 
 
 DOUBTS = [
-    (CLEAN.replace("3,a", "3x,a"), "'3x' in row 4.*--skip-rows 4"),
+    (CLEAN.replace("3,a", "3x,a"), "'3x' in row 4.*skip_rows=.4"),
     (CLEAN.replace("3,a", "1_0,a"), "'1_0' in row 4"),
     (CLEAN.replace("3,a", "10²,a"), "'10²' in row 4"),
     (CLEAN.replace("3,a", "3%,a"), "'3%' in row 4"),
-    (CLEAN.replace("-2.25", "(2.25)"), r"'\(2.25\)' in row 3.*--negative-brackets"),
+    (CLEAN.replace("-2.25", "(2.25)"), r"'\(2.25\)' in row 3.*negative_brackets"),
     (CLEAN.replace("3,a", "inf,a"), "'inf' in row 4"),
     (CLEAN.replace("3,a", '"3,5",a'), "mixes decimal marks.*'1.5' in row 2.*'3,5' in row 4"),
     (CLEAN.replace("3,a", "3,5,a"), "Row 4 has more cells"),
     (groups(*"ab" * 10) + "0.3\n", "Row 22 has fewer cells"),
     (CLEAN.replace("3,a", '3,"a'), r"quotation mark .* row 4 is not closed"),
-    ('y,g\n"1,234",a\n987,b\n', "'1,234' in row 2, which could be 1234 or 1.234.*--decimal"),
+    ('y,g\n"1,234",a\n987,b\n', "'1,234' in row 2, which could be 1234 or 1.234.*decimal="),
     ("y;g\n1.234;a\n2.500;b\n", "could be 1.234 or 1234"),
     ("y\tg\n1.234\ta\n987\tb\n", "could be 1.234 or 1234"),
-    (CLEAN + "12,Total\n", "'Total' in row 8.*--skip-rows 8"),
+    (CLEAN + "12,Total\n", "'Total' in row 8.*skip_rows=.8"),
     ("id,y,g\n1,2,a\n2,5,a\nSubtotal,7,a\n3,4,b\n4,4,b\n", "'Subtotal' in row 4"),
     ("y,g,c\n2,a,\n5,a,\n4,b,\n3.67,b,Mean:\n", "Row 5 has 'Mean:'"),
-    ("y,g\n2,a\n5,a\n4,b\n3,b\n3,b\n17,\n", "'17' in row 7, the sum"),
-    ("y,g\n2,a\n5,a\n4,b\n3,b\n3,b\n3,b\n3.33,\n", "'3.33' in row 8, the mean"),
-    (groups(*"aaabbb") + "-999,b\n", "'-999' in row 8.*--missing -999.*--as-written y"),
-    (groups("01", "1", "2"), "'01' in row 2 and '1' in row 3.*--as-written g"),
+    ("y,g\n2,a\n5,a\n4,b\n3,b\n3,b\n\n17,\n", "'17' in row 8.*the sum"),
+    ("y,g\n2,a\n5,a\n4,b\n3,b\n3,b\n3,b\n3.33,\n", "'3.33' in row 8.*the mean"),
+    (groups(*"aaabbb") + "-999,b\n", "'-999' in row 8.*missing=.*-999.*as_written"),
+    (groups("01", "1", "2"), "'01' in row 2 and '1' in row 3.*as_written"),
     (groups("1.1", "1.10"), "'1.1' in row 2 and '1.10' in row 3"),
     (groups("no drug", "No  drug"), "spell them alike"),
     (groups("a", "a.", "b"), "spell them alike"),
-    (groups(*"aaaabbbbb", "NA", "NA", "NA"), "'NA' in row 11.*--missing=NA.*--as-written g"),
+    (groups(*"aaaabbbbb", "NA", "NA", "NA"), "'NA' in row 11.*missing=.*NA.*as_written"),
     (groups(*"aaaabbbbb", "None"), "'None' in row 11"),
     (groups(*"aabbcc", "NA", "NA"), "'NA' in row 8"),
     ("y,g,y\n1,a,2\n", "Columns 1 and 3 are both named 'y'"),
@@ -143,7 +147,7 @@ DOUBTS = [
     ("y,g\n", "no data below"),
     ("y,g\n,a\n", "'y' has no values"),
     ("", "is empty"),
-    (b"\x89PNG\x81\x8d\xff", "not an Excel or SPSS"),
+    (b"\x89PNG\x81\x8d\xff", "an image"),
     (b"PK\x03\x04broken", "cannot be read as a workbook"),
     (b"\xd0\xcf\x11\xe0broken", "cannot be read as a workbook"),
     (b"$FL2broken", "cannot be read as an SPSS file"),
@@ -168,7 +172,6 @@ def test_options_settle_doubts(read):
     regions = groups(*"aaaabbbbb", "NA", "NA", "NA")
     assert read(regions, missing=["NA"])["g"].isna().sum() == 3
     assert (read(regions, as_written=["g"])["g"] == "NA").sum() == 3
-    assert (read(regions, levels={"g": ["NA", "a"]})["g"] == "NA").sum() == 3
     assert list(read("y|g\n1|a\n", separator="|")["y"]) == [1]
 
 
@@ -176,36 +179,73 @@ def test_another_column_can_show_the_decimal_mark(read):
     assert list(read("y;z\n1,234;0,5\n987;2\n", ["y", "z"], [])["y"]) == [1.234, 987]
 
 
-@pytest.mark.parametrize("word", ["NA", "None", "-", "Total"])
-def test_a_word_as_common_as_the_other_levels_is_one(read, word):
-    assert list(read(groups(*["a", "b", word] * 3))["g"]) == ["a", "b", word] * 3
+@pytest.mark.parametrize("word", ["NA", "None", "-", "Total", "."])
+@pytest.mark.parametrize("size", [1, 3, 9])
+def test_group_sizes_never_decide_what_a_word_means(read, word, size):
+    text = groups(*"aaabbb", *[word] * size)
+    with pytest.raises(InputError, match="in row 8"):
+        read(text)
+    assert (read(text, as_written=["g"])["g"] == word).sum() == size
+    assert read(text, missing={"g": [word]})["g"].isna().sum() == size
 
 
-def test_one_na_among_groups_is_missing_and_is_told(read):
-    notes = []
-    assert read(groups(*"aaabbb", "NA"), note=notes.append)["g"].isna().sum() == 1
-    assert notes == ["Column 'g' has 'NA' in row 8: taken for a missing value."]
+def test_large_files_read_as_small_ones(read):
+    body = "1.5,a\nNA,b\n,\n-2.25,b\nNA,\n3,a\n"
+    small, large = read("y,g\n" + body), read("y,g\n" + body * 40_000)
+    assert len(large) == 40_000 * len(small)
+    pd.testing.assert_frame_equal(large.iloc[:5], small, check_index_type=False)
 
 
-@pytest.mark.parametrize(
-    ("labels", "binary", "missing"),
-    [
-        ([1, 1, 2, 2, 3, 3, "NA", "NA"], None, 2),
-        ([*"aaaaabbbbbb", "n/a", "n/a"], None, 2),
-        ([*"aaaabbbbb", "NA", "NA", "NA"], "g", 3),
-        ([*"aaaaa", *["None"] * 6, "NA", "NA"], "g", 2),
-        ([*"a" * 40, *["NA"] * 10], "g", 0),
-        ([*"+++++---"], None, 0),
-    ],
-)
-def test_clear_readings_of_a_missing_word_among_levels(read, labels, binary, missing):
-    assert read(groups(*labels), binary=binary)["g"].isna().sum() == missing
+@pytest.mark.parametrize("cell", ["x\n1,a,2\n3,b,4", "x" * 200_000], ids=["lines", "long"])
+def test_quoted_cells_in_unused_columns(read, cell):
+    assert list(read(f'y,g,c\n1,a,"{cell}"\n2,b,\n')["y"]) == [1, 2]
+
+
+def test_a_count_may_equal_the_sum_of_the_others(read):
+    assert len(read("y\n" + "\n".join("010010100003"), labels=())) == 12
+
+
+@pytest.mark.parametrize("kind", ["dta", "por", "xport", "parquet"])
+def test_typed_formats(read, tmp_path, kind):
+    frame, path = pd.DataFrame({"Y": VALUES, "G": GROUPS}), tmp_path / "data"
+    getattr(pyreadstat, f"write_{kind}", pd.DataFrame.to_parquet)(frame, path)
+    assert read(path.read_bytes()).to_dict("list") == {"y": VALUES, "g": GROUPS}
+
+
+def test_merged_labels_in_ods(read):
+    def row(label, value):
+        number = f'<table:table-cell office:value-type="float" office:value="{value}"/>'
+        return f"<table:table-row>{label}{number}</table:table-row>"
+
+    text = '<table:table-cell office:value-type="string" {}><text:p>{}</text:p></table:table-cell>'
+    rows = f"<table:table-row>{text.format('', 'g')}{text.format('', 'y')}</table:table-row>"
+    rows += row(text.format('table:number-rows-spanned="2"', "a"), 1)
+    rows += row("<table:covered-table-cell/>", 2)
+    space = ' xmlns:{0}="urn:oasis:names:tc:opendocument:xmlns:{0}:1.0"'
+    spaces = "".join(map(space.format, ("office", "table", "text")))
+    with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest/>")
+        table = f'<table:table table:name="S">{rows}</table:table>'
+        archive.writestr("content.xml", f"<office:body{spaces}>{table}</office:body>")
+    assert read(content.getvalue()).to_dict("list") == {"y": [1, 2], "g": ["a", "a"]}
+
+
+def test_several_files(tmp_path):
+    for name in "ab":
+        (tmp_path / f"{name}.csv").write_text(CLEAN)
+    found = bm.read(tmp_path / "*.csv")
+    assert list(found["file"]) == ["a.csv"] * 6 + ["b.csv"] * 6
+    assert list(found["y"]) == VALUES * 2
+    (tmp_path / "c.csv").write_text(CLEAN.replace("y,g", "y,h"))
+    with pytest.raises(InputError, match=r"'g' is in .* not in .*c\.csv"):
+        bm.read(tmp_path / "*.csv")
 
 
 def test_numeric_levels_are_in_numeric_order(read):
-    assert list(read("y;g\n1;10\n2;0,5\n3;2\n4;2,0\n")["g"].cat.categories) == [0.5, 2, 10]
+    assert list(read("y;g\n1;10\n2;0,5\n3;2\n4;2,0\n")["g"]) == [10, 0.5, 2, 2]
     long_ids = [10**20, 10**20 + 1]
-    assert list(read(groups(*long_ids))["g"]) == long_ids
+    assert list(read(groups(*long_ids))["g"]) == list(map(str, long_ids))
 
 
 def test_excel_with_a_title_merged_labels_and_numbers_as_text(read):
@@ -217,14 +257,22 @@ def test_excel_with_a_title_merged_labels_and_numbers_as_text(read):
 
 def test_two_fitting_sheets_need_a_choice(read):
     content = workbook(Pilot=[["y", "g"], [1, "a"]], Main=[["y", "g"], [2, "b"]])
-    with pytest.raises(InputError, match=r"'Pilot', 'Main'.*--sheet"):
+    with pytest.raises(InputError, match=r"'Pilot', 'Main'.*sheet="):
         read(content)
     assert [read(content, sheet=name)["y"].item() for name in ("main", "1")] == [2, 1]
 
 
 def test_a_number_that_excel_made_a_date_is_refused(read):
-    with pytest.raises(InputError, match=r"2024-05-01.* in row 3"):
-        read(workbook(Data=[["y", "g"], [1, "a"], [pd.Timestamp("2024-05-01"), "a"]]))
+    with pytest.raises(InputError, match=r"2024-05-01.* in row 6"):
+        read(
+            workbook(
+                Data=[
+                    ["y", "g"],
+                    *([n, "a"] for n in (1, 2, 4, 9)),
+                    [pd.Timestamp("2024-05-01"), "a"],
+                ]
+            )
+        )
 
 
 def test_spss_labels_and_missing_codes(read, tmp_path):
@@ -238,19 +286,19 @@ def test_spss_labels_and_missing_codes(read, tmp_path):
     assert list(found["g"].cat.codes) == [1, 0, 0, -1, 2]
     content = path.read_bytes()
     weighted = content[:76] + b"\1" + content[77:]
-    with pytest.raises(InputError, match=r"weights its cases.*--unweighted"):
+    with pytest.raises(InputError, match=r"weights its cases.*unweighted="):
         read(weighted)
     assert read(weighted, unweighted=True).equals(found)
 
 
 def test_standard_input(monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(CLEAN.encode())))
-    assert list(read_table(Request("-"), ["y"])["y"]) == VALUES
+    assert list(bm.read("-")["y"]) == VALUES
 
 
 def test_only_local_files_within_the_limit(read, monkeypatch, tmp_path):
     with pytest.raises(InputError, match="Only local files"):
-        read_table(Request((tmp_path / "data.csv").as_uri()), ["y"])
+        bm.read((tmp_path / "data.csv").as_uri())
     monkeypatch.setattr(limits, "FILE_BYTES", 10)
     with pytest.raises(InputError, match="exceed the limit of 10"):
         read(CLEAN)
@@ -270,7 +318,7 @@ def test_written_numbers_are_read_exactly_or_not_at_all(read, values, separator,
     try:
         found = read(text.getvalue())
     except InputError as error:
-        assert "--decimal" in str(error)
+        assert "decimal=" in str(error)
         found = read(text.getvalue(), decimal=mark)
     assert list(found["y"]) == values
 

@@ -1,0 +1,84 @@
+"""The command line and `bm.read` agree, and the remedies that stops name do work."""
+
+import math
+import re
+
+import pytest
+
+import bayesmodels as bm
+from bayesmodels.cli.wording import as_option
+from tests.designs import ROOT
+
+FAULTS = ROOT / "tests" / "data" / "faults"
+# Each file's response and grouping column.
+SAMPLES = {
+    "coded_levels.csv": ("y", "cond"),
+    "labelled.sav": ("y", "g"),
+    "minus_level.csv": ("y", "stain"),
+    "participant_99.csv": ("y", "t"),
+    "row_names.csv": ("score", "group"),
+    "survey_export.csv": ("Q3", "Q1"),
+    "two_codes.csv": ("rating", "group"),
+}
+COMMANDS = {
+    "anova {} '{} ~ {}'": lambda d, y, g: bm.ANOVA(f"{y} ~ {g}", d),
+    "regression {} '{} ~ {}'": lambda d, y, g: bm.Regression(f"{y} ~ {g}", d),
+    "ttest {} --y {} --group {}": lambda d, y, g: bm.TTest.from_data(d, y, group=g),
+    "correlation {} --x {} --y {}": bm.Correlation.from_data,
+    "contingency {} --rows {} --columns {}": bm.ContingencyTest.from_data,
+    "multinomial {} --counts {} --y {}": lambda d, y, g: bm.MultinomialTest.from_data(d, g, y),
+    "meta {} --t {} --n1 {}": bm.MetaTTest.from_data,
+}
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+@pytest.mark.parametrize("command", COMMANDS)
+def test_both_interfaces_give_one_result_or_refusal(cli, command, name):
+    line = command.format(FAULTS / name, *SAMPLES[name])
+    try:
+        data = bm.read(FAULTS / name, columns=SAMPLES[name])
+        result = COMMANDS[command](data, *SAMPLES[name]).compare().to_dict()["hypotheses"]
+    except bm.InputError as error:
+        options = re.findall(r"--[\w-]+", cli.text(f"{line.split()[0]} --help"))
+        assert cli.refusal(line).endswith(error.worded(lambda part: as_option(part, options)))
+    else:
+        printed = cli.json(line)["hypotheses"]
+        assert {h: v["log_bf"] for h, v in printed.items()} == {
+            h: v["log_bf"] for h, v in result.items()
+        }
+
+
+@pytest.mark.parametrize(
+    ("line", "wrong", "remedy", "hypothesis", "expected"),
+    [
+        ("anova {}/minus_level.csv 'y ~ stain'", "", "--as-written stain", "stain", 67_644),
+        ("anova {}/coded_levels.csv 'y ~ cond'", "--missing=-1", "--missing y=-1", "cond", 90_580),
+        ("anova {}/two_codes.csv 'rating ~ group'", "", "--missing rating=98,99", "group", 333.2),
+        (
+            "contingency {}/survey_export.csv --rows Q1 --columns Q2",
+            "",
+            "--skip-rows 2 3",
+            "H1",
+            8.213,
+        ),
+    ],
+)
+def test_following_the_remedy(cli, line, wrong, remedy, hypothesis, expected):
+    line = line.format(FAULTS)
+    assert remedy in cli.refusal(f"{line} {wrong}")
+    assert math.exp(cli.log_bf(f"{line} {remedy}", hypothesis)) == pytest.approx(expected, rel=2e-4)
+
+
+def test_labels_row_names_and_ids(cli):
+    found = cli.log_bf(f"anova {FAULTS}/labelled.sav 'y ~ g' --missing Refused", "g")
+    assert math.exp(found) == pytest.approx(0.428, abs=5e-4)
+    found = cli.log_bf(f"ttest {FAULTS}/row_names.csv --y score --group group")
+    assert found == pytest.approx(4.6032, abs=5e-5)
+    line = f"anova {FAULTS}/participant_99.csv 'y ~ t' --subject id --missing 99"
+    assert "occurs in 'id'" in cli.refusal(line)
+
+
+def test_a_text_predictor_is_a_factor(cli):
+    line = "toothgrowth.csv 'len ~ supp + dose'"
+    expected = cli.log_bf(f"anova {line} --covariates dose", "supp + dose")
+    assert cli.log_bf(f"regression {line}", "supp + dose") == pytest.approx(expected)
