@@ -143,7 +143,7 @@ class Regression(RowTest):
         )
         if "covariates" not in scales or any(changed):
             raise NotApplicable(
-                "A regression varies only its slopes' scale. For a factor's, use an ANOVA with covariates."
+                "Only the slopes' scale varies here. For a factor's, use an ANOVA."
             )
         return replace(self, scale=scales["covariates"])
 

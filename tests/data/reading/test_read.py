@@ -131,7 +131,7 @@ DOUBTS = [
     ("y\tg\n1.234\ta\n987\tb\n", "could be 1.234 or 1234"),
     (CLEAN + "12,Total\n", "'Total' in row 8.*skip_rows=.8"),
     ("id,y,g\n1,2,a\n2,5,a\nSubtotal,7,a\n3,4,b\n4,4,b\n", "'Subtotal' in row 4"),
-    ("y,g,c\n2,a,\n5,a,\n4,b,\n3.67,b,Mean:\n", "Row 5 has 'Mean:'"),
+    ("y,g,c\n2,a,\n5,a,\n4,b,\n3.67,b,Mean:\n", "'Mean:' in row 5"),
     ("y,g\n2,a\n5,a\n4,b\n3,b\n3,b\n\n17,\n", "'17' in row 8.*the sum"),
     ("y,g\n2,a\n5,a\n4,b\n3,b\n3,b\n3,b\n3.33,\n", "'3.33' in row 8.*the mean"),
     (groups(*"aaabbb") + "-999,b\n", "'-999' in row 8.*missing=.*-999.*as_written"),
