@@ -92,7 +92,8 @@ def read(
     chosen = {name: named for name, named in (levels or {}).items() if named}
     # To name NA as a level is to say that it is one.
     vouched = [name for name, named in chosen.items() if MARKS.intersection(map(folded, named))]
-    options = reading_options(args) | {"as_written": [*(args.as_written or ()), *vouched]}
+    options = reading_options(args)
+    options["as_written"] = [*(args.as_written or ()), *vouched]
     names = None if columns is None else [name for name in columns if name is not None]
     data = reading.read(args.file, columns=names, **options)
     for note in data.attrs.get("footnotes", ()):

@@ -142,9 +142,7 @@ class Regression(RowTest):
             if key != "covariates" and scale != own.get(cast(Term, key))
         )
         if "covariates" not in scales or any(changed):
-            raise NotApplicable(
-                "Only the slopes' scale varies here. For a factor's, use an ANOVA."
-            )
+            raise NotApplicable("Only the slopes' scale varies here. For a factor's, use an ANOVA.")
         return replace(self, scale=scales["covariates"])
 
     def classical(self) -> Mapping[str, Classical]:

@@ -46,7 +46,7 @@ def test_toothgrowth(cli):
 def test_awkward_names_and_levels(cli, tooth):
     renamed = tooth.replace({"OJ": "NA", "VC": "None"}).set_axis(["rt-ms", "a:b", "größe"], axis=1)
     renamed.to_csv("odd.csv", sep=";", decimal=",", index=False, encoding="cp1252")
-    result = cli.json("anova odd.csv '`rt-ms` ~ `a:b` * größe' --means")
+    result = cli.json("anova odd.csv '`rt-ms` ~ `a:b` * größe' --means --as-written a:b")
     assert max(log_bfs(result).values()) == pytest.approx(34.29510, abs=1e-5)
 
 

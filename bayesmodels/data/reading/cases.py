@@ -92,7 +92,7 @@ def refuse_named_summaries(
                 raise _refusal(column, positions[:100].tolist(), "a summary of others")
 
 
-def _is_grade(word: str, positions: np.ndarray, used: Collection[CellColumn]) -> bool:
+def _is_grade(word: object, positions: np.ndarray, used: Collection[CellColumn]) -> bool:
     """Average is also the level between low and high, unless it holds the means of rows above."""
     if folded(word) != "average" or len(positions) < 3:
         return False

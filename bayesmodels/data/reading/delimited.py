@@ -123,7 +123,7 @@ def _has_row_names(text: bytes, header: Header) -> bool:
 
 def _plain_columns(header: Header, request: Request) -> dict[int, str]:
     """For each column that begins with plain numbers, the decimal mark that is certain, if any."""
-    found = {}
+    found: dict[int, str] = {}
     for position in range(min(map(len, header.below), default=0)):
         cells = {row[position] for row in header.below}.difference(USUAL_MARKS)
         shown = {request.decimal} if request.decimal else marks_in(cells)
@@ -152,7 +152,7 @@ def _parsed(text: bytes, header: Header, width: int, plain: dict[int, str]) -> p
             dtype={at: _text_type(header, at) for at in range(width + 1) if at not in plain},
             na_values=dict.fromkeys(plain, USUAL_MARKS),
             keep_default_na=False,
-            skipinitialspace=True,
+            skipinitialspace=b" " in text,  # It slows the parser by a quarter.
             skip_blank_lines=False,
             nrows=limits.ROWS + 1,
         )

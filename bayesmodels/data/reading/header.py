@@ -41,11 +41,11 @@ class Header:
     def names(self) -> list[str]:
         return self.grid.head[self.row - 1]
 
-    @property
+    @cached_property
     def filled(self) -> int:
         return sum(map(bool, self.names))
 
-    @property
+    @cached_property
     def below(self) -> list[list[str]]:
         return [row for row in self.grid.head[self.row :] if any(row)]
 

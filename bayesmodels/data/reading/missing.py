@@ -48,7 +48,7 @@ def refuse_undeclared_codes(column: CellColumn, values: Floats) -> None:
         if code in labelled and kinds > 2 and gap > max(1, spread / (kinds - 1)):
             return True
         is_only_negative = code < 0 <= low and (code <= -66 or (kinds > 4 and gap > 1 + spread / 5))
-        return is_only_negative or gap > 3 * spread
+        return bool(is_only_negative or gap > 3 * spread)
 
     # A code that is near the rest widens their range, and may bring the next one near.
     while near := [code for code in codes if not is_far(code)]:

@@ -8,6 +8,7 @@ import re
 import sys
 from collections.abc import Iterable
 from contextlib import nullcontext
+from typing import Any
 
 from bayesmodels import checks, limits
 from bayesmodels.errors import InputError
@@ -47,7 +48,7 @@ _BY_EXTENSION = {
 def paths_of(given: object) -> tuple[list[str], bool]:
     """The files that some paths or patterns name, and whether one plain path was all."""
     is_list = isinstance(given, Iterable) and not isinstance(given, str | bytes)
-    patterns = list(given) if isinstance(given, Iterable) and is_list else [given]
+    patterns: list[Any] = list(given) if isinstance(given, Iterable) and is_list else [given]
     if not patterns or not all(isinstance(each, str | os.PathLike) for each in patterns):
         raise InputError(f"path must name one or more files, not {checks.shown(given)}.")
     paths = []

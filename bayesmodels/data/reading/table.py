@@ -66,7 +66,7 @@ def _frame(columns: Columns, table: CellTable, request: Request) -> pd.DataFrame
         data[name] = reading.values()
         if request.columns and pd.isna(data[name][:1]).all() and pd.isna(data[name]).all():
             raise InputError(f"Column {name!r} has no values.")
-    frame = pd.DataFrame(data, index=next(iter(columns.values())).rows, copy=True)
+    frame = pd.DataFrame(data, index=next(iter(columns.values())).rows, copy=False)
     doubts = {name: doubt for name, each in readings.items() if (doubt := each.doubt_as_levels)}
     about = {DOUBTFUL_LEVELS: doubts, "footnotes": list(table.footnotes)}
     frame.attrs = {key: value for key, value in about.items() if value}
