@@ -2,6 +2,7 @@
 
 import math
 import re
+from pathlib import Path
 
 import pytest
 
@@ -76,6 +77,21 @@ def test_labels_row_names_and_ids(cli):
     assert found == pytest.approx(4.6032, abs=5e-5)
     line = f"anova {FAULTS}/participant_99.csv 'y ~ t' --subject id --missing 99"
     assert "occurs in 'id'" in cli.refusal(line)
+
+
+def test_an_empty_count_names_its_row(cli):
+    Path("cells.csv").write_text("g,o,n\na,x,3\na,y,\nb,x,4\nb,y,5\n")
+    line = "contingency cells.csv --rows g --columns o --counts n"
+    assert "Row 3 has no count" in cli.refusal(line)
+
+
+def test_files_names_serve_as_ids(cli):
+    header, *rows = Path("sleep.csv").read_text().splitlines()
+    for person in range(10):
+        Path(f"p{person}.csv").write_text("\n".join([header, *rows[person::10]]))
+    options = "--y extra --group group --subject"
+    expected = cli.log_bf(f"ttest sleep.csv {options} ID")
+    assert cli.log_bf(f"ttest 'p*.csv' {options} file") == pytest.approx(expected)
 
 
 def test_a_text_predictor_is_a_factor(cli):

@@ -103,6 +103,7 @@ def test_a_failed_write_keeps_the_old_report(cli, monkeypatch):
     before = sorted(os.listdir())
     fail_with(monkeypatch, Path, "write_bytes", OSError(28, "No space left on device"))
     assert cli.run("bic --t 3 --n 6 --report out.html") == (1, "")
+    assert "Cannot write 'out.html': No space" in cli.notes
     assert (Path("out.html").read_text(), sorted(os.listdir())) == ("old", before)
 
 
@@ -137,6 +138,13 @@ def test_destinations_are_checked_first(cli):
         "folder.html": "cannot be written",
     }.items():
         assert message in cli.refusal(f"ttest absent.csv --y y --report {path}")
+
+
+def test_ctrl_c_before_main_starts():
+    program = "import signal, sys; sys.argv = ['bayesmodels']; import bayesmodels"
+    command = [sys.executable, "-c", f"{program}; signal.raise_signal(signal.SIGINT)"]
+    done = subprocess.run(command, capture_output=True, text=True, cwd=ROOT)
+    assert (done.returncode, done.stderr) == (130, "bayesmodels: interrupted\n")
 
 
 def test_version(cli):

@@ -62,7 +62,8 @@ def as_levels(
 
 
 def _refuse_doubts(column: CellColumn, cells: list[Cell], numbers: Mapping[Cell, float]) -> None:
-    if words := [cell for cell in cells if folded(cell) in MARKS]:
+    # Programs write None for a gap. In lower case it is a level, as in none, some and high.
+    if words := [cell for cell in cells if folded(cell) in MARKS and cell != "none"]:
         position = column.first(*words)
         raise InputError(
             f"Column {column.name!r} has {column.cite(position)}. If it marks a missing value, "

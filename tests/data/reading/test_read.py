@@ -189,6 +189,10 @@ def test_group_sizes_never_decide_what_a_word_means(read, word, size):
     assert read(text, missing={"g": [word]})["g"].isna().sum() == size
 
 
+def test_none_in_lower_case_is_a_level(read):
+    assert list(read(groups("none", "some"))["g"]) == ["none", "some"]
+
+
 def test_large_files_read_as_small_ones(read):
     body = "1.5,a\nNA,b\n,\n-2.25,b\nNA,\n3,a\n"
     small, large = read("y,g\n" + body), read("y,g\n" + body * 40_000)
