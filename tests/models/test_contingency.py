@@ -189,7 +189,7 @@ def test_an_incomplete_row_is_counted_and_adds_no_level():
     [
         ([[1, -2], [3, 4]], {}, "not -2"),
         ([[1, 2.5], [3, 4]], {}, "whole number"),
-        ([[1, np.nan], [3, 4]], {}, "not nan"),
+        ([[1, np.nan], [3, 4]], {}, "has an empty cell"),
         ([[0, 0], [0, 0]], {}, "total"),
         ([[1, 2], [3]], {}, "equally long"),
         ([1, 2], {}, "rows of counts"),
