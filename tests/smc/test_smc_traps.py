@@ -12,6 +12,7 @@ from pymc.distributions import transforms
 from scipy import special, stats
 from smc_exact import assert_evidence, log_quad, normal_evidence
 
+import bayesmodels as bm
 from bayesmodels import EvidenceError, InputError, smc
 from bayesmodels.smc import settings
 from tests.benchmarks.smc_problems import PROBLEMS
