@@ -17,7 +17,7 @@ from bayesmodels.models.binomial.test import BinomialTest
 from bayesmodels.models.contingency.test import ContingencyTest
 from bayesmodels.models.correlation.matrix import correlations
 from bayesmodels.models.correlation.test import Correlation
-from bayesmodels.models.custom import compare, evidence
+from bayesmodels.models.custom import ModelEvidence, compare, evidence
 from bayesmodels.models.linear.comparison import LinearComparison
 from bayesmodels.models.linear.table_test import TableTest
 from bayesmodels.models.meta.analysis import MetaAnalysis
@@ -95,6 +95,7 @@ __all__ = [
     "Method",
     "Mixture",
     "Model",
+    "ModelEvidence",
     "Models",
     "MultinomialTest",
     "Normal",

@@ -1,8 +1,14 @@
 """The ways in which a computation is refused."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Self
+
+if TYPE_CHECKING:
+    from bayesmodels.records import Evidence
 
 
 @dataclass(frozen=True)
@@ -36,6 +42,12 @@ class Refusal(Exception):
     def argument(self) -> str | None:
         """The name of the first argument that the message mentions."""
         return next((part.name for part in self.parts if isinstance(part, Argument)), None)
+
+    def after(self, text: str) -> Self:
+        """The same error, with some text before its message."""
+        error = type(self)(text, *self.parts)
+        vars(error).update(vars(self), parts=error.parts)
+        return error
 
     def worded(self, spell: Callable[[Argument], str]) -> str:
         """The message, with its arguments spelled by a function. Other text stays as it is."""
@@ -78,6 +90,11 @@ class NotApplicable(InputError):
 class EvidenceError(Refusal, RuntimeError):
     """A marginal likelihood could not be computed well enough to be reported.
 
+    Attributes
+    ----------
+    estimate : Evidence or None
+        What SMC had found, if its checks had passed and only its error was too large.
+
     Examples
     --------
     >>> try:
@@ -87,6 +104,10 @@ class EvidenceError(Refusal, RuntimeError):
     target_error
     """
 
+    def __init__(self, *parts: str | Argument, estimate: Evidence | None = None) -> None:
+        super().__init__(*parts)
+        self.estimate = estimate
+
 
 @contextmanager
 def at(place: str) -> Iterator[None]:
@@ -94,7 +115,7 @@ def at(place: str) -> Iterator[None]:
     try:
         yield
     except Refusal as error:
-        raise type(error)(f"{place}: ", *error.parts) from None
+        raise error.after(f"{place}: ") from None
 
 
 def if_applicable[**P, T](function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T | None:

@@ -59,6 +59,16 @@ class Model:
         return {}
 
     @property
+    def fraction(self) -> float | None:
+        """The power of the likelihood that trains the prior, for a fractional Bayes factor."""
+        return None
+
+    @property
+    def given_draws(self) -> xr.DataTree | None:
+        """Posterior draws that the user already has, from which SMC can start."""
+        return None
+
+    @property
     def has_estimate(self) -> bool:
         """Whether the hypothesis leaves the tested effect free."""
         return True

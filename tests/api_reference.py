@@ -68,6 +68,7 @@ def _entries(prefix, names):
                 bm.Prior,
                 bm.Hypotheses,
                 bm.Model,
+                bm.ModelEvidence,
                 bm.Resizable,
                 bm.Scalable,
                 bm.Sequenced,

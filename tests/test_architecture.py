@@ -9,7 +9,7 @@ from tests.designs import ROOT
 # A part imports only from itself and from those before it.
 LAYERS = [
     "_startup",
-    "errors", "limits", "records", "checks", "labels", "progress", "numerics", "priors",
+    "records", "errors", "limits", "checks", "labels", "progress", "numerics", "priors",
     "analytic", "data", "design", "graph", "smc", "maximum_likelihood", "model", "posterior",
     "reporting", "core", "bic", "studies", "models", "planning", "cli",
 ]  # fmt: skip

@@ -19,12 +19,12 @@ import bayesmodels as bm
 from tests.designs import ROOT, between, load, predictors, repeated
 
 # They say how the work is run, and other tests hold that the result stays the same.
-RUNNING = {"executor", "progress"}
+RUNNING = {"executor", "progress", "time_limit"}
 # Plain values, hooks for a test's author, and the working parts of priors.
 NOT_CALLS = {
     *("Bic", "Constraint", "ContrastTest", "Description", "Evidence", "Hypotheses", "Section"),
     *("TableTest", "Resizable", "Scalable", "Sequenced", "of", "relative_to", "log_shape"),
-    *("direction_fact", "declare"),
+    *("direction_fact", "declare", "ModelEvidence"),
 }
 
 TEETH, SLEEP = load("toothgrowth"), load("sleep")
@@ -92,6 +92,7 @@ def two_way_plan():
 
 SIMULATED = {"simulations": 200, "random_seed": 1}
 CUSTOM = {"random_seed": 2, "target_error": 9, "potentials": {"p": "prior"}, "shared": ["rate"]}
+CUSTOM |= {"draws": "none", "fraction": 2}
 BROADCAST = {"prior": bm.Uniform(0, 0.5)}
 # Each call with its fixed arguments, and another value for each of its options.
 CALLS = {
@@ -234,6 +235,7 @@ CALLS = {
             "counts": "count",
             "levels": ["x", "y", "z"],
             "null": {"x": 1, "y": 2},
+            **ORDERED,
             "concentration": 2,
         },
     ),
@@ -286,6 +288,10 @@ CALLS = {
     ),
     "MetaComparison.estimates": (on(meta, "estimates"), {"name": "H0", "prob": 0.5}),
     "MetaComparison.plot_forest": (on(meta, "plot_forest"), {"name": "H0", "prob": 0.5}),
+    "ModelEvidence.posterior": (
+        on(cache(lambda: bm.evidence(rate_model(), random_seed=1)), "posterior"),
+        DRAWS,
+    ),
     "each": (partial(bm.each, {"a": bm.TTest(X)}), {"target_error": 1e-30}),
     "correlations": (partial(bm.correlations, WIDE), {"method": "kendall", "prior": PRIOR} | SIDE),
     "Comparisons.to_text": (on(lambda: bm.correlations(WIDE), "to_text"), {"width": 50}),

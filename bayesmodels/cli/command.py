@@ -4,20 +4,29 @@ from __future__ import annotations
 
 import argparse
 import textwrap
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from bayesmodels.cli import files, terminal
-from bayesmodels.cli.parser import Args, by_name, given, maybe_named_number, named_or_listed, number
+from bayesmodels.cli.parser import (
+    Args,
+    by_name,
+    given,
+    maybe_named_number,
+    named_or_listed,
+    number,
+    refuse,
+)
 from bayesmodels.cli.prior_syntax import parse_hypothesis, parse_prior
 from bayesmodels.cli.study_options import add_study_options, check_study_options, studies
+from bayesmodels.core.collection import Comparisons, each
 from bayesmodels.core.comparison import LISTED, Comparison, FollowUps
 from bayesmodels.core.hypothesis_test import HypothesisTest
 from bayesmodels.errors import InputError
 from bayesmodels.records import ALTERNATIVES, METHODS
 from bayesmodels.reporting.formats import printable
-from bayesmodels.reporting.values import as_json
+from bayesmodels.reporting.values import Json, as_json
 from bayesmodels.studies.robustness import plot_robustness
 from bayesmodels.studies.sequential import plot_sequential
 
@@ -47,7 +56,7 @@ def command_for_test(
     summary: str,
     examples: Sequence[str],
     add_options: Callable[[argparse.ArgumentParser], None],
-    declare: Callable[[Args], HypothesisTest],
+    declare: Callable[[Args], HypothesisTest | Mapping[str, HypothesisTest] | Comparisons],
     follow_up: Callable[[Args, Any], FollowUps] = lambda args, result: (),
 ) -> Command:
     """A command that declares a test, compares its hypotheses, and shows the result.
@@ -57,7 +66,7 @@ def command_for_test(
     add_options : callable
         Adds the test's own arguments, `file` among them, to a parser.
     declare : callable
-        From the arguments to the test.
+        From the arguments to the test, to several by name, or to their results.
     follow_up : callable
         From the arguments and the result to the follow-ups that were asked for.
     """
@@ -83,6 +92,8 @@ def command_for_test(
         check_outputs(args)
         check_study_options(args)
         test, options = declare(args), route_options(args)
+        if isinstance(test, Mapping):
+            return _present_many(args, test)
         with terminal.working("weighing the hypotheses"):
             result = test.compare(prior_probs=prior_probs(args), **options)
         parts = [*follow_up(args, result), *studies(args, result, options)]
@@ -96,6 +107,34 @@ def command_for_test(
     )
 
 
+def _present_many(args: Args, tests: Mapping[str, HypothesisTest] | Comparisons) -> None:
+    singly = ("classical", "bic_check", "diagnostics", "robustness", "sequential", "prior_probs")
+    refuse(args, (*singly, *["best"] * (args.best != LISTED)), "with several tests")
+    if isinstance(tests, Comparisons):
+        refuse(args, ("method", "target_error", "seed"), "with a matrix of correlations")
+    with terminal.working("weighing the hypotheses"):
+        results = tests if isinstance(tests, Comparisons) else each(tests, **route_options(args))
+    text = _with_paragraph(args, results, results.to_text(), results.to_dict)
+    if args.report is not None:
+        files.write_whole(args.report, _encoded(results.to_html(args.command_line)))
+    terminal.show(text)
+
+
+def _with_paragraph(
+    args: Args, result: Comparison | Comparisons, text: str, values: Callable[[], Json]
+) -> str:
+    """What is printed: the text or the JSON, with the paragraph if it was asked for."""
+    apa = result.report() if args.apa else ""
+    if args.json:
+        return as_json(values() | ({"apa": apa} if apa else {}))
+    # One unbroken line, to paste into a manuscript.
+    return f"{text}\n\nIn APA style\n  {printable(apa)}" if apa else text
+
+
+def _encoded(page: str) -> bytes:
+    return page.encode("utf-8", "backslashreplace")
+
+
 def route_options(args: Args) -> dict[str, Any]:
     """How the evidence is computed, for the test and for each of its follow-ups."""
     return given(args, "method", "target_error") | {"random_seed": args.seed}
@@ -106,6 +145,13 @@ def add_prior_options(parser: argparse.ArgumentParser, default: str, greater: st
     add = parser.add_argument_group("hypotheses").add_argument
     add("--prior", type=parse_prior, help=f"under H1; by default '{default}'")
     add("--alternative", choices=ALTERNATIVES, help=f"greater: {greater}")
+    add(
+        "--equivalence",
+        nargs=2,
+        type=number,
+        metavar=("LOWER", "UPPER"),
+        help="tests inside these bounds (H0) against outside them (H1)",
+    )
     add(
         "--hypothesis",
         action="append",
@@ -120,7 +166,9 @@ def hypothesis_options(args: Args) -> dict[str, Any]:
     if args.hypothesis and len(args.hypothesis) < 2:
         raise InputError("Give --hypothesis two or more times, or use --prior for H1 alone.")
     hypotheses = args.hypothesis and by_name("--hypothesis", args.hypothesis)
-    return {"prior": args.prior, "alternative": args.alternative, "hypotheses": hypotheses}
+    return given(args, "prior", "alternative", "equivalence") | (
+        {"hypotheses": hypotheses} if hypotheses else {}
+    )
 
 
 def add_prior_probs(add: Callable[..., object]) -> None:
@@ -160,17 +208,11 @@ def present(args: Args, result: Comparison, asked: FollowUps) -> None:
     """Nothing is printed or written until all of it has been computed."""
     parts = [*([result.bic_check()] if args.bic_check else []), *asked]
     text = result.to_text(args.classical, best=args.best, follow_ups=parts)
-    apa = result.report() if args.apa else ""
-    if args.json:
-        text = as_json(result.to_dict(follow_ups=parts) | ({"apa": apa} if apa else {}))
-    elif apa:
-        # One unbroken line, to paste into a manuscript.
-        text += f"\n\nIn APA style\n  {printable(apa)}"
+    text = _with_paragraph(args, result, text, lambda: result.to_dict(follow_ups=parts))
     outputs = {}
     with terminal.working("making the report and plots"):
         if args.report is not None:
-            page = result.to_html(args.command_line, follow_ups=parts)
-            outputs[args.report] = page.encode("utf-8", "backslashreplace")
+            outputs[args.report] = _encoded(result.to_html(args.command_line, follow_ups=parts))
         if getattr(args, "plot", None) is not None:
             study: Any = next(part for part in parts if hasattr(type(part), "data_vars"))
             plot = plot_robustness if args.robustness else plot_sequential

@@ -9,11 +9,19 @@ _BY_VALUE = {
     ("average", False): "--no-average",
     ("equal_var", False): "--unequal-variances",
     ("equal_var", True): "--equal-variances",
+    ("method", "kendall"): "--coefficient kendall",
+    ("method", "pearson"): "--coefficient pearson",
     ("models", "all"): "--effects all",
     ("paired", False): "--independent",
     ("random_slopes", False): "--no-random-slopes",
 }
-_BY_NAME = {"hypotheses": "--hypothesis", "random_seed": "--seed", "scales": "--scale"}
+_BY_NAME = {
+    "hypotheses": "--hypothesis",
+    "random_seed": "--seed",
+    "scales": "--scale",
+    "standard_errors": "--se",
+    "sds": "--sd",
+}
 
 
 def as_option(argument: Argument, options: Collection[str]) -> str:

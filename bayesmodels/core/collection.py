@@ -91,7 +91,12 @@ class Comparisons(Mapping[str, Comparison]):
 
     def to_dict(self) -> Json:
         """The number of `tests`, and the `rows` of `summary`, as strict JSON can hold them."""
-        return {"title": TITLE, "tests": len(self), "rows": records(self.summary())}
+        rows = records(self.summary())
+        return {"title": TITLE, "tests": len(self), "rows": rows, "random_seed": self._seed}
+
+    @property
+    def _seed(self) -> int | None:
+        return next(iter(self.values())).random_seed
 
     def report(self) -> str:
         """A paragraph that says how many tests were run, and what they found."""
@@ -110,8 +115,7 @@ class Comparisons(Mapping[str, Comparison]):
         from bayesmodels.reporting.page import as_page
 
         parts = [*self._sections(), Section("For a paper", paragraphs=[self.report()])]
-        seed = next(iter(self.values())).random_seed
-        return as_page(TITLE, parts, {"Bayes factors": self.plot()}, command, seed)
+        return as_page(TITLE, parts, {"Bayes factors": self.plot()}, command, self._seed)
 
 
 def _findings(name: str, scores: Scores) -> Iterator[tuple[str, Finding]]:

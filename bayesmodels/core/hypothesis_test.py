@@ -126,6 +126,7 @@ class HypothesisTest(Generic[Result]):  # noqa: UP046
         target_error: float | None = None,
         executor: Executor | None = None,
         progress: bool | None = None,
+        time_limit: float | None = None,
     ) -> Result:
         """Weigh the hypotheses against each other, and return a `Comparison`.
 
@@ -143,6 +144,8 @@ class HypothesisTest(Generic[Result]):  # noqa: UP046
             Runs SMC's work in parallel, with the same result.
         progress : bool, optional
             Whether SMC reports on stderr. By default it does once a run has lasted a while.
+        time_limit : float, optional
+            Seconds after which SMC stops, with its result if that is precise enough.
         """
         checks.choice("method", method, METHODS)
         test, seed = self.snapshot(), checks.seed(random_seed)
@@ -151,6 +154,8 @@ class HypothesisTest(Generic[Result]):  # noqa: UP046
         largest = (
             math.inf if target_error is None else checks.positive("target_error", target_error)
         )
+        if time_limit is not None:
+            checks.positive("time_limit", time_limit)
         found = [None] * len(models) if method == "smc" else models.evidences()
         evidences = {name: e for name, e in zip(models, found, strict=True) if e is not None}
         _check_analytic(evidences, largest)
@@ -163,7 +168,7 @@ class HypothesisTest(Generic[Result]):  # noqa: UP046
                     Argument("method", "auto"),
                     ".",
                 )
-            runs = _sampled(pending, seed, target_error, executor, progress)
+            runs = _sampled(pending, seed, target_error, executor, progress, time_limit)
             evidences = {n: runs[n].evidence if n in runs else evidences[n] for n in models}
         scores = Scores(test, models, evidences, weights, runs, seed)
         return cast(Result, self.result_type(scores))
@@ -205,6 +210,7 @@ def _sampled(
     target_error: float | None,
     executor: Executor | None,
     progress: bool | None,
+    time_limit: float | None,
 ) -> dict[str, Run]:
     from bayesmodels import smc
 
@@ -216,4 +222,7 @@ def _sampled(
         shared=list(dict.fromkeys(name for model in models.values() for name in model.shared)),
         executor=executor,
         progress=progress,
+        time_limit=time_limit,
+        fraction=next(iter(models.values())).fraction,
+        draws={name: model.given_draws for name, model in models.items()},
     )

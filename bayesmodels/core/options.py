@@ -16,6 +16,7 @@ class RouteOptions(TypedDict, total=False):
     target_error: float | None
     executor: Executor | None
     progress: bool | None
+    time_limit: float | None
 
 
 class CompareOptions(RouteOptions, total=False):

@@ -166,15 +166,21 @@ def assign_roles(
 
 
 def check_declarations(
-    models: Mapping[str, pm.Model], potentials: Mapping[str, str] | None, shared: Collection[str]
+    models: Mapping[str, pm.Model],
+    potentials: Mapping[str, str] | None,
+    shared: Collection[str] | None,
 ) -> dict[str, ModelRoles]:
-    """`assign_roles` for each model. Every shared name must be flat in all of them, and every
-    potential must occur in one."""
+    """`assign_roles` for each model. Every potential must occur in one of them.
+
+    Every `shared` name must be flat in all. With None, each may have any flat variables.
+    """
     roles = {}
     for name, model in models.items():
         with naming(name if len(models) > 1 else None):
-            roles[name] = assign_roles(model, potentials, shared)
-            for each in shared:
+            check_model(model)
+            allowed = [each.name for each in flat_variables(model)] if shared is None else shared
+            roles[name] = assign_roles(model, potentials, allowed)
+            for each in allowed:
                 if each not in [variable.name for variable in roles[name].flat]:
                     raise InputError(
                         f"shared names {checks.shown(each)}, which has no improper prior in this "

@@ -112,11 +112,12 @@ def build_target(
     pinned: Mapping[Variable, float] | None = None,
     maximand: Sequence[Variable] | None = None,
     watched: Sequence[Variable] = (),
+    powers: Mapping[Variable, float] | None = None,
 ) -> Target:
     """The priors of `variables` times `terms`, with other variables pinned to constants.
 
     With a `maximand`, those of the terms alone make the density, and the rest only limit its
-    support.
+    support. `powers` raises some of the terms to a power.
     """
     pinned = pinned or {}
     observed = [term for term in terms if term in model.observed_RVs]
@@ -145,6 +146,7 @@ def build_target(
     for variable in variables:
         logps[variable] = builder.add(variable, slots[variable], logps[variable])
     logps.update(zip(terms, builder.in_particle([logps[term] for term in terms]), strict=True))
+    logps.update({term: power * logps[term] for term, power in (powers or {}).items()})
     prior = PriorParticles.of(model, slots, flat, builder.values)
 
     def product(factors: Iterable[Variable]) -> Variable:

@@ -2,24 +2,59 @@
 
 from __future__ import annotations
 
+import math
 import pickle
 from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Unpack
 
 from bayesmodels import checks
+from bayesmodels.core import posteriors
 from bayesmodels.core.comparison import Comparison
 from bayesmodels.core.hypotheses import ReadOnly
 from bayesmodels.core.hypothesis_test import BuiltInTest
-from bayesmodels.errors import InputError
-from bayesmodels.model import Model
+from bayesmodels.core.protocols import Focus, ScaleAxis
+from bayesmodels.core.scores import Scores
+from bayesmodels.errors import Argument, InputError, NotApplicable, keyword
+from bayesmodels.model import Model, Models
 from bayesmodels.records import Bic, Description, Evidence, Fact, Potentials, PriorProbs, Seed
 
 if TYPE_CHECKING:
     import pymc as pm
+    import xarray as xr
+
+    from bayesmodels.core.options import DrawOptions
 
 type PerModel = float | Mapping[str, float] | None
+
+
+@dataclass(frozen=True, slots=True)
+class ModelEvidence(Evidence):
+    """What `evidence` returns: an `Evidence`, with the posterior from the same run.
+
+    Attributes
+    ----------
+    diagnostics : mapping of str to float
+        How the sampler fared.
+
+    Examples
+    --------
+    >>> with pm.Model() as model:
+    ...     _ = pm.Binomial("correct", 12, pm.Beta("rate", 1, 1), observed=9)
+    >>> tree = bm.evidence(model, random_seed=1).posterior()
+    >>> round(float(tree.posterior["rate"].mean()), 1)
+    0.7
+    """
+
+    diagnostics: Mapping[str, float] = field(default_factory=dict, repr=False, compare=False)
+    _scores: Scores | None = field(default=None, repr=False, compare=False)
+
+    def posterior(self, **options: Unpack[DrawOptions]) -> xr.DataTree:
+        """As `Comparison.posterior` gives it."""
+        if self._scores is None:
+            raise InputError("The data are impossible under this model, so it has no posterior.")
+        return posteriors.tree(self._scores, "model", **options)
 
 
 def evidence(
@@ -31,7 +66,10 @@ def evidence(
     shared: Collection[str] = (),
     executor: Executor | None = None,
     progress: bool | None = None,
-) -> Evidence:
+    time_limit: float | None = None,
+    draws: xr.DataTree | None = None,
+    fraction: float | None = None,
+) -> ModelEvidence:
     """The log marginal likelihood of a PyMC model, by sequential Monte Carlo.
 
     Parameters
@@ -42,7 +80,7 @@ def evidence(
         The same seed gives the same result, with or without an executor.
     target_error : float, optional
         The largest standard error to accept. By default the sampler aims for 0.004, and accepts
-        0.01 where more would take very long.
+        0.02 where more would take very long.
     potentials : mapping of str to {"prior", "likelihood"}, optional
         The role of each ``pm.Potential``. The prior is renormalised to include its own.
     shared : collection of str
@@ -52,6 +90,14 @@ def evidence(
         Runs the replicates in parallel.
     progress : bool, optional
         Whether to report on stderr. By default it does once a run has lasted a few seconds.
+    time_limit : float, optional
+        Seconds after which to stop. If the error is still too large, the `EvidenceError` has
+        any `estimate` so far.
+    draws : DataTree, optional
+        This model's posterior, as from ``pm.sample``, in place of the exploration from the prior.
+    fraction : float, optional
+        Gives O'Hagan's fractional evidence, in which this power of the likelihood trains the
+        prior. Improper priors then need not be shared.
 
     Raises
     ------
@@ -69,21 +115,33 @@ def evidence(
 
     References
     ----------
-    Del Moral, Doucet and Jasra (2006), Sequential Monte Carlo samplers.
+    Del Moral, Doucet and Jasra (2006), Sequential Monte Carlo samplers. O'Hagan (1995),
+    Fractional Bayes factors for model comparison.
     """
     from bayesmodels import smc
-    from bayesmodels.graph.roles import check_declarations
 
-    check_declarations({"model": model}, potentials, shared)
-    return smc.integrate(
+    given, seed = None if draws is None else {"model": draws}, checks.seed(random_seed)
+    test = ModelComparison.of(
+        {"model": model}, potentials=potentials, shared=shared, draws=given, fraction=fraction
+    )
+    stored = test.hypotheses["model"]
+    run = smc.integrate(
         model,
-        random_seed=random_seed,
+        random_seed=seed,
         target_error=target_error,
         potentials=potentials,
-        shared=shared,
+        shared=stored.shared,
         executor=executor,
         progress=progress,
-    ).evidence
+        time_limit=time_limit,
+        fraction=stored.fraction,
+        draws=draws,
+    )
+    models, found = Models(test.hypotheses, test.model_of), run.evidence
+    if found.log == -math.inf:
+        return ModelEvidence(found.log, found.se, found.method, diagnostics=run.diagnostics)
+    scores = Scores(test, models, {"model": found}, None, {"model": run}, seed)
+    return ModelEvidence(found.log, found.se, found.method, 0.0, run.diagnostics, scores)
 
 
 def compare(
@@ -98,6 +156,9 @@ def compare(
     progress: bool | None = None,
     bic_n: PerModel = None,
     bic_k: PerModel = None,
+    time_limit: float | None = None,
+    draws: Mapping[str, xr.DataTree] | None = None,
+    fraction: float | None = None,
 ) -> Comparison:
     """Compare PyMC models of the same data, by full Bayes and by BIC.
 
@@ -112,7 +173,9 @@ def compare(
     bic_n, bic_k : float or mapping of str to float, optional
         BIC's numbers of observations and of parameters, for all models or by name, in place of
         those read off each model.
-    random_seed, target_error, potentials, executor, progress
+    draws : mapping of str to DataTree, optional
+        Posteriors that you already have, for any of the models.
+    random_seed, target_error, potentials, executor, progress, time_limit, fraction
         As for `evidence`. An executor runs whole models.
 
     Raises
@@ -132,8 +195,19 @@ def compare(
     >>> round(result.bayes_factor("skill", "chance"), 1)
     1.4
     """
+    if not (isinstance(models, Mapping) and len(models) >= 2):
+        raise InputError(
+            "models must map two or more names to PyMC models, such as "
+            f"{{'simple': model_a, 'complex': model_b}}, not {checks.shown(models)}."
+        )
     test = ModelComparison.of(
-        models, potentials=potentials, shared=shared, bic_n=bic_n, bic_k=bic_k
+        models,
+        potentials=potentials,
+        shared=shared,
+        bic_n=bic_n,
+        bic_k=bic_k,
+        draws=draws,
+        fraction=fraction,
     )
     return test.compare(
         prior_probs=prior_probs,
@@ -141,6 +215,7 @@ def compare(
         target_error=target_error,
         executor=executor,
         progress=progress,
+        time_limit=time_limit,
     )
 
 
@@ -154,6 +229,25 @@ class StoredModel(Model):
     roles: Potentials
     bic_n: float | None
     bic_k: float | None
+    power: float | None
+    tree: xr.DataTree | None
+
+    @property
+    def fraction(self) -> float | None:
+        return self.power
+
+    @property
+    def given_draws(self) -> xr.DataTree | None:
+        return self.tree
+
+    def with_data(self, name: str, value: float) -> StoredModel:
+        """With another value of a `pm.Data`, if the model has it."""
+        import cloudpickle
+
+        if name not in (model := self.to_pymc()).named_vars:
+            return self
+        model[name].set_value(value)
+        return replace(self, pickled=cloudpickle.dumps(model), tree=None)
 
     @property
     def meaning(self) -> str:
@@ -194,25 +288,39 @@ class ModelComparison(BuiltInTest):
         shared: Collection[str] = (),
         bic_n: PerModel = None,
         bic_k: PerModel = None,
+        draws: Mapping[str, xr.DataTree] | None = None,
+        fraction: float | None = None,
     ) -> ModelComparison:
         """`compare` describes the arguments."""
         import cloudpickle
 
         from bayesmodels.graph import observations, roles
 
-        if not (isinstance(models, Mapping) and len(models) >= 2):
-            raise InputError(
-                "models must map two or more names to PyMC models, such as "
-                f"{{'simple': model_a, 'complex': model_b}}, not {checks.shown(models)}."
-            )
-        assigned = roles.check_declarations(models, potentials, shared)
+        if fraction is not None:
+            fraction = checks.inside_unit("fraction", fraction)
+            if shared:
+                raise InputError(
+                    Argument("shared"), " has no use beside ", keyword("fraction"), "."
+                )
+        if not isinstance(draws := draws or {}, Mapping) or hasattr(draws, "children"):
+            raise InputError(Argument("draws"), " must map the models' names to DataTrees.")
+        for name in draws.keys() - models.keys():
+            raise checks.unknown("model for draws named", name, models)
+        assigned = roles.check_declarations(models, potentials, None if fraction else shared or ())
         observations.check_same_data(models, assigned)
-        observations.check_same_improper_priors(models, assigned)
+        if fraction is None:
+            observations.check_same_improper_priors(models, assigned)
         ns, ks = _per_model("bic_n", bic_n, 1, models), _per_model("bic_k", bic_k, 0, models)
-        common = tuple(shared), dict(potentials or {})
         stored = {
             name: StoredModel(
-                cloudpickle.dumps(model), _summary(model), *common, ns[name], ks[name]
+                cloudpickle.dumps(model),
+                _summary(model),
+                tuple(variable.name for variable in assigned[name].flat),
+                dict(potentials or {}),
+                ns[name],
+                ks[name],
+                fraction,
+                draws.get(name),
             )
             for name, model in models.items()
         }
@@ -226,10 +334,33 @@ class ModelComparison(BuiltInTest):
         return hypothesis
 
     def describe(self) -> Description:
-        size, shared = self.observations, next(iter(self.hypotheses.values())).shared
+        size, first = self.observations, next(iter(self.hypotheses.values()))
         data = f"{size:,} observed value{'s' * (size > 1)}" if size else ""
-        improper = Fact("Shared priors", f"improper, on {checks.listed(shared)}" if shared else "")
-        return Description.of("Bayesian comparison of PyMC models", data, [improper])
+        shared = f"improper, on {checks.listed(first.shared)}" if first.shared else ""
+        fact = Fact("Shared priors", shared)
+        if first.fraction:
+            fact = Fact("Bayes factors", f"fractional, with b = {first.fraction:.4g}")
+        return Description.of("Bayesian comparison of PyMC models", data, [fact])
+
+    def scale_axis(self, focus: Focus, vary: str | None) -> ScaleAxis:
+        """Over the values of a `pm.Data` that holds one positive number."""
+        found: dict[str, set[float]] = {}
+        for model in (stored.to_pymc() for stored in self.hypotheses.values()):
+            observed = {model.rvs_to_values[variable] for variable in model.observed_RVs}
+            for data in set(model.data_vars) - observed:
+                if not data.ndim and data.dtype.startswith("float") and data.get_value() > 0:
+                    found.setdefault(data.name, set()).add(float(data.get_value()))
+        if not found:
+            raise NotApplicable("To vary a prior's scale, hold it in a pm.Data, as a float.")
+        name = checks.choice("vary", vary or "", sorted(found))
+        if len(found[name]) > 1:
+            raise InputError(f"The models give {name!r} different values. Name theirs apart.")
+
+        def at(scale: float) -> ModelComparison:
+            stored = {key: each.with_data(name, scale) for key, each in self.hypotheses.items()}
+            return replace(self, hypotheses=ReadOnly(stored))
+
+        return ScaleAxis(name, found[name].pop(), at)
 
 
 def _summary(model: pm.Model) -> str:

@@ -1,6 +1,7 @@
 """The evidence of one model or several: the integral with the data over the one without."""
 
 import math
+import time
 import zlib
 from collections.abc import Collection, Mapping
 from concurrent.futures import Executor
@@ -11,18 +12,20 @@ import numpy as np
 import pymc as pm
 
 from bayesmodels import checks
-from bayesmodels.errors import EvidenceError, InputError
+from bayesmodels.errors import Argument, EvidenceError, InputError
 from bayesmodels.graph.batched import GRAPH_LOCK
 from bayesmodels.graph.failures import as_input_errors
+from bayesmodels.graph.given_draws import as_particles
 from bayesmodels.graph.roles import assign_roles, naming, parameters_of
 from bayesmodels.graph.target import Target, build_target
 from bayesmodels.progress import Progress
-from bayesmodels.records import Evidence, Seed
+from bayesmodels.records import Evidence, Floats, Seed
 from bayesmodels.smc import settings
 from bayesmodels.smc.estimate import Run
 from bayesmodels.smc.likelihood_mass import check_likelihood_mass
 from bayesmodels.smc.parallel import Report, map_in_order, numerical_context
 from bayesmodels.smc.sampler import sample
+from bayesmodels.smc.start import OutOfTime
 
 
 def integrate(
@@ -34,15 +37,20 @@ def integrate(
     shared: Collection[str] = (),
     executor: Executor | None = None,
     progress: bool | None = None,
+    time_limit: float | None = None,
+    fraction: float | None = None,
+    draws: object = None,
 ) -> Run:
     """The evidence and posterior of a PyMC model, by sequential Monte Carlo.
 
     The arguments and errors are those of `bayesmodels.evidence`.
     """
     _check_options(target_error, executor, progress)
-    entropy = _entropy(random_seed)
+    entropy, deadline = _entropy(random_seed), _deadline(time_limit)
     with Progress(show=progress) as line, numerical_context():
-        problem = Problem.of(model, potentials, shared, target_error, entropy)
+        problem = Problem.of(
+            model, potentials, shared, target_error, entropy, deadline, fraction, draws
+        )
         return problem.solve(_headed(line, "SMC"), executor)
 
 
@@ -55,20 +63,26 @@ def integrate_all(
     shared: Collection[str] = (),
     executor: Executor | None = None,
     progress: bool | None = None,
+    time_limit: float | None = None,
+    fraction: float | None = None,
+    draws: Mapping[str, object] | None = None,
 ) -> dict[str, Run]:
     """`integrate` for each model, with seeds that depend on its name and not on the others.
 
     An executor runs whole models. Names in `potentials` and `shared` apply where they occur.
     """
     _check_options(target_error, executor, progress)
-    entropy = _entropy(random_seed)
+    entropy, deadline = _entropy(random_seed), _deadline(time_limit)
     with Progress(show=progress) as line, numerical_context():
         # Every model is checked before any is integrated.
         problems = {}
         for name, model in models.items():
             own_entropy = entropy << 32 | zlib.crc32(ascii(name).encode())
             with naming(name):
-                problems[name] = Problem.of(model, potentials, shared, target_error, own_entropy)
+                more = deadline, fraction, (draws or {}).get(name)
+                problems[name] = Problem.of(
+                    model, potentials, shared, target_error, own_entropy, *more
+                )
         runs, report = {}, _headed(line, "SMC")
         if executor is None or len(problems) == 1:
             for name, problem in problems.items():
@@ -86,7 +100,14 @@ def integrate_all(
 
 
 def _headed(report: Report, heading: str) -> Report:
-    return lambda activity: report(f"{heading}: {activity}")
+    return lambda activity: report(f"{heading}: {activity}") if activity else None
+
+
+def _deadline(time_limit: float | None) -> float:
+    """By the wall clock, which worker processes share."""
+    return (
+        math.inf if time_limit is None else time.time() + checks.positive("time_limit", time_limit)
+    )
 
 
 def _entropy(random_seed: Seed) -> int:
@@ -109,13 +130,16 @@ class Problem:
     """All that a worker needs to integrate one model.
 
     `masses` holds the part of the prior that may not integrate to 1. If that part depends on
-    flat variables, it's there twice, with those pinned at different values.
+    flat variables, it's there twice, with those pinned at different values. For a fractional
+    Bayes factor, it holds the prior times that power of the likelihood.
     """
 
     joint: Target
     masses: tuple[Target, ...]
     target_error: float | None
     entropy: int
+    deadline: float
+    given: Floats | None
 
     @classmethod
     def of(
@@ -125,6 +149,9 @@ class Problem:
         shared: Collection[str],
         target_error: float | None,
         entropy: int,
+        deadline: float = math.inf,
+        fraction: float | None = None,
+        draws: object = None,
     ) -> "Problem":
         with GRAPH_LOCK, as_input_errors():
             roles = assign_roles(model, potentials, shared)
@@ -132,16 +159,29 @@ class Problem:
             joint = build_target(model, model.free_RVs, terms, roles.flat)
             check_likelihood_mass(model, roles.unproven, joint)
             masses = []
-            if roles.constraints or roles.unnormalised:
+            given = None if draws is None or not joint.size else as_particles(model, joint, draws)
+            if fraction is not None:
+                powers = dict.fromkeys(roles.likelihood, fraction)
+                masses.append(build_target(model, model.free_RVs, terms, roles.flat, powers=powers))
+            elif roles.constraints or roles.unnormalised:
                 involved = parameters_of(model, [*roles.constraints, *roles.unnormalised])
                 proper = [variable for variable in involved if variable not in roles.flat]
                 flat = [variable for variable in involved if variable in roles.flat]
                 for value in (0.3, -1.1) if flat else (0.0,):
                     pinned = {each: value * (1 + index / 2) for index, each in enumerate(flat)}
                     masses.append(build_target(model, proper, roles.constraints, (), pinned))
-        return cls(joint, tuple(masses), target_error, entropy)
+        return cls(joint, tuple(masses), target_error, entropy, deadline, given)
 
-    def solve(self, report: Report, executor: Executor | None = None) -> Run:
+    def solve(self, tell: Report, executor: Executor | None = None) -> Run:
+        def report(activity: str) -> None:
+            tell(activity)
+            if time.time() > self.deadline:
+                raise OutOfTime(
+                    "The ",
+                    Argument("time_limit"),
+                    " passed before the evidence was known well enough.",
+                )
+
         rng = np.random.default_rng(self.entropy)
         # Two independent errors add in squares.
         share = math.sqrt(0.5) if self.masses else 1.0
@@ -150,11 +190,11 @@ class Problem:
             share * (self.target_error or settings.DEFAULT_ERROR_LIMIT),
         )
         if not self.masses:
-            return sample(self.joint, error, rng, executor, report)
+            return sample(self.joint, error, rng, executor, report, self.given)
         try:
             masses = [sample(each, error, rng, executor, report).evidence for each in self.masses]
         except EvidenceError as failure:
-            raise EvidenceError(f"The prior couldn't be normalised. {failure}") from None
+            raise EvidenceError("The prior couldn't be normalised. ", *failure.parts) from None
         mass, other = masses[0], masses[-1]
         if mass.log == -math.inf:
             raise InputError("The prior potentials rule out every value of the parameters.")
@@ -164,9 +204,14 @@ class Problem:
                 "depends on a variable with an improper prior. Constrain standardised effects, "
                 "or give that variable a proper prior."
             )
-        run = sample(self.joint, error, rng, executor, report)
-        evidence = Evidence(
-            run.evidence.log - mass.log, math.hypot(run.evidence.se, mass.se), "smc"
-        )
+
+        def over_mass(joint: Evidence) -> Evidence:
+            return Evidence(joint.log - mass.log, math.hypot(joint.se, mass.se), "smc")
+
+        try:
+            run = sample(self.joint, error, rng, executor, report, self.given)
+        except EvidenceError as failure:
+            failure.estimate = failure.estimate and over_mass(failure.estimate)
+            raise
         diagnostics = {**run.diagnostics, "log_prior_mass": mass.log}
-        return replace(run, evidence=evidence, diagnostics=diagnostics)
+        return replace(run, evidence=over_mass(run.evidence), diagnostics=diagnostics)

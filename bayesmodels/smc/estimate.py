@@ -1,5 +1,6 @@
 """Independent replicates of a frozen sampler: their mean, its error, and posterior draws."""
 
+import time
 from concurrent.futures import Executor
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -15,6 +16,7 @@ from bayesmodels.smc import settings
 from bayesmodels.smc.anneal import Path, Population, Stage
 from bayesmodels.smc.parallel import Report, map_in_order, numerical_context
 from bayesmodels.smc.particles import effective_size, log_mean, resample
+from bayesmodels.smc.start import OutOfTime
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,7 @@ class Plan:
         then its weight above each level of the tail."""
         rows = []
         for index in indices:
-            report(f"replicate {index + 1}")
+            report("")
             each = self.replicate(index)
             above = each.weights @ (each.log_ratio[:, None] > self.tail.levels)
             size = effective_size(each.weights)
@@ -70,6 +72,10 @@ class PooledEstimate:
     replicates: int
     weight_ess: float
     largest_weight: float
+
+    @property
+    def evidence(self) -> Evidence:
+        return Evidence(self.log, self.se, "smc")
 
     @classmethod
     def of(
@@ -126,11 +132,23 @@ def estimate(
     while True:
         size = max(8, (wanted - len(summaries)) // 32)
         batches = [range(i, min(i + size, wanted)) for i in range(len(summaries), wanted, size)]
-        with closing(map_in_order(plan.summaries, batches, executor, report)) as results:
-            for rows in results:
-                summaries = np.concatenate([summaries, rows])
-                report(f"replicate {len(summaries)}")
-        result = PooledEstimate.of(summaries, plan, rare_weights, aim)
+        began, before = time.monotonic(), len(summaries)
+        try:
+            with closing(map_in_order(plan.summaries, batches, executor, report)) as done:
+                for rows in done:
+                    summaries = np.concatenate([summaries, rows])
+                    result = PooledEstimate.of(summaries, plan, rare_weights, aim)
+                    pace = (time.monotonic() - began) / (len(summaries) - before)
+                    left = max(wanted, min(most, len(summaries) * (result.se / aim) ** 2)) - len(
+                        summaries
+                    )
+                    report(f"{result.log:.3f} ± {result.se:.3f}, about {left * pace:.0f} s left")
+        except OutOfTime as stop:
+            if len(summaries) < settings.REPLICATES:
+                raise
+            if result.se <= limit:
+                return result
+            raise OutOfTime(*stop.parts, estimate=result.evidence) from None
         if result.se <= aim and wanted < cheap and result.spread > settings.CHEAP_ERROR:
             wanted = min(cheap, int(1.4 * wanted * (result.spread / settings.CHEAP_ERROR) ** 2))
             continue
@@ -139,12 +157,14 @@ def estimate(
         if result.shortfall > limit and wanted >= 4 * settings.REPLICATES:
             raise EvidenceError(
                 "the replicates fall short of the posterior's tails, which puts the standard "
-                f"error at {result.se:.2g} however many there are"
+                f"error at {result.se:.2g} however many there are",
+                estimate=result.evidence,
             )
         if wanted >= most or not wanted * (result.se / limit) ** 2 <= 4 * most:
             raise EvidenceError(
                 f"the standard error was {result.se:.2g} after {wanted} replicates, and "
-                f"{limit:.2g} is out of reach"
+                f"{limit:.2g} is out of reach",
+                estimate=result.evidence,
             )
         # The margin keeps a lucky dip in the error from being what ends the run.
         wanted = min(most, 4 * wanted, int(1.4 * wanted * (result.se / aim) ** 2))

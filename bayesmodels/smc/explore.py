@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from bayesmodels.errors import EvidenceError
+from bayesmodels.errors import Argument, EvidenceError, InputError
 from bayesmodels.graph.target import Target
 from bayesmodels.numerics.special import normalised
 from bayesmodels.records import Floats
@@ -93,6 +93,32 @@ def explore(
     raise EvidenceError(
         "the particles didn't get from the prior to the posterior, which may be improper"
     )
+
+
+def resume(
+    target: Target, centred: Floats, effort: settings.Effort, rng: np.random.Generator
+) -> Exploration:
+    """From posterior particles that the user has. Moves must leave their distribution as it is."""
+    count = effort.particles // target.thinning
+    stand_in, raw = first_particles(target, count, rng)
+    prior_space = Space.around(target, target.hierarchical, raw)
+    starts = prior_space.forms(prior_space.from_raw(raw))[:2]
+    space = Space.around(target, np.zeros(target.size, dtype=bool), centred)
+    points = space.from_raw(centred[resample(np.ones(len(centred)), count, rng)])
+    space, points = _respaced(space, points, effort)
+    mover, before = Mover(target, effort.move_rounds, rng), space.log_density(points)
+    for _ in range(3):
+        points = mover.move(Tempered(space, stand_in, 1.0), points)
+    after = space.log_density(points)
+    if abs(np.median(after) - np.median(before)) > max(0.5 * after.std(), 0.5):
+        raise InputError(
+            Argument("draws"),
+            " are not from this model's posterior: they drift under its moves. Were they drawn "
+            "with other data or priors, or by chains that had not converged?",
+        )
+    space, points = _respaced(space, points, effort)
+    from_prior = space.from_forms(*starts)
+    return Exploration(space, points, from_prior, [from_prior[: max(256, 4 * target.size)]])
 
 
 def _respaced(space: Space, points: Floats, effort: settings.Effort) -> tuple[Space, Floats]:

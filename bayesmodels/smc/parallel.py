@@ -11,6 +11,7 @@ from weakref import WeakValueDictionary
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+# Takes the current activity, or nothing new. It raises once the work is to stop.
 type Report = Callable[[str], None]
 
 # Ctrl-C reaches worker processes by itself, but threads have to be told.

@@ -7,10 +7,10 @@ import numpy as np
 from bayesmodels.errors import Argument, EvidenceError
 from bayesmodels.graph.failures import as_evidence_errors
 from bayesmodels.graph.target import Target
-from bayesmodels.records import Evidence
+from bayesmodels.records import Evidence, Floats
 from bayesmodels.smc import checks, settings
 from bayesmodels.smc.estimate import Plan, Run, estimate, replicate_points
-from bayesmodels.smc.explore import explore
+from bayesmodels.smc.explore import explore, resume
 from bayesmodels.smc.modes import find_modes
 from bayesmodels.smc.parallel import Report
 from bayesmodels.smc.proposal.adaptation import ProposalFitter
@@ -29,21 +29,26 @@ def sample(
     rng: np.random.Generator,
     executor: Executor | None,
     report: Report,
+    given: Floats | None = None,
 ) -> Run:
-    """Integrate a target. `error` is the standard error to aim for, and the most to accept."""
+    """Integrate a target, perhaps from some `given` posterior particles.
+
+    `error` is the standard error to aim for, and the most to accept.
+    """
     if not target.size:
         with as_evidence_errors():
             return _exact(target)
     efforts = settings.ATTEMPTS if target.hierarchical.any() else settings.ATTEMPTS[:2]
-    reasons = []
+    reasons, known = [], None
     for number, effort in enumerate(efforts, start=1):
         try:
             with as_evidence_errors():
-                run = _attempt(target, effort, error, rng, executor, report)
+                run = _attempt(target, effort, error, rng, executor, report, given)
         except Unrecoverable as failure:
-            raise EvidenceError(str(failure)) from None
+            raise EvidenceError(*failure.parts, estimate=failure.estimate or known) from None
         except EvidenceError as failure:
             reasons.append(str(failure))
+            known = failure.estimate or known
         else:
             run.diagnostics["attempts"] = float(number)
             return run
@@ -52,6 +57,7 @@ def sample(
         f"{'; then '.join(dict.fromkeys(reasons))}. {_ADVICE}",
         Argument("target_error"),
         ".",
+        estimate=known,
     )
 
 
@@ -69,8 +75,13 @@ def _attempt(
     rng: np.random.Generator,
     executor: Executor | None,
     report: Report,
+    given: Floats | None,
 ) -> Run:
-    exploration = explore(target, effort, rng, report)
+    exploration = (
+        explore(target, effort, rng, report)
+        if given is None
+        else resume(target, given, effort, rng)
+    )
     fitter = ProposalFitter(exploration, effort, rng, report)
     fitter.refine()
     while modes := find_modes(fitter, exploration, rng, report):
@@ -104,5 +115,4 @@ def _attempt(
         "scouted_modes": len(fitter.modes),
         "non_centred": int(path.space.non_centred.sum()),
     }
-    evidence = Evidence(result.log, result.se, "smc")
-    return Run(evidence, {name: float(value) for name, value in diagnostics.items()}, plan)
+    return Run(result.evidence, {name: float(value) for name, value in diagnostics.items()}, plan)

@@ -5,7 +5,7 @@ from typing import Literal
 
 # The error to aim for by default, and the most that is accepted once the work limit is reached.
 DEFAULT_TARGET_ERROR = 0.004
-DEFAULT_ERROR_LIMIT = 0.01
+DEFAULT_ERROR_LIMIT = 0.02
 SMALLEST_TARGET_ERROR = 1e-5
 
 # Coordinates

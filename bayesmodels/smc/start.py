@@ -22,6 +22,10 @@ class Unrecoverable(EvidenceError):
     """A failure that more effort won't mend."""
 
 
+class OutOfTime(Unrecoverable):
+    """The time limit has passed."""
+
+
 @dataclass(frozen=True)
 class StandIn:
     """A wide proper density over the raw coordinates that can't be drawn from their prior."""

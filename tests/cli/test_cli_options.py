@@ -28,6 +28,15 @@ LINES = [
     "multinomial --counts 9 3",
     "multinomial trials.csv --y hit",
     "meta --t 2 -1 --n1 20",
+    "meta --effect 0.5 0.1 --se 0.2",
+    "ttest --mean 1 0 --sd 2 3 --n 20 22",
+    "ranks wide.csv --y pre --group g --levels 1 0",
+    "ttest numbers.csv --y x0 x1",
+    "correlation numbers.csv --columns x0 x1 y",
+    "proportions --successes 9 4 --trials 12 14",
+    "proportions trials.csv --y hit --group b",
+    "variances --sd 2 1 --n 9 9",
+    "variances trials.csv --y y --group b",
     "bic --f 5 --df 1 18 --n 20",
     "bic --values 9 7",
     "plan binomial --effect 0.7 --n 30",
@@ -39,13 +48,18 @@ LINES = [
 VALUES = {
     "anova": "levels a 1 0; columns post g; between a; within group; scale random=2; "
     "prior Point(1)",
-    "ttest": "levels 1 2; columns pre g; subject ID; df 5",
-    "multinomial": "null 1 2; levels 0 1 2; counts trial",
+    "ttest": "levels 1 2; columns pre g; subject ID; df 5; mean 3 0; sd 1 1",
+    "ranks": "levels 0 1; y post; columns pre g; subject post; group pre",
+    "proportions": "successes 1 2; trials 20 20; levels 1 0; group a",
+    "variances": "sd 1 3; n 5 5; levels 1 0; group a; y trial",
+    "meta": "d 1; effect 0.2 0.3; se 0.3; labels a",
+    "correlation": "columns x0 x1; coefficient kendall; controls 1",
+    "multinomial": "null 1 2; levels 0 1 2; counts trial; order 1 0",
     "contingency": "columns a; counts trial",
     "bic": "df 2 18",
     "plan": "levels 3; n 50; groups 2; term B",
     "": "y y; x x1; t 1; n 30; r 0.1; success 0; null 0.2; prior Uniform(0,0.9);"
-    "alternative less;"
+    "alternative less; equivalence 0.1 0.6; equivalence-units raw;"
     "hypothesis a=Point(0.1) --hypothesis b=Point(0.3); prior-probs 1 3; seed 3;"
     "robustness-scales 2; vary fixed; looks 5; plot out.png; bounds 2; follow H0 H1; term a;"
     "best 0; group group; mu 1; likelihood student_t --method analytic; subject g; random b;"

@@ -9,15 +9,21 @@ from bayesmodels.cli.commands import (
     meta,
     multinomial,
     plan,
+    proportions,
+    ranks,
     regression,
     ttest,
+    variances,
 )
 
 COMMANDS = tuple(
     module.COMMAND
     for module in (
         binomial,
+        proportions,
         ttest,
+        ranks,
+        variances,
         anova,
         regression,
         correlation,

@@ -5,6 +5,7 @@ from typing import Any
 
 from bayesmodels.cli import files
 from bayesmodels.cli.command import command_for_test
+from bayesmodels.cli.means_syntax import parse_order
 from bayesmodels.cli.parser import Args, given, maybe_named_number, named_or_listed, require
 from bayesmodels.errors import InputError
 from bayesmodels.models.multinomial.test import MultinomialTest
@@ -19,6 +20,13 @@ def _add_options(parser: argparse.ArgumentParser) -> None:
     add("--levels", nargs="+", metavar="LEVEL", help="all the categories, in order")
     add = parser.add_argument_group("hypotheses").add_argument
     add("--null", **several, help="each category's weight under H0; by default equal")
+    add(
+        "--order",
+        nargs="+",
+        action="append",
+        metavar="LEVEL",
+        help="a further hypothesis, that the probabilities rise along the levels; A=B ties two",
+    )
     add("--concentration", **several, help="of H1's Dirichlet prior, for all or each; by default 1")
 
 
@@ -29,6 +37,8 @@ def _declare(args: Args) -> MultinomialTest:
     }
     if isinstance(alpha := options.get("concentration"), list) and len(alpha) == 1:
         options["concentration"] = alpha[0]
+    orders = [parse_order([args.y or "counts", *levels], ()) for levels in args.order or ()]
+    options["hypotheses"] = {str(order): order for order in orders}
     if args.file is None:
         require(args, ["counts"], "Without a file, multinomial")
         files.refuse_file(args, ("y", "levels"), "without a file")
