@@ -6,6 +6,7 @@ from bayesmodels.core.comparison import Comparison
 from bayesmodels.core.hypotheses import Hypotheses
 from bayesmodels.core.hypothesis_test import HypothesisTest
 from bayesmodels.core.protocols import Resizable, Scalable, Sequenced
+from bayesmodels.core.saved import load
 from bayesmodels.data.reading.read import read
 from bayesmodels.design.constraints import Constraint, Order
 from bayesmodels.errors import EvidenceError, InputError, NotApplicable
@@ -127,6 +128,7 @@ __all__ = [
     "each",
     "evidence",
     "label",
+    "load",
     "planning",
     "plot_bic_sweep",
     "plot_plan",

@@ -116,6 +116,10 @@ class Model:
         """
         raise NotApplicable("This hypothesis has no exact draws.")
 
+    def saved_posterior(self) -> xr.DataTree | None:
+        """The whole tree, for a result that was loaded."""
+        return None
+
     def densities(self) -> Densities:
         """The exact prior and posterior, where one continuous parameter is tested."""
         raise NotApplicable("This hypothesis has no exact densities.")

@@ -19,6 +19,9 @@ type Inclusion = Literal["matched", "all"]
 type PriorProbs = Mapping[str, float] | Sequence[float] | Floats | None
 type Potentials = Mapping[str, Literal["prior", "likelihood"]]
 
+# Of the files that `to_datatree` writes.
+FORMAT_VERSION = 1
+
 ALTERNATIVES: tuple[Alternative, ...] = ("two-sided", "greater", "less")
 METHODS: tuple[Method, ...] = ("auto", "analytic", "smc")
 INCLUSIONS: tuple[Inclusion, ...] = ("matched", "all")

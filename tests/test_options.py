@@ -40,6 +40,7 @@ REGION = CLAIM | {"equivalence": (-0.1, 0.2)}
 GROUPS = {"group": "ID", "levels": [2, 1], "subject": "ID", "paired": True}
 STUDIES = REGION | {"heterogeneity": bm.Point(0), "labels": ["a"]}
 PARTIAL = REGION | {"method": "kendall"}
+STYLE = {"labels": "jeffreys", "bic": False}
 SPREAD = {"concentration": 2, **SIDE}
 ORDERED = {"hypotheses": {"h": bm.Order("c", ["x", "y"])}}
 RATE = {"null": 0.2, "prior": bm.Beta(2, 5), **SIDE, "hypotheses": POINTS}
@@ -151,8 +152,8 @@ CALLS = {
         {"names": "H2", "most_observations": 0} | DRAWS,
     ),
     "Comparison.effects": (on(linear, "effects"), {"models": "all"}),
-    "Comparison.plot_bic": (on(linear, "plot_bic"), {"best": 2}),
-    "Comparison.plot_effects": (on(linear, "plot_effects"), {"models": "all"}),
+    "Comparison.plot_bic": (on(linear, "plot_bic"), {"best": 2} | STYLE),
+    "Comparison.plot_effects": (on(linear, "plot_effects"), {"models": "all"} | STYLE),
     "Comparison.plot_posterior": (on(binomial, "plot_posterior", name="H1"), {"name": "H2"}),
     "Comparison.plot_ppc": (on(linear, "plot_ppc"), {"name": "null"}),
     "Comparison.plot_predictive": (on(binomial, "plot_predictive"), {"names": "H1"}),
@@ -160,7 +161,7 @@ CALLS = {
         on(binomial, "plot_prior_posterior", name="H1"),
         {"name": "H2", "prob": 0.5},
     ),
-    "Comparison.plot_probabilities": (on(linear, "plot_probabilities"), {"best": 2}),
+    "Comparison.plot_probabilities": (on(linear, "plot_probabilities"), {"best": 2, "bic": False}),
     "Comparison.posterior": (
         on(binomial, "posterior", "H1", draws=50, chains=1, random_seed=1),
         DRAWS | {"sampler": "nuts", "tune": 5},
@@ -169,11 +170,16 @@ CALLS = {
         on(binomial, "posterior_summary"),
         {"names": "H1", "var_names": "typo", "prob": 0.5, "kind": "hdi"} | DRAWS,
     ),
-    "Comparison.to_datatree": (on(binomial, "to_datatree"), {"names": "H1"} | DRAWS),
+    "Comparison.to_datatree": (
+        on(binomial, "to_datatree"),
+        {"names": "H1", "complete": "yes"} | DRAWS,
+    ),
+    "Comparison.report": (on(binomial, "report"), STYLE),
     "Comparison.to_dict": (on(linear, "to_dict"), {"follow_ups": [anova().post_hoc("supp")]}),
     "Comparison.to_html": (
         on(lambda: bm.bic.from_t(2, 20), "to_html"),
         {
+            **STYLE,
             "command": "python analysis.py",
             "follow_ups": [anova().post_hoc("supp")],
             "sections": [bm.Section("More", paragraphs=["text"])],
@@ -182,7 +188,8 @@ CALLS = {
     ),
     "Comparison.to_text": (
         on(linear, "to_text"),
-        {"classical": True, "best": 2, "width": 60, "follow_ups": [anova().post_hoc("supp")]},
+        {"classical": True, "best": 2, "width": 60, "follow_ups": [anova().post_hoc("supp")]}
+        | STYLE,
     ),
     "ContingencyTest": (
         partial(bm.ContingencyTest, [[12, 5], [7, 16]]),

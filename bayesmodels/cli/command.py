@@ -24,6 +24,7 @@ from bayesmodels.core.collection import Comparisons, each
 from bayesmodels.core.comparison import LISTED, Comparison, FollowUps
 from bayesmodels.core.hypothesis_test import HypothesisTest
 from bayesmodels.errors import InputError
+from bayesmodels.labels import SCALES
 from bayesmodels.records import ALTERNATIVES, METHODS
 from bayesmodels.reporting.formats import printable
 from bayesmodels.reporting.values import Json, as_json
@@ -108,23 +109,31 @@ def command_for_test(
 
 
 def _present_many(args: Args, tests: Mapping[str, HypothesisTest] | Comparisons) -> None:
-    singly = ("classical", "bic_check", "diagnostics", "robustness", "sequential", "prior_probs")
+    singly: tuple[str, ...] = (
+        "classical",
+        "bic_check",
+        "diagnostics",
+        "robustness",
+        "sequential",
+        "prior_probs",
+    )
+    singly += ("labels", "no_bic", "descriptives")
     refuse(args, (*singly, *["best"] * (args.best != LISTED)), "with several tests")
     if isinstance(tests, Comparisons):
         refuse(args, ("method", "target_error", "seed"), "with a matrix of correlations")
     with terminal.working("weighing the hypotheses"):
         results = tests if isinstance(tests, Comparisons) else each(tests, **route_options(args))
-    text = _with_paragraph(args, results, results.to_text(), results.to_dict)
+    text = _with_paragraph(args, results.report, results.to_text(), results.to_dict)
     if args.report is not None:
         files.write_whole(args.report, _encoded(results.to_html(args.command_line)))
     terminal.show(text)
 
 
 def _with_paragraph(
-    args: Args, result: Comparison | Comparisons, text: str, values: Callable[[], Json]
+    args: Args, paragraph: Callable[[], str], text: str, values: Callable[[], Json]
 ) -> str:
     """What is printed: the text or the JSON, with the paragraph if it was asked for."""
-    apa = result.report() if args.apa else ""
+    apa = paragraph() if args.apa else ""
     if args.json:
         return as_json(values() | ({"apa": apa} if apa else {}))
     # One unbroken line, to paste into a manuscript.
@@ -195,6 +204,9 @@ def add_output_options(parser: argparse.ArgumentParser) -> None:
     add("--apa", action="store_true", help="add a paragraph in APA style")
     add("--classical", action="store_true", help="add the classical test and its p value")
     add("--bic-check", action="store_true", help="add how far, and why, BIC departs")
+    add("--labels", choices=SCALES, help="the words for evidence; jeffreys gives JASP's")
+    add("--no-bic", action="store_true", help="leave BIC out")
+    add("--descriptives", action="store_true", help="add the observed means and SDs")
     add("--best", type=number, default=LISTED, metavar="N", help="list the N best alternatives")
 
 
@@ -206,13 +218,24 @@ def check_outputs(args: Args) -> None:
 
 def present(args: Args, result: Comparison, asked: FollowUps) -> None:
     """Nothing is printed or written until all of it has been computed."""
-    parts = [*([result.bic_check()] if args.bic_check else []), *asked]
-    text = result.to_text(args.classical, best=args.best, follow_ups=parts)
-    text = _with_paragraph(args, result, text, lambda: result.to_dict(follow_ups=parts))
+    refuse(args, ["bic_check"] * args.no_bic, "beside --no-bic")
+    refuse(args, ["labels", "no_bic"] * (args.json and not (args.apa or args.report)), "in JSON")
+    style: dict[str, Any] = given(args, "labels") | {"bic": not args.no_bic}
+    parts = [
+        *([result.descriptives()] if args.descriptives else []),
+        *([result.bic_check()] if args.bic_check else []),
+        *asked,
+    ]
+    text = result.to_text(args.classical, best=args.best, follow_ups=parts, **style)
+    text = _with_paragraph(
+        args, lambda: result.report(**style), text, lambda: result.to_dict(follow_ups=parts)
+    )
     outputs = {}
     with terminal.working("making the report and plots"):
         if args.report is not None:
-            outputs[args.report] = _encoded(result.to_html(args.command_line, follow_ups=parts))
+            outputs[args.report] = _encoded(
+                result.to_html(args.command_line, follow_ups=parts, **style)
+            )
         if getattr(args, "plot", None) is not None:
             study: Any = next(part for part in parts if hasattr(type(part), "data_vars"))
             plot = plot_robustness if args.robustness else plot_sequential

@@ -7,6 +7,7 @@ from bayesmodels.errors import Argument
 # Where an option is not simply the argument's name.
 _BY_VALUE = {
     ("average", False): "--no-average",
+    ("bic", False): "--no-bic",
     ("equal_var", False): "--unequal-variances",
     ("equal_var", True): "--equal-variances",
     ("method", "kendall"): "--coefficient kendall",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Literal, Unpack
 
@@ -11,10 +12,12 @@ from bayesmodels.core import effects, findings, posteriors
 from bayesmodels.core.posteriors import Names
 from bayesmodels.core.scores import Scores
 from bayesmodels.errors import Argument, NotApplicable, if_applicable
-from bayesmodels.labels import BayesFactor
+from bayesmodels.labels import BayesFactor, LabelScale
 from bayesmodels.records import Bic, Evidence, Floats, Inclusion, Seed
 from bayesmodels.reporting import follow_ups as following
-from bayesmodels.reporting.sections import Section, result_sections
+from bayesmodels.reporting.findings import Findings
+from bayesmodels.reporting.sections import Section, restyled, result_sections
+from bayesmodels.reporting.style import Style
 from bayesmodels.reporting.text import WIDTH, Text, as_text
 from bayesmodels.reporting.values import Json
 
@@ -153,6 +156,10 @@ class Comparison:
         """
         return following.marked(effects.effects_table(self.scores, models), "effects", models)
 
+    def descriptives(self) -> pd.DataFrame:
+        """The observed n, mean, sd, min and max, by group or cell. Trials count as their means."""
+        return following.marked(self.scores.test.descriptives(), "descriptives")
+
     def bic_check(self, reference: str | None = None) -> pd.DataFrame:
         """Where BIC departs from full Bayes, for each hypothesis over the reference.
 
@@ -251,7 +258,9 @@ class Comparison:
         """
         return posteriors.criteria(self.scores, self.summary(), names, random_seed)
 
-    def to_datatree(self, names: Names = None, **options: Unpack[DrawOptions]) -> xr.DataTree:
+    def to_datatree(
+        self, names: Names = None, *, complete: bool = False, **options: Unpack[DrawOptions]
+    ) -> xr.DataTree:
         """The summary, the effects and the posteriors in one tree, fit for ``to_netcdf``.
 
         Parameters
@@ -259,10 +268,12 @@ class Comparison:
         names : str or list of str, optional
             Whose posteriors to hold; by default, those of the five most probable hypotheses.
             Each one's path is in the variable `group` of the node "summary".
+        complete : bool
+            Whether to keep large groups of log likelihoods and predictive draws.
         **options
             As for `posterior`.
         """
-        return posteriors.archived(self.scores, self.summary(), names, **options)
+        return posteriors.archived(self.scores, self.summary(), names, complete, **options)
 
     def plot_prior_posterior(self, name: str | None = None, *, prob: float = 0.95) -> Figure:
         """The prior and posterior of the tested parameter, with its credible interval.
@@ -289,25 +300,30 @@ class Comparison:
 
         return plot_predictive(posteriors.predictions(self.scores, names))
 
-    def plot_probabilities(self, best: int = 10) -> Figure:
+    def plot_probabilities(self, best: int = 10, *, bic: bool = True) -> Figure:
         """The prior and posterior probabilities of the `best` hypotheses, with BIC's."""
         from bayesmodels.reporting.plots.evidence import plot_probabilities
 
-        return plot_probabilities(findings.findings_of(self.scores, best))
+        return plot_probabilities(self._findings(best, Style(bic=bic)))
 
-    def plot_bic(self, best: int = 10) -> Figure:
+    def plot_bic(
+        self, best: int = 10, *, labels: LabelScale = "raftery", bic: bool = True
+    ) -> Figure:
         """Full Bayes beside BIC, for the `best` hypotheses over the reference."""
         from bayesmodels.reporting.plots.evidence import plot_ratios
 
-        ratios = [row.ratio for row in findings.findings_of(self.scores, best).rows[1:]]
+        ratios = [row.ratio for row in self._findings(best, Style(labels, bic)).rows[1:]]
         return plot_ratios(ratios, f"Bayes factor over {self.names[0]}")
 
-    def plot_effects(self, models: Inclusion = "matched") -> Figure:
+    def plot_effects(
+        self, models: Inclusion = "matched", *, labels: LabelScale = "raftery", bic: bool = True
+    ) -> Figure:
         """Full Bayes beside BIC, for each row of `effects`."""
         from bayesmodels.reporting.plots.evidence import plot_ratios
 
         label = f"Bayes factor for the effect, across {models} models"
-        return plot_ratios(findings.effect_ratios(self.scores, models), label)
+        ratios = findings.effect_ratios(self.scores, models)
+        return plot_ratios([ratio.in_style(Style(labels, bic)) for ratio in ratios], label)
 
     def plot_posterior(self, name: str | None = None, **options: Any) -> PlotCollection:
         """ArviZ's plot of the tested parameters' posterior, with 95% intervals.
@@ -331,6 +347,9 @@ class Comparison:
             raise NotApplicable("A posterior predictive plot needs the raw data.")
         return plot_ppc(posteriors.steady_tree(self.scores, name), **options)
 
+    def _findings(self, best: int, style: Style) -> Findings:
+        return findings.findings_of(self.scores, best).in_style(style)
+
     def _follow_ups(self, values: FollowUps, best: int) -> list[following.FollowUp]:
         return [
             findings.as_follow_up(value.scores, str(number))
@@ -346,6 +365,8 @@ class Comparison:
         best: int = LISTED,
         width: int = WIDTH,
         follow_ups: FollowUps = (),
+        labels: LabelScale = "raftery",
+        bic: bool = True,
     ) -> str:
         """The printed result.
 
@@ -359,9 +380,14 @@ class Comparison:
             In characters.
         follow_ups : sequence
             What `post_hoc`, `simple_effects`, `contrast`, `means`, `coefficients`, `effect_sizes`,
-            `effects`, `bic_check`, `diagnostics`, `robustness` or `sequential` returned.
+            `effects`, `descriptives`, `bic_check`, `diagnostics`,
+            `robustness` or `sequential` returned.
+        labels : {"raftery", "jeffreys"}
+            The words for the strength of evidence. "jeffreys" gives JASP's.
+        bic : bool
+            Whether BIC is shown.
         """
-        found = findings.findings_of(self.scores, best)
+        found = self._findings(best, style := Style(labels, bic))
         tests = self.scores.test.classical() if checks.flag("classical", classical) else {}
         if classical and not tests:
             raise NotApplicable(
@@ -371,7 +397,9 @@ class Comparison:
                 "random factor.",
             )
         sections = result_sections(found, tests)
-        sections += [s for each in self._follow_ups(follow_ups, best) for s in each.sections]
+        sections += [
+            restyled(s, style) for each in self._follow_ups(follow_ups, best) for s in each.sections
+        ]
         return as_text(found.description.title, sections, checks.count("width", width, 40))
 
     def __repr__(self) -> str:
@@ -391,12 +419,17 @@ class Comparison:
         """
         return following.joined(findings.as_dict(self.scores), self._follow_ups(follow_ups, LISTED))
 
-    def report(self) -> str:
-        """A paragraph in APA style: the priors, the Bayes factor, its error and the estimate."""
+    def report(self, *, labels: LabelScale = "raftery", bic: bool = True) -> str:
+        """A paragraph in APA style: the priors, the Bayes factor, its error and the estimate.
+
+        `labels` and `bic` are as for `to_text`.
+        """
         from bayesmodels.reporting.prose import paragraph
 
-        name, found = posteriors.estimable(self.scores), findings.findings_of(self.scores, 4)
-        return Text(paragraph(found, name, posteriors.estimates(self.scores, name)))
+        name, found = posteriors.estimable(self.scores), self._findings(4, Style(labels, bic))
+        return Text(
+            paragraph(found, name, if_applicable(posteriors.estimates, self.scores, name) or ())
+        )
 
     def to_html(
         self,
@@ -405,6 +438,8 @@ class Comparison:
         follow_ups: FollowUps = (),
         sections: Sequence[Section] = (),
         figures: Mapping[str, Figure] | None = None,
+        labels: LabelScale = "raftery",
+        bic: bool = True,
     ) -> str:
         """One self-contained page with tables, plots, diagnostics and versions.
 
@@ -416,18 +451,33 @@ class Comparison:
             As for `to_text`. The studies among them bring their plots.
         sections, figures : optional
             Further tables, and further Matplotlib figures by caption.
+        labels, bic
+            As for `to_text`.
         """
         from bayesmodels.reporting.page import as_page
 
-        found = findings.findings_of(self.scores, _ON_A_PAGE)
+        found = self._findings(_ON_A_PAGE, style := Style(labels, bic))
         # The page has diagnostics of its own.
         more = [f for f in self._follow_ups(follow_ups, _ON_A_PAGE) if f.key != "diagnostics"]
         parts = result_sections(found, self.scores.test.classical())
-        parts += [*(section for each in more for section in each.sections), *sections]
-        parts += [Section("For a paper", paragraphs=[self.report()]), *self._posterior_sections()]
-        plots = self._figures() | {
-            each.sections[0].heading: each.plot for each in more if each.plot
+        parts += [
+            *(restyled(section, style) for each in more for section in each.sections),
+            *sections,
+        ]
+        if (observed := if_applicable(self.descriptives)) is not None:
+            parts += following.of(observed, ()).sections
+        parts += [Section("For a paper", paragraphs=[self.report(labels=labels, bic=bic)])]
+        parts += if_applicable(self._posterior_sections) or ()
+        styled: dict[str, Callable[[], Figure]] = {
+            "Evidence for each effect": partial(self.plot_effects, labels=labels, bic=bic),
+            "Bayes factors": partial(self.plot_bic, labels=labels, bic=bic),
+            "Probabilities of the hypotheses": partial(self.plot_probabilities, bic=bic),
         }
+        plots: dict[str, Callable[[], Figure]] = (
+            styled
+            | self._figures()
+            | {each.sections[0].heading: each.plot for each in more if each.plot}
+        )
         drawn = {
             caption: figure for caption, plot in plots.items() if (figure := if_applicable(plot))
         }
@@ -445,14 +495,10 @@ class Comparison:
         return [parameters_section(name, summary.loc[name]), *diagnostics.sections()]
 
     def _figures(self) -> dict[str, Callable[[], Figure]]:
-        """The page's figures by caption. One that raises `NotApplicable` is left out."""
+        """The page's further figures by caption. One that raises `NotApplicable` is left out."""
         from bayesmodels.reporting.plots.through_arviz import figure_of
 
-        figures: dict[str, Callable[[], Figure]] = {
-            "Evidence for each effect": self.plot_effects,
-            "Bayes factors": self.plot_bic,
-            "Probabilities of the hypotheses": self.plot_probabilities,
-        }
+        figures: dict[str, Callable[[], Figure]] = {}
         if not self.scores.models.is_space:
             figures["Prior and posterior"] = self.plot_prior_posterior
             figures["What each hypothesis predicted"] = self.plot_predictive

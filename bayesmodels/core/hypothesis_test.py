@@ -10,7 +10,7 @@ from bayesmodels import checks
 from bayesmodels.core.comparison import Comparison
 from bayesmodels.core.declared import DeclaredModel, DeclaredModels, snapshot
 from bayesmodels.core.scores import Scores
-from bayesmodels.errors import Argument, EvidenceError, InputError, if_applicable
+from bayesmodels.errors import Argument, EvidenceError, InputError, NotApplicable, if_applicable
 from bayesmodels.model import Model, Models
 from bayesmodels.records import (
     METHODS,
@@ -26,6 +26,7 @@ from bayesmodels.records import (
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
+    import pandas as pd
     import pymc as pm
     import typing_extensions
 
@@ -99,6 +100,10 @@ class HypothesisTest(Generic[Result]):  # noqa: UP046
     def classical(self) -> Mapping[str, Classical]:
         """Classical tests of the same data and the same null, by what they test; perhaps none."""
         return {}
+
+    def descriptives(self) -> pd.DataFrame:
+        """The observed n, mean, sd, min and max, by group or cell."""
+        raise NotApplicable("Descriptives need a test of raw measurements.")
 
     def to_pymc(self, name: str) -> pm.Model:
         """A new PyMC model of one hypothesis."""

@@ -15,6 +15,7 @@ from bayesmodels.core.scores import Scores
 from bayesmodels.errors import Argument, InputError, if_applicable
 from bayesmodels.records import Predictive, Seed
 from bayesmodels.reporting.findings import Estimate
+from bayesmodels.reporting.values import strict
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -53,6 +54,9 @@ def tree(
     if scores.evidences[name].log == -math.inf:
         raise InputError(f"The data are impossible under {name!r}, so it has no posterior.")
     seed = scores.random_seed if random_seed is None else checks.seed(random_seed)
+
+    if not use_nuts and (saved := scores.models[name].saved_posterior()) is not None:
+        return saved
 
     from bayesmodels.posterior.sampling import posterior_tree
 
@@ -144,7 +148,9 @@ def criteria(scores: Scores, table: pd.DataFrame, names: Names, seed: Seed) -> p
     return table[columns].join(loo)
 
 
-def archived(scores: Scores, table: pd.DataFrame, names: Names, **options: Any) -> xr.DataTree:
+def archived(
+    scores: Scores, table: pd.DataFrame, names: Names, complete: bool, **options: Any
+) -> xr.DataTree:
     from bayesmodels.posterior.archive import archive
 
     tables = {"summary": table}
@@ -152,7 +158,13 @@ def archived(scores: Scores, table: pd.DataFrame, names: Names, **options: Any) 
         tables["effects"] = effects
     held = chosen(scores, names) if scores.has_evidence else []
     trees = {name: steady_tree(scores, name, **options) for name in held}
-    return archive(findings.about(scores), tables, trees)
+    description, observed = scores.description, if_applicable(scores.test.descriptives)
+    about = findings.about(scores) | {
+        "parameters": description.parameters,
+        "sentences": description.in_prose(),
+        "descriptives": None if observed is None else strict(observed.to_dict("tight")),
+    }
+    return archive(about, tables, trees, checks.flag("complete", complete))
 
 
 def estimate_draws(scores: Scores, name: str) -> int:

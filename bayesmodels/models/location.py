@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from bayesmodels import checks
 from bayesmodels.core.one_parameter import OneParameterTest
+from bayesmodels.data import descriptives
 from bayesmodels.data.samples import Samples, in_order
 from bayesmodels.errors import InputError, keyword
 from bayesmodels.models.ttest.data_models import EFFECT_SIZE
 from bayesmodels.records import Fact
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -69,6 +73,13 @@ class LocationTest(OneParameterTest):
         if batch.mu != earlier.mu:
             raise InputError(f"batch must have mu={earlier.mu:g}, as before, not {batch.mu:g}.")
         return batch
+
+    def descriptives(self) -> pd.DataFrame:
+        if not (samples := self.samples) or samples.rows is None:
+            return super().descriptives()
+        named = dict(zip(samples.names, samples.given, strict=False))
+        named |= {" − ".join(samples.names): samples.groups[0]} if samples.paired else {}
+        return descriptives.by_name(named, "sample")
 
     def sequence(self) -> tuple[int, str]:
         return in_order(self.samples).steps, "pairs" if self.paired else "observations"

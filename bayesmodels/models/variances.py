@@ -16,7 +16,8 @@ from bayesmodels.analytic.variances import PrecisionShares
 from bayesmodels.core.hypotheses import ReadOnly
 from bayesmodels.core.hypothesis_test import BuiltInTest, normalise
 from bayesmodels.core.parameter_model import ONE_SIDED
-from bayesmodels.data.factors import Level
+from bayesmodels.data import descriptives
+from bayesmodels.data.factors import Factor, Level
 from bayesmodels.data.spreads import Spreads
 from bayesmodels.data.table import DataTable, Tabular
 from bayesmodels.errors import Argument, InputError, keyword
@@ -36,6 +37,7 @@ from bayesmodels.records import (
 )
 
 if TYPE_CHECKING:
+    import pandas as pd
     import xarray as xr
 
 EQUAL = "equal"
@@ -279,6 +281,10 @@ class VarianceTest(BuiltInTest):
         # Whether the tails matter is for the test's own prior to settle.
         summary = replace(self._spreads, values=None)
         return replace(self, _spreads=summary, concentration=1 / checks.positive("scale", scale))
+
+    def descriptives(self) -> pd.DataFrame:
+        values, groups = self._spreads.in_order()
+        return descriptives.by_cell(values, [Factor("group", self._spreads.names, groups)])
 
     def sequence(self) -> tuple[int, str]:
         return len(self._spreads.in_order()[0]), "observations"

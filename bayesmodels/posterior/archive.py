@@ -11,9 +11,13 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-FORMAT_VERSION = 1
+from bayesmodels.records import FORMAT_VERSION
+
 # A group with more values than this is left out, and named in the attribute "omitted".
 MOST_GROUP_VALUES = 25_000_000
+# The same by default, for the groups that follow from the posterior, the model and the data.
+MOST_DERIVED_VALUES = 500_000
+_DERIVED = ("log_likelihood", "posterior_predictive", "prior_predictive")
 _SAFE_NAME = re.compile(r"(?!hypothesis_\d)\w([\w +*:,=<>().-]{0,200}[\w)])?", re.ASCII)
 
 
@@ -21,6 +25,7 @@ def archive(
     about: Mapping[str, Any],
     tables: Mapping[str, pd.DataFrame],
     trees: Mapping[str, xr.DataTree],
+    complete: bool,
 ) -> xr.DataTree:
     """`about` becomes attributes, each table a group, and each tree a child of "hypotheses"."""
     summary = tables["summary"]
@@ -39,7 +44,8 @@ def archive(
     for name, tree in trees.items():
         omitted = []
         for group, node in tree.children.items():
-            if sum(array.size for array in node.data_vars.values()) > MOST_GROUP_VALUES:
+            most = MOST_DERIVED_VALUES if group in _DERIVED and not complete else MOST_GROUP_VALUES
+            if sum(array.size for array in node.data_vars.values()) > most:
                 omitted.append(group)
             else:
                 nodes[f"{paths[name]}/{group}"] = _storable(node.to_dataset())

@@ -8,8 +8,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bayesmodels.labels import SCALES, label_of_log
+from bayesmodels.errors import Argument, NotApplicable
 from bayesmodels.records import Bic, Description, Floats
+from bayesmodels.reporting.style import USUAL, Style
 
 # A log Bayes factor closer to zero than this is rounding, and has no direction.
 _TIE = 1e-9
@@ -24,10 +25,16 @@ class EvidenceRatio:
     log_bf: float
     se: float
     bic_log_bf: float
+    style: Style = USUAL
+
+    def in_style(self, style: Style) -> EvidenceRatio:
+        return replace(self, style=style, bic_log_bf=self.bic_log_bf if style.bic else math.nan)
 
     def reversed(self) -> EvidenceRatio:
         """`other` over `name`."""
-        return EvidenceRatio(self.other, self.name, -self.log_bf, self.se, -self.bic_log_bf)
+        return EvidenceRatio(
+            self.other, self.name, -self.log_bf, self.se, -self.bic_log_bf, self.style
+        )
 
     @property
     def is_tie(self) -> bool:
@@ -43,13 +50,13 @@ class EvidenceRatio:
     @property
     def bic_strays(self) -> bool:
         """Whether BIC changes the verdict, or is off twofold where the size still matters."""
-        modest = min(abs(self.log_bf), abs(self.bic_log_bf)) < math.log(max(SCALES["raftery"]))
+        modest = min(abs(self.log_bf), abs(self.bic_log_bf)) < math.log(max(self.style.grades))
         return self.bic_disagrees or (modest and abs(self.bic_log_bf - self.log_bf) > math.log(2))
 
     @property
     def bic_regrades(self) -> bool:
         """Whether BIC gives another grade."""
-        grades = {label_of_log(self.log_bf), label_of_log(self.bic_log_bf)}
+        grades = {self.style.label(self.log_bf), self.style.label(self.bic_log_bf)}
         return len(grades) == 2 and "" not in grades
 
     @property
@@ -98,6 +105,21 @@ class Findings:
     leading: EvidenceRatio
     effects: tuple[EvidenceRatio, ...]
     is_space: bool
+
+    @property
+    def style(self) -> Style:
+        return self.leading.style
+
+    def in_style(self, style: Style) -> Findings:
+        if not (style.bic or self.has_evidence):
+            raise NotApplicable(Argument("bic", False), " leaves nothing of a comparison by BIC.")
+        rows = [replace(row, ratio=row.ratio.in_style(style)) for row in self.rows]
+        if not style.bic:
+            rows = [replace(row, bic=Bic(math.nan), bic_posterior_prob=math.nan) for row in rows]
+        effects = tuple(effect.in_style(style) for effect in self.effects)
+        return replace(
+            self, rows=tuple(rows), leading=self.leading.in_style(style), effects=effects
+        )
 
     @property
     def has_evidence(self) -> bool:

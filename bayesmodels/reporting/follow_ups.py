@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -22,6 +23,7 @@ EFFECT_SIZES = {
     "generalised_eta_squared": "generalised η²",
     "cohens_f": "Cohen's f",
 }
+_MOST_CELLS = 100
 _ROWS_SHOWN = {"scale": 9, "n": 12}
 
 
@@ -125,6 +127,21 @@ def _means(table: pd.DataFrame) -> FollowUp:
     return FollowUp("means", records(table), _estimates(table, f"Means by {name}"), name)
 
 
+def _descriptives(table: pd.DataFrame) -> FollowUp:
+    shown, spread = table.head(_MOST_CELLS), table["sd"].where(table["sd"] > 0)
+    # Cells of one response share their decimals, and variables each have their own.
+    own = spread.head(_MOST_CELLS) if table.index.name == "variable" else spread * math.nan
+    scales = own.fillna(spread.median()) / 3
+    columns = [tables.index_column(shown), Column("n", [f"{n:,}" for n in shown["n"]])]
+    for header, name in (("Mean", "mean"), ("SD", "sd"), ("Min", "min"), ("Max", "max")):
+        cells = map(formats.estimate, shown[name], scales)
+        columns.append(Column(header, [formats.MISSING if "nan" in c else c for c in cells]))
+    notes = [f"These are the first {len(shown)} of {len(table):,}."] * (len(shown) < len(table))
+    return FollowUp(
+        "descriptives", records(table), [Section("Observed values", (), columns, notes)]
+    )
+
+
 def _coefficients(table: pd.DataFrame) -> FollowUp:
     sections = _estimates(table, "Coefficients", "Term")
     return FollowUp("coefficients", table.to_dict("index"), sections)
@@ -190,6 +207,7 @@ _BY_KIND: dict[object, Callable[..., FollowUp]] = {
     "effects": _effects,
     "post_hoc": _post_hoc,
     "simple_effects": _simple_effects,
+    "descriptives": _descriptives,
     "means": _means,
     "coefficients": _coefficients,
     "effect_sizes": _effect_sizes,

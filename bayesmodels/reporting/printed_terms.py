@@ -6,7 +6,7 @@ from bayesmodels.data.printed_anova import PrintedAnova
 from bayesmodels.records import Classical
 from bayesmodels.reporting import formats, tables
 from bayesmodels.reporting.follow_ups import FollowUp
-from bayesmodels.reporting.sections import Column, Section
+from bayesmodels.reporting.sections import Column, Section, grade_column
 
 
 def terms_follow_up(anova: PrintedAnova, table: pd.DataFrame) -> FollowUp:
@@ -14,7 +14,7 @@ def terms_follow_up(anova: PrintedAnova, table: pd.DataFrame) -> FollowUp:
     columns = [
         tables.index_column(table, "Term"),
         tables.factor_column("By BIC", table["bic_log_bf"]),
-        tables.grade_column(table["bic_log_bf"]),
+        grade_column(table["bic_log_bf"]),
         Column("Classical test", list(map(formats.classical, tests)), numeric=False),
     ]
     notes = [

@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 
 import bayesmodels
-from bayesmodels.labels import label_of_log
 from bayesmodels.reporting import formats
 from bayesmodels.reporting.findings import Estimate, EvidenceRatio, Findings
 from bayesmodels.reporting.sections import ROUTES, in_words
@@ -24,7 +23,7 @@ def paragraph(findings: Findings, estimated: str, estimates: Sequence[Estimate])
     routes = _series([ROUTES.get(method, method) for method in findings.routes] or ["BIC alone"])
     sentences.append(
         f"Bayes factors were computed by {routes} in bayesmodels {bayesmodels.__version__}, "
-        "and are labelled after Raftery (1995)."
+        f"and are labelled after {findings.style.source}."
     )
     return formats.typeset(formats.printable(" ".join(sentences))).replace("\u00a0", " ")
 
@@ -89,8 +88,8 @@ def _evidence(findings: Findings) -> list[str]:
 def _effects(findings: Findings) -> list[str]:
     effects = [effect for effect in findings.effects if not math.isnan(effect.log_bf)]
     clauses = [
-        f"{label_of_log(effect.log_bf)} {'for' if effect.log_bf > 0 else 'against'} {effect.name} "
-        f"({_factor(effect, 'inclusion BF')})"
+        f"{effect.style.label(effect.log_bf)} {'for' if effect.log_bf > 0 else 'against'} "
+        f"{effect.name} ({_factor(effect, 'inclusion BF')})"
         for effect in effects[:_MOST_EFFECTS]
     ]
     if len(effects) > len(clauses):

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from bayesmodels import checks
-from bayesmodels.labels import SCALES, label_of_log
 from bayesmodels.records import Classical
 from bayesmodels.reporting import formats
 from bayesmodels.reporting.findings import EvidenceRatio, Findings, Row
+from bayesmodels.reporting.style import USUAL, Style
 
 ROUTES = {"analytic": "the analytic route", "smc": "sequential Monte Carlo (SMC)"}
 _FLAG = "*"
+_OPENING = ("Data", "Formula", "Direction")
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,9 @@ class Column:
     header: str
     cells: Sequence[str]
     numeric: bool = True
+    # For a column of labels, the log Bayes factors that they grade.
+    graded: Sequence[float] = ()
+    is_bic: bool = False
 
 
 @dataclass(frozen=True)
@@ -46,43 +50,61 @@ def result_sections(findings: Findings, classical: Mapping[str, Classical]) -> l
     """Everything under the title."""
     meanings = [(row.name, row.meaning) for row in findings.rows if row.meaning]
     tests = [(name, formats.classical(test)) for name, test in classical.items()]
+    facts = findings.description.facts.items()
+    # The terms answer the question in a space of models, and the hypotheses anywhere else.
+    answer = [_bayes_factors(findings), Section("Conclusion", paragraphs=_conclusion(findings))]
+    answer.insert(0 if findings.is_space else 2, _effects(findings))
     sections = [
-        Section(pairs=list(findings.description.facts.items())),
-        Section("Hypotheses", meanings),
-        _bayes_factors(findings),
-        _probabilities(findings),
-        _effects(findings),
+        Section(pairs=[fact for fact in facts if fact[0] in _OPENING]),
+        *answer,
         Section("Classical tests", tests),
-        Section("Conclusion", paragraphs=_conclusion(findings)),
+        Section("Analysis", [fact for fact in facts if fact[0] not in _OPENING]),
+        Section("Hypotheses", meanings),
+        _probabilities(findings),
         Section("Notes", paragraphs=_notes(findings)),
     ]
     return [s for s in sections if s.pairs or s.columns or s.paragraphs]
 
 
-def grade(log_bf: float, is_tie: bool = False) -> str:
-    """Raftery's label with its direction, such as "positive against"."""
+def grade(log_bf: float, style: Style = USUAL) -> str:
+    """The label with its side, such as "strong against"."""
     if math.isnan(log_bf):
         return formats.MISSING
-    if is_tie or abs(log_bf) < 1e-9:
+    if abs(log_bf) < 1e-9:
         return "neither way"
     side = "for" if log_bf > 0 else "against"
-    return f"{'conclusive' if math.isinf(log_bf) else label_of_log(log_bf)} {side}"
+    return f"{'conclusive' if math.isinf(log_bf) else style.label(log_bf)} {side}"
+
+
+def grade_column(logs: Iterable[float], style: Style = USUAL) -> Column:
+    logs = list(logs)
+    return Column("Evidence", [grade(log, style) for log in logs], numeric=False, graded=logs)
+
+
+def restyled(section: Section, style: Style) -> Section:
+    """With another style's labels in its table, and perhaps without BIC's column."""
+    columns = [
+        grade_column(column.graded, style) if len(column.graded) else column
+        for column in section.columns
+        if style.bic or not column.is_bic
+    ]
+    return replace(section, columns=columns)
 
 
 def ratio_columns(findings: Findings, ratios: Sequence[EvidenceRatio]) -> list[Column]:
     by_bic = [formats.factor(c.bic_log_bf) for c in ratios]
+    style = findings.style
     if not findings.has_evidence:
-        grades = [grade(c.bic_log_bf) for c in ratios]
-        return [Column("By BIC", by_bic), Column("Evidence", grades, numeric=False)]
+        return [Column("By BIC", by_bic), grade_column((c.bic_log_bf for c in ratios), style)]
     columns = [
         Column("Full Bayes", [formats.factor(c.log_bf, c.se) for c in ratios]),
         Column("Error", [formats.error(c.se) for c in ratios]),
-        Column("Evidence", [grade(c.log_bf, c.is_tie) for c in ratios], numeric=False),
+        grade_column((0.0 if c.is_tie else c.log_bf for c in ratios), style),
     ]
     if any(cell != formats.MISSING for cell in by_bic):
-        columns.append(Column("By BIC", by_bic))
+        columns.append(Column("By BIC", by_bic, is_bic=True))
     if any(c.bic_strays for c in ratios):
-        columns.append(Column("", [_FLAG * c.bic_strays for c in ratios], numeric=False))
+        columns.append(Column("", [_FLAG * c.bic_strays for c in ratios], False, is_bic=True))
     return columns
 
 
@@ -154,7 +176,7 @@ def in_words(ratio: EvidenceRatio, by_bic: bool = False, past: bool = False) -> 
         return f"{subject} as likely under {better} as under {worse}, within numerical error"
     return (
         f"{subject} {formats.factor(abs(log_bf), se, digits)} times as likely under {better} "
-        f"as under {worse}, which is {label_of_log(log_bf)} evidence for {better}"
+        f"as under {worse}, which is {ratio.style.label(log_bf)} evidence for {better}"
     )
 
 
@@ -202,5 +224,5 @@ def _notes(findings: Findings) -> list[str]:
         )
     withheld = [(row.name, row.bic.reason) for row in findings.rows if row.bic.reason]
     notes += _gathered("BIC does not apply to {}: {}.", withheld)
-    grades = ", ".join(f"{word} from {bound}" for bound, word in SCALES["raftery"].items())
-    return [*notes, f"Labels are Raftery's (1995): {grades}."]
+    grades = ", ".join(f"{word} from {bound}" for bound, word in findings.style.grades.items())
+    return [*notes, f"Labels follow {findings.style.source}: {grades}."]

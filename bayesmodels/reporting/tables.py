@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from bayesmodels.data.reading.request import text_of
 from bayesmodels.reporting import formats
-from bayesmodels.reporting.sections import Column, Section, grade
+from bayesmodels.reporting.sections import Column, Section, grade_column
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -35,11 +35,6 @@ def factor_column(header: str, logs: ArrayLike, errors: ArrayLike = 0.0) -> Colu
     return Column(header, [formats.factor(*pair) for pair in np.broadcast(logs, errors)])
 
 
-def grade_column(logs: Iterable[float]) -> Column:
-    """Raftery's label of each log Bayes factor, with its direction."""
-    return Column("Evidence", [grade(log) for log in logs], numeric=False)
-
-
 def evidence_columns(table: pd.DataFrame) -> list[Column]:
     """Full Bayes with its error and label, and BIC's version if the table has it."""
     columns = [
@@ -48,7 +43,9 @@ def evidence_columns(table: pd.DataFrame) -> list[Column]:
         grade_column(table["log_bf"]),
     ]
     has_bic = "bic_log_bf" in table and table["bic_log_bf"].notna().any()
-    return [*columns, factor_column("By BIC", table["bic_log_bf"])] if has_bic else columns
+    if has_bic:
+        columns.append(replace(factor_column("By BIC", table["bic_log_bf"]), is_bic=True))
+    return columns
 
 
 def estimate_columns(table: pd.DataFrame) -> list[Column]:

@@ -28,6 +28,9 @@ COMMANDS = {
     "correlation {} --x {} --y {}": bm.Correlation.from_data,
     "contingency {} --rows {} --columns {}": bm.ContingencyTest.from_data,
     "multinomial {} --counts {} --y {}": lambda d, y, g: bm.MultinomialTest.from_data(d, g, y),
+    "ranks {} --y {} --group {}": lambda d, y, g: bm.RankTest.from_data(d, y, group=g),
+    "variances {} --y {} --group {}": bm.VarianceTest.from_data,
+    "proportions {} --y {} --group {}": bm.ProportionTest.from_data,
     "meta {} --t {} --n1 {}": bm.MetaTTest.from_data,
 }
 

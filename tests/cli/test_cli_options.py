@@ -52,7 +52,7 @@ VALUES = {
     "ranks": "levels 0 1; y post; columns pre g; subject post; group pre",
     "proportions": "successes 1 2; trials 20 20; levels 1 0; group a",
     "variances": "sd 1 3; n 5 5; levels 1 0; group a; y trial",
-    "meta": "d 1; effect 0.2 0.3; se 0.3; labels a",
+    "meta": "d 1; effect 0.2 0.3; se 0.3; study a",
     "correlation": "columns x0 x1; coefficient kendall; controls 1",
     "multinomial": "null 1 2; levels 0 1 2; counts trial; order 1 0",
     "contingency": "columns a; counts trial",
@@ -62,6 +62,7 @@ VALUES = {
     "alternative less; equivalence 0.1 0.6; equivalence-units raw;"
     "hypothesis a=Point(0.1) --hypothesis b=Point(0.3); prior-probs 1 3; seed 3;"
     "robustness-scales 2; vary fixed; looks 5; plot out.png; bounds 2; follow H0 H1; term a;"
+    "labels jeffreys;"
     "best 0; group group; mu 1; likelihood student_t --method analytic; subject g; random b;"
     "incomplete c; covariates a; scale 1; keep x0; model-prior Point(0.1); bic-n 99;"
     "order b 0 1;"

@@ -24,7 +24,7 @@ _MEASURES: dict[str, tuple[Callable[..., MetaTTest | MetaAnalysis], tuple[str, .
 def _add_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("file", metavar="FILE", nargs="?", help=f"{files.FILE_HELP}, with one row a study")
-    add("--labels", metavar="COLUMN", help="the studies' names")
+    add("--study", metavar="COLUMN", help="the studies' names")
     group = parser.add_argument_group("the studies: each a column of the file, or the values")
     add = group.add_mutually_exclusive_group(required=True).add_argument
     add("--t", nargs="+", help="Student's t, with --n1 and perhaps --n2")
@@ -50,16 +50,16 @@ def _declare(args: Args) -> MetaTTest | MetaAnalysis:
     make, (needed, *optional) = _MEASURES[measure]
     require(args, [needed], f"--{measure}")
     refuse(args, {"n1", "n2", "se"} - {needed, *optional}, f"beside --{measure}")
-    refuse(args, ["labels"] * (measure == "t"), "beside --t")
+    refuse(args, ["study"] * (measure == "t"), "beside --t")
     lists = given(args, measure, needed, *optional).values()
     if args.file is not None:
         if any(len(names) > 1 for names in lists):
             raise InputError("With a file, each option of the studies names one column.")
         names = [names[0] for names in lists]
-        data = files.read(args, list(dict.fromkeys([*names, args.labels])))
-        options |= {"labels": list(data[args.labels])} if args.labels else {}
+        data = files.read(args, list(dict.fromkeys([*names, args.study])))
+        options |= {"labels": list(data[args.study])} if args.study else {}
         return make(*map(DataTable.of(data).numbers, names), **options)
-    files.refuse_file(args, ["labels"], "without a file")
+    files.refuse_file(args, ["study"], "without a file")
     try:
         values, *sizes = ([number(text) for text in texts] for texts in lists)
     except argparse.ArgumentTypeError as error:

@@ -17,6 +17,7 @@ from bayesmodels.core.hypotheses import Parameter
 from bayesmodels.core.hypothesis_test import normalise
 from bayesmodels.core.one_parameter import OneParameterTest
 from bayesmodels.core.parameter_model import ParameterModel
+from bayesmodels.data import descriptives
 from bayesmodels.data.samples import Samples, in_order, paired_samples
 from bayesmodels.data.table import DataTable, Tabular, as_frame
 from bayesmodels.errors import Argument, InputError, NotApplicable
@@ -33,6 +34,8 @@ from bayesmodels.priors import Prior, PriorLike, as_prior
 from bayesmodels.records import Classical, Description, Fact, Numbers
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from bayesmodels.core.options import HypothesisOptions
 
 type Coefficient = Literal["pearson", "kendall", "spearman"]
@@ -225,6 +228,13 @@ class Correlation(OneParameterTest):
         ]
         rows = samples.rows if samples else None
         return Description.of("Bayesian correlation test", data, facts, [self.parameter.name], rows)
+
+    def descriptives(self) -> pd.DataFrame:
+        if not (samples := self.data_model.samples):
+            return super().descriptives()
+        return descriptives.by_name(
+            dict(zip(samples.names, samples.given, strict=True)), "variable"
+        )
 
     def sequence(self) -> tuple[int, str]:
         return in_order(self.data_model.samples).steps, "pairs"

@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from bayesmodels import checks, limits
 from bayesmodels.core.hypothesis_test import BuiltInTest, HypothesisTest, Result
 from bayesmodels.core.protocols import Focus, ScaleAxis
+from bayesmodels.data import descriptives
 from bayesmodels.data.factors import Factor
 from bayesmodels.data.responses import check_not_binary
 from bayesmodels.data.table import DataTable
@@ -22,6 +23,9 @@ from bayesmodels.models.linear.comparison import LinearComparison
 from bayesmodels.models.linear.hypotheses import LinearHypothesis
 from bayesmodels.models.linear.row_models import RowModels
 from bayesmodels.models.linear.space_models import SpaceModel, SpaceModels
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class SpaceTest(BuiltInTest[Result]):
@@ -91,6 +95,14 @@ class RowTest(SpaceTest[LinearComparison]):
         sample = self.models.sample
         subject = sample.predictors.subject
         return pd.factorize(subject.codes[sample.targets])[0] if subject else sample.targets
+
+    def descriptives(self) -> pd.DataFrame:
+        sample = self.models.sample
+        predictors, values = sample.predictors, sample.response.values
+        if predictors.factors:
+            return descriptives.by_cell(values, list(predictors.factors.values()))
+        others = {name: covariate.values for name, covariate in predictors.covariates.items()}
+        return descriptives.by_name({predictors.formula.response: values, **others}, "variable")
 
     def sequence(self) -> tuple[int, str]:
         unit = "subjects" if self.models.predictors.subject else "observations"

@@ -9,13 +9,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from bayesmodels.labels import SCALES
 from bayesmodels.records import Floats
 from bayesmodels.reporting import formats
 from bayesmodels.reporting.findings import EvidenceRatio, Findings, Row
 from bayesmodels.reporting.plots.style import BIC, FULL_BAYES, GREY, new_axes, plain
 
-_BOUNDS = list(SCALES["raftery"])[1:]
 # Up to about this log Bayes factor the axis is logarithmic; beyond, it is squeezed further.
 _KNEE = 3.0
 
@@ -54,20 +52,20 @@ def _squeezed(log_bf: Floats | float) -> Floats:
     return np.arcsinh(np.asarray(log_bf) / _KNEE)
 
 
-def _factor_axis(axes: Axes, positions: Floats) -> tuple[float, float]:
-    """Raftery's grades as bands, and ticks that never crowd. Returns the axis's ends."""
+def _factor_axis(axes: Axes, positions: Floats, bounds: list[int]) -> tuple[float, float]:
+    """The grades as bands, and ticks that never crowd. Returns the axis's ends."""
     finite = positions[np.isfinite(positions)]
     low = min(finite.min(initial=0), float(_squeezed(-math.log(5))))
     high = max(finite.max(initial=0), float(_squeezed(math.log(5))))
     margin = 0.07 * (high - low)
     low, high = low - margin, high + margin
-    edges = [*_squeezed(np.log(_BOUNDS)), max(-low, high, 10)]
+    edges = [*_squeezed(np.log(bounds)), max(-low, high, 10)]
     for side in (-1, 1):
         for shade, (start, end) in enumerate(pairwise(edges), start=1):
             axes.axvspan(side * start, side * end, color="black", alpha=0.035 * shade, linewidth=0)
     axes.axvline(0, color=GREY, linewidth=0.8)
     candidates = [(0.0, "1")]
-    for bound in _BOUNDS:
+    for bound in bounds:
         candidates += [(math.log(bound), str(bound)), (-math.log(bound), f"1/{bound}")]
     for power in (lead * 10**digits for digits in range(15) for lead in (1, 2, 5)):
         if power > 2:
@@ -87,7 +85,7 @@ def plot_ratios(ratios: Sequence[EvidenceRatio], xlabel: str) -> Figure:
     """Full Bayes beside BIC on one axis, with both numbers printed to its right."""
     figure, axes = _rows([ratio.name for ratio in ratios], xlabel)
     logs = np.array([[c.log_bf, c.bic_log_bf] for c in ratios]).T
-    ends = _factor_axis(axes, _squeezed(logs))
+    ends = _factor_axis(axes, _squeezed(logs), list(ratios[0].style.grades)[1:])
     rows = np.arange(len(ratios))
     for end, log_bf, marker in zip(ends, (-np.inf, np.inf), "<>", strict=True):
         beyond = rows[(logs == log_bf).any(axis=0)]
