@@ -15,6 +15,7 @@ from bayesmodels.models.binomial.test import BinomialTest
 from bayesmodels.models.contingency.test import ContingencyTest
 from bayesmodels.models.correlation.test import Correlation
 from bayesmodels.models.custom import compare, evidence
+from bayesmodels.models.glm.test import GLM
 from bayesmodels.models.linear.comparison import LinearComparison
 from bayesmodels.models.linear.table_test import TableTest
 from bayesmodels.models.meta.test import MetaTTest
@@ -57,6 +58,7 @@ __version__ = "0.2.0"
 
 __all__ = [
     "ANOVA",
+    "GLM",
     "Alternative",
     "BayesFactor",
     "Beta",

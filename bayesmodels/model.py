@@ -165,6 +165,12 @@ class Models(Mapping[str, Model]):
         """Each model's analytic evidence, or None where it needs SMC."""
         return [if_applicable(model.evidence) for model in self.values()]
 
+    def evidences_within(
+        self, target_error: float | None, progress: bool | None
+    ) -> Sequence[Evidence | None]:
+        """`evidences`, for models whose route can work on to a smaller error and report on it."""
+        return self.evidences()
+
     def bics(self) -> Sequence[Bic]:
         """Each model's BIC."""
         return [model.bic() for model in self.values()]

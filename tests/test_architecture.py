@@ -9,8 +9,8 @@ from tests.designs import ROOT
 # A part imports only from itself and from those before it.
 LAYERS = [
     "errors", "limits", "records", "checks", "labels", "progress", "numerics", "priors",
-    "analytic", "data", "design", "graph", "smc", "maximum_likelihood", "model", "posterior",
-    "reporting", "core", "bic", "studies", "models", "planning", "cli",
+    "analytic", "mixed", "data", "design", "graph", "smc", "maximum_likelihood", "model",
+    "posterior", "reporting", "core", "bic", "studies", "models", "planning", "cli",
 ]  # fmt: skip
 
 

@@ -21,11 +21,29 @@ _LARGEST_INFLATION = 1e12
 
 @dataclass(frozen=True)
 class Group:
-    """Coefficients that share one g: their degrees of freedom, column norm and prior scale."""
+    """Coefficients that share one g: their degrees of freedom, column norm and prior scale.
+
+    g is inverse gamma, unless its root `is_half_t` with 3 degrees of freedom.
+    """
 
     df: int
     norm: float
     scale: float
+    is_half_t: bool = False
+
+
+def _half_t_rule(group: Group, reach: int) -> tuple[Floats, Floats]:
+    """As `zellner_siow.rule`, for a half Student-t SD.
+
+    The integrand is flat towards g = 0, so nodes are spaced ever wider there.
+    """
+    decay = (group.df + 3) / 2
+    step, bend = 0.8 / math.sqrt(4.7 + 1.6 * decay), -math.log(group.norm * decay) - 3
+    bend = min(bend, -3.0)
+    t = np.arange(-3.6, max(reach, 2) + 23 / decay + math.log(decay) - bend, step)
+    g = np.exp(bend + t - np.exp(-t))
+    density = 2 * np.sqrt(g / 3) / math.pi / (1 + g / 3) ** 2
+    return 2 * g, np.log(density * (1 + np.exp(-t)) * step)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +79,11 @@ class LinearModel:
             unit, is_random = group.scale**2 / 2, index < self.random
             largest = self.rows / self.unexplained / (group.df + 1 if is_random else 1)
             reach = math.ceil(math.log(max(1.0, (1 + largest) / (group.norm * unit))))
-            nodes, log_weights = zellner_siow.rule(group.df, reach)
+            nodes, log_weights = (
+                _half_t_rule(group, reach)
+                if group.is_half_t
+                else zellner_siow.rule(group.df, reach)
+            )
             usable = unit * nodes * group.norm < (_LARGEST_INFLATION if is_random else np.inf)
             if not usable.any():
                 raise EvidenceError(f"A random term's scale of {group.scale:g} is too large.")

@@ -147,7 +147,11 @@ class HypothesisTest(Generic[Result]):
         largest = (
             math.inf if target_error is None else checks.positive("target_error", target_error)
         )
-        found = [None] * len(models) if method == "smc" else models.evidences()
+        found = (
+            [None] * len(models)
+            if method == "smc"
+            else models.evidences_within(target_error, progress)
+        )
         evidences = {name: e for name, e in zip(models, found, strict=True) if e is not None}
         _check_analytic(evidences, largest)
         runs: dict[str, Run] = {}

@@ -117,6 +117,23 @@ class DataTable:
                 self._numeric.add(str(name))
         return self._factors[str(name)]
 
+    def holds_numbers(self, name: str) -> bool:
+        """Whether a column is of plain numbers, and not of labels or declared levels."""
+        if self._frame is None:
+            return name in self._numbers and name not in self._factors
+        return (
+            self._column(name).dtype.kind in "fiu"
+            or self._column(name).infer_objects().dtype.kind in "fiu"
+        )
+
+    def is_ordered(self, name: str) -> bool:
+        """Whether a column's levels are in an order that is more than alphabetical."""
+        return (
+            self._frame is None
+            or self._column(name).dtype.kind == "b"
+            or self._column(name).dtype == "category"
+        )
+
     def is_numeric(self, factor: Factor) -> bool:
         """Whether a factor's column held plain numbers, which nobody has declared to be levels."""
         return factor.name in self._numeric

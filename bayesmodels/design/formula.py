@@ -120,10 +120,10 @@ def parse(formula: str | Formula, columns: Sequence[str] = ()) -> Formula:
 def _read(text: object, columns: Sequence[str] = ()) -> tuple[str | None, list[Term]]:
     if not isinstance(text, str):
         raise InputError(f"A formula must be text such as 'y ~ a * b', not {checks.shown(text)}.")
-    return _FormulaReader(text, columns).formula()
+    return FormulaReader(text, columns).formula()
 
 
-class _FormulaReader(Tokens):
+class FormulaReader(Tokens):
     """Expands Wilkinson's notation into terms, by recursive descent."""
 
     def __init__(self, text: str, columns: Sequence[str]) -> None:
@@ -143,7 +143,7 @@ class _FormulaReader(Tokens):
                 keyword("subject"),
                 " or ",
                 keyword("random"),
-                ".",
+                ". Or use a GLM, which takes them.",
             )
         response = None
         if self.holds("~"):

@@ -77,6 +77,7 @@ class Matrices:
         root = np.empty((0, self.fixed + 1))
         for _, columns in self._chunks(self.fixed):
             root = np.linalg.qr(np.vstack([root, columns]), mode="r")
+        root = np.pad(root, ((0, self.fixed + 1 - len(root)), (0, 0)))
         screening.check_rank(root[:-1, :-1], self.predictors.spans)
         return root
 
@@ -132,11 +133,12 @@ class Matrices:
         """What each fixed column has that no other has: its effective squared length."""
         return np.append(0, 1 / np.diag(np.linalg.inv(self.centred_gram[1:, 1:])))
 
-    def compile(self, terms: Sequence[Term], scales: Mapping[Term, float]) -> Compiled:
-        """The model with these fixed terms. Covariates are whitened, as they share a prior."""
+    def pieces(self, terms: Sequence[Term]) -> tuple[dict[Term, Floats], dict[Term, float]]:
+        """For each group of coefficients, its map to the fixed columns and its effective norm.
+
+        Covariates are whitened, as they share a prior.
+        """
         predictors, identity = self.predictors, np.eye(self.fixed)
-        random = self.random_terms
-        groups = [_random_group(term, predictors.size, scales[term.names]) for term in random]
         pieces = {
             t: identity[:, predictors.spans[t]] for t in terms if not predictors.has_covariate(t)
         }
@@ -148,6 +150,13 @@ class Matrices:
             covariance = self.centred_gram[np.ix_(span, span)] / predictors.size
             pieces[COVARIATES] = identity[:, span] @ np.linalg.inv(np.linalg.cholesky(covariance)).T
             norms[COVARIATES] = (self._norms[span] / np.diag(covariance)).min()
+        return pieces, norms
+
+    def compile(self, terms: Sequence[Term], scales: Mapping[Term, float]) -> Compiled:
+        """The model with these fixed terms."""
+        predictors, identity = self.predictors, np.eye(self.fixed)
+        random, (pieces, norms) = self.random_terms, self.pieces(terms)
+        groups = [_random_group(term, predictors.size, scales.get(term.names)) for term in random]
         sizes = [piece.shape[1] for piece in pieces.values()]
         groups += [Group(size, norms[t], scales[t]) for t, size in zip(pieces, sizes, strict=True)]
         expansion = np.hstack([identity[:, :1], *pieces.values()])
@@ -167,9 +176,10 @@ class Matrices:
         )
 
 
-def _random_group(term: RandomTerm, rows: int, scale: float) -> Group:
+def _random_group(term: RandomTerm, rows: int, scale: float | None) -> Group:
     levels = len(term.grouping.levels)
-    return Group(levels * term.width - (not term.term), rows / (levels * term.cells), scale)
+    df, norm = levels * term.width - (not term.term), rows / (levels * term.cells)
+    return Group(df, norm, scale or 1.0, is_half_t=scale is None)
 
 
 def _spread(coding: Floats, codes: np.ndarray, levels: int) -> sparse.csr_array:

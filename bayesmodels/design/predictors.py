@@ -60,7 +60,8 @@ class Predictors:
         within = {name: tuple(each) for name, each in varying.items()}
         return cls(formula, size, factors, covariates, subject, groupings, within, random_terms)
 
-    def check_estimable(self) -> None:
+    def check_estimable(self, trials: int | None = None) -> None:
+        """`trials` is the number of observations, if a row can hold several."""
         columns = 1 + sum(map(self.width, self.formula.terms))
         limits.within(columns, limits.COLUMNS, "coefficients", "Is a factor really a subject id?")
         screening.check_cells(self.formula.terms, self.factors)
@@ -68,7 +69,7 @@ class Predictors:
             nested = set(self.factors) - set(self.within[grouping.name])
             between = [term for term in self.formula.terms if nested.issuperset(term)]
             screening.check_replication(grouping, 1 + sum(map(self.width, between)))
-        screening.check_error_df(self.size, columns)
+        screening.check_error_df(trials or self.size, columns)
 
     def with_factor(self, factor: Factor) -> Predictors:
         """A fixed factor recoded, with the random terms as they were."""

@@ -22,7 +22,7 @@ _PILOT_DRAWS = 2048
 
 
 @lru_cache(maxsize=6)
-def _sobol(dimensions: int, points: int) -> Floats:
+def sobol(dimensions: int, points: int) -> Floats:
     """Fixed scrambles, so that every run sees the same numbers; none of them is 0."""
     from scipy.stats import qmc
 
@@ -46,7 +46,7 @@ def estimate(
     """
     sums, done = np.full((2, _SCRAMBLES), -np.inf), 0
     while True:
-        sequences = _sobol(8 * math.ceil(dimensions / 8), max(points, 1024))
+        sequences = sobol(8 * math.ceil(dimensions / 8), max(points, 1024))
         step = _at_once(dimensions) // _SCRAMBLES
         for start in range(done, points, step):
             stop = min(points, start + step)

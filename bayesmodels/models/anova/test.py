@@ -22,7 +22,7 @@ from bayesmodels.design.sample import LinearSample
 from bayesmodels.design.space import ModelPrior, inclusion_prior
 from bayesmodels.design.strata import StrataTable
 from bayesmodels.design.units import Units
-from bayesmodels.errors import Argument, InputError, NotApplicable, if_applicable, keyword
+from bayesmodels.errors import Argument, InputError, NotApplicable, if_applicable
 from bayesmodels.models.anova import follow_ups, unit_regression
 from bayesmodels.models.anova.balanced import FactorialModels
 from bayesmodels.models.anova.contrasts import ContrastTest, Weights, contrast_test
@@ -30,7 +30,7 @@ from bayesmodels.models.linear.hypotheses import LinearHypothesis, SpaceHypothes
 from bayesmodels.models.linear.scales import GivenScales, Scales
 from bayesmodels.models.linear.space_test import RowTest
 from bayesmodels.models.linear.table_test import TableTest
-from bayesmodels.priors import Point, PriorLike
+from bayesmodels.priors import PriorLike
 from bayesmodels.records import Alternative, Classical, Description, Fact, Inclusion
 
 if TYPE_CHECKING:
@@ -128,15 +128,7 @@ class ANOVA(RowTest):
         normalise(self, formula=formula, data=DataTable.of(self.data), hypotheses=space, **lists)
         models = self.models
         normalise(self, scales=models.scales.as_given(self.scales))
-        if not models.is_space and models.inclusion != Point(0.5):
-            raise InputError(
-                Argument("model_prior"),
-                " has no effect beside ",
-                keyword("hypotheses"),
-                ". Use ",
-                Argument("prior_probs"),
-                ".",
-            )
+        self._check_model_prior()
         self._check_response()
         if self.equal_var is None and models.table is None:
             if_applicable(self._check_variances)

@@ -11,9 +11,11 @@ import numpy as np
 from bayesmodels import checks, limits
 from bayesmodels.core.scores import Scores
 from bayesmodels.design.formula import Term, label
+from bayesmodels.design.predictors import Predictors
 from bayesmodels.errors import InputError
 from bayesmodels.models.linear.naming import by_level
 from bayesmodels.models.linear.row_models import RowModels
+from bayesmodels.models.linear.space_models import Place
 from bayesmodels.models.linear.submodel import Draws, Submodel
 from bayesmodels.records import Floats
 from bayesmodels.reporting.follow_ups import EFFECT_SIZES, marked
@@ -45,7 +47,7 @@ class Estimator:
 
     def _table(
         self,
-        quantities: Callable[[Submodel, Draws], Floats],
+        quantities: Callable[[Place, int, np.random.Generator], Floats],
         index: pd.Index,
         centre: Floats | float = 0.0,
         unit: Floats | float = 1.0,
@@ -64,8 +66,7 @@ class Estimator:
             chosen = np.full(_BATCHES, scores.names.index(models.resolve(self.model)))
         pieces = []
         for position, batches in zip(*np.unique(chosen, return_counts=True), strict=True):
-            submodel = models.submodel(models.places[scores.names[position]])
-            pieces.append(quantities(submodel, submodel.draw(batches * each, rng)))
+            pieces.append(quantities(models.places[scores.names[position]], batches * each, rng))
         values, name = np.vstack(pieces), f"eti{100 * self.prob:g}"
         batch_means = values.reshape(_BATCHES, each, -1).mean(axis=1)
         lower, upper = centre + unit * np.quantile(values, [tail, 1 - tail], axis=0)
@@ -81,30 +82,29 @@ class Estimator:
     def means(self, factors: Sequence[str]) -> pd.DataFrame:
         import pandas as pd
 
-        predictors, response = self.models.predictors, self.models.sample.response
+        predictors = self.models.predictors
         chosen = [predictors.factor(name) for name in factors or predictors.factors]
         names = [factor.name for factor in chosen]
         if not names or len(set(names)) < len(names):
             raise InputError("means() needs one or more different factors.")
         predictors.cell_columns(names)  # Refuses too many cells before their index is made.
 
-        def cell_means(submodel: Submodel, sample: Draws) -> Floats:
-            own = submodel.predictors
-            means = sample.fixed @ own.cell_columns(names).T
+        def cell_means(place: Place, size: int, rng: np.random.Generator) -> Floats:
+            own, means = self.models.draw_means(place, names, size, rng)
             means = means.reshape(-1, *(len(own.factors[name].levels) for name in names))
-            return self._untied(means, submodel, names).reshape(len(means), -1)
+            return self._untied(means, own, names).reshape(len(means), -1)
 
         index = pd.MultiIndex.from_product([factor.levels for factor in chosen], names=names)
         flat = index if len(names) > 1 else index.get_level_values(0)
-        table = self._table(cell_means, flat, response.centre, response.unit)
-        return marked(table, "means", note=self._source)
+        table = self._table(cell_means, flat)
+        return marked(table, "means", note=f"{self._source} {self.models.notes[0]}".strip())
 
-    def _untied(self, values: Floats, submodel: Submodel, names: Sequence[str]) -> Floats:
+    def _untied(self, values: Floats, own: Predictors, names: Sequence[str]) -> Floats:
         """Draws by the levels of some factors, with the value of tied levels given to each."""
         for axis, name in enumerate(names, 1):
             factor = self.models.predictors.factors[name]
             tied_to = np.empty(len(factor.levels), dtype=int)
-            tied_to[factor.codes] = submodel.predictors.factors[name].codes
+            tied_to[factor.codes] = own.factors[name].codes
             values = values.take(tied_to, axis)
         return values
 
@@ -122,12 +122,13 @@ class Estimator:
                 units.append(predictors.slope_unit(term))
                 owners.append(predictors.formula.terms.index(term))
 
-        def slopes(submodel: Submodel, sample: Draws) -> Floats:
-            own, size, pieces = submodel.predictors, len(sample.fixed), [sample.fixed[:, :1]]
+        def slopes(place: Place, size: int, rng: np.random.Generator) -> Floats:
+            own, fixed = self.models.draw_fixed(place, size, rng)
+            pieces = [fixed[:, :1]]
             for term in terms:
                 factors = own.factors_in(term)
-                values = by_level(sample.fixed[:, own.spans[term]], factors, [size])
-                untied = self._untied(values, submodel, [factor.name for factor in factors])
+                values = by_level(fixed[:, own.spans[term]], factors, [size])
+                untied = self._untied(values, own, [factor.name for factor in factors])
                 pieces.append(untied.reshape(size, -1))
             return np.hstack(pieces)
 
@@ -138,7 +139,7 @@ class Estimator:
         if self.model is None and self.models.is_space:
             included, chances = self.models.space.membership.T, self.scores.posterior_probs
             table["inclusion_prob"] = [1.0, *(chances[included[i]].sum() for i in owners)]
-        return marked(table, "coefficients", note=f"{self._source} Covariates are centred.")
+        return marked(table, "coefficients", note=f"{self._source} {self.models.notes[1]}")
 
     def effect_sizes(self, measure: Measure) -> pd.DataFrame:
         import pandas as pd
@@ -146,8 +147,9 @@ class Estimator:
         checks.choice("measure", measure, EFFECT_SIZES)
         terms = self.models.predictors.formula.terms
 
-        def sizes(submodel: Submodel, sample: Draws) -> Floats:
-            ratios = []
+        def sizes(place: Place, size: int, rng: np.random.Generator) -> Floats:
+            submodel = self.models.submodel(place)
+            sample, ratios = submodel.draw(size, rng), []
             for term in terms:
                 own = None if measure == "generalised_eta_squared" else term
                 ratios.append(_variance(term, submodel, sample) / _noise(own, submodel, sample))

@@ -15,6 +15,7 @@ _RESERVED = {
     "chain", "draw", "sample", "observation", "mu", "sigma", "y", "contrasts", "contrast",
     "covariate", "model", "hypothesis", "column", "row", "summary", "kind", "group",
     "variable", "label", "mu_standardised", "log_sigma_standardised",
+    "threshold", "thresholds", "dispersion",
 }  # fmt: skip
 _PREFIXES = ("effect_", "theta_", "slope_", "sd_", "g_", "basis_", "covariates")
 
@@ -31,9 +32,9 @@ class Names:
 
     @classmethod
     def of(cls, predictors: Predictors) -> Names:
-        names = cls(
-            [*predictors.formula.variables, *(grouping.name for grouping in predictors.groupings)]
-        )
+        groupings = (grouping.name for grouping in predictors.groupings)
+        slopes = (name for term in predictors.random_terms for name in term.term)
+        names = cls([*predictors.formula.variables, *groupings, *slopes])
         names._factors.update(predictors.factors)
         return names
 

@@ -13,6 +13,7 @@ from bayesmodels.data.factors import cell_codes, example_rows
 from bayesmodels.design.constraints import Cone
 from bayesmodels.design.formula import label
 from bayesmodels.design.matrices import Matrices
+from bayesmodels.design.predictors import Predictors
 from bayesmodels.design.sample import LinearSample
 from bayesmodels.models.linear.hypotheses import LinearHypothesis, SpaceHypotheses
 from bayesmodels.models.linear.naming import Names
@@ -31,7 +32,7 @@ if TYPE_CHECKING:
 class RowModels(SpaceModels):
     """A subclass may give quicker `log_bayes_factors` and `log_likelihoods` for its designs."""
 
-    shared = MEAN_AND_SIGMA
+    shared: Sequence[str] = MEAN_AND_SIGMA
 
     def __init__(
         self,
@@ -75,6 +76,25 @@ class RowModels(SpaceModels):
 
     def draws(self, place: Place, size: int, rng: np.random.Generator) -> xr.Dataset:
         return self.submodel(place).dataset(size, rng)
+
+    def draw_fixed(
+        self, place: Place, size: int, rng: np.random.Generator
+    ) -> tuple[Predictors, Floats]:
+        """The place's own design, and draws of its fixed columns' standardised coefficients."""
+        submodel = self.submodel(place)
+        return submodel.predictors, submodel.draw(size, rng).fixed
+
+    def draw_means(
+        self, place: Place, names: Sequence[str], size: int, rng: np.random.Generator
+    ) -> tuple[Predictors, Floats]:
+        """Likewise, of the means in some factors' cells, in the data's units."""
+        (own, fixed), response = self.draw_fixed(place, size, rng), self.sample.response
+        return own, response.centre + response.unit * fixed @ own.cell_columns(names).T
+
+    @property
+    def notes(self) -> tuple[str, str]:
+        """How to read the means, and the coefficients."""
+        return "", "Covariates are centred."
 
     def log_bayes_factors(self, positions: np.ndarray) -> tuple[Floats, Floats]:
         """Of some models of the space over the intercept alone, and their errors."""

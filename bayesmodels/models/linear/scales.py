@@ -32,11 +32,15 @@ class Scales:
         The keys of `values`, by kind.
     known : Formula
         With the random terms among its terms.
+    is_by_trial : bool
+        Whether the defaults are those for single trials: the fixed scales are halved, and a random
+        term that is absent from `values` has a half Student-t SD.
     """
 
     values: Mapping[Term, float]
     kinds: Mapping[str, Sequence[Term]]
     known: Formula
+    is_by_trial: bool = False
 
     @classmethod
     def resolve(
@@ -47,6 +51,7 @@ class Scales:
         random_terms: Sequence[Term] = (),
         *,
         inherited: bool = False,
+        by_trial: bool = False,
     ) -> Scales:
         """Scales that are `inherited` from a larger design may name terms that this one lacks."""
         if not isinstance(given, Mapping | None):
@@ -62,7 +67,7 @@ class Scales:
         variables = formula.variables + tuple(dict.fromkeys(term[0] for term in random_terms))
         known = Formula(formula.response, variables, (*formula.terms, *random_terms))
         values = {term: DEFAULTS[kind] for kind, terms in kinds.items() for term in terms}
-        scales = cls(values, kinds, known)
+        scales = cls(values, kinds, known, by_trial)
         named: dict[Term, float] = {}
         for key, value in (given or {}).items():
             scale = checked_scale(f"The scale of {key!r}", value)
@@ -77,10 +82,24 @@ class Scales:
             else:
                 named[term] = scale
         values.update(named)
+        is_given = {
+            *named,
+            *(term for kind in kinds if kind in (given or {}) for term in kinds[kind]),
+        }
+        for term in set(values) - is_given if by_trial else ():
+            if term in kinds["random"]:
+                del values[term]
+            else:
+                values[term] /= 2
         return scales
 
+    @property
+    def names_random(self) -> bool:
+        """Whether any random term has Rouder's prior."""
+        return any(term in self.values for term in self.kinds["random"])
+
     def key_of(self, term: Term) -> Term:
-        return term if term in self.values else COVARIATES
+        return term if term in self.values or term in self.kinds["random"] else COVARIATES
 
     def keys_of(self, name: str, argument: str) -> Sequence[Term]:
         """Those of a kind, or that of one term."""
@@ -112,10 +131,18 @@ class Scales:
         return first + ", with the other terms' in proportion" * (len(keys) > 1)
 
     def __str__(self) -> str:
+        return f"{self.of_terms()}; Jeffreys's prior on σ"
+
+    def of_terms(self) -> str:
+        """The priors of the fixed and random terms, in words."""
         phrases = []
-        for kind, terms in self.kinds.items():
-            if len({self.values[term] for term in terms}) == 1:
+        for kind, members in self.kinds.items():
+            terms = [term for term in members if term in self.values]
+            if terms == members and len({self.values[term] for term in terms}) == 1:
                 phrases.append(f"{_KINDS[kind]} {self.values[terms[0]]:.4g}")
             else:
                 phrases += [f"{label(term)} {self.values[term]:.4g}" for term in terms]
-        return f"Cauchy (g) priors with scales: {', '.join(phrases)}; Jeffreys's prior on σ"
+        text = f"Cauchy (g) priors with scales: {', '.join(phrases)}"
+        if all(term in self.values for term in self.kinds["random"]):
+            return text
+        return f"{text}; half Student-t(3, 0, 1) on each {'other ' * self.names_random}random SD"

@@ -16,12 +16,13 @@ from bayesmodels.data.factors import Factor
 from bayesmodels.data.responses import check_not_binary
 from bayesmodels.data.table import DataTable
 from bayesmodels.design.formula import Term
-from bayesmodels.errors import InputError
+from bayesmodels.errors import Argument, InputError, keyword
 from bayesmodels.model import Model
 from bayesmodels.models.linear.comparison import LinearComparison
 from bayesmodels.models.linear.hypotheses import LinearHypothesis
 from bayesmodels.models.linear.row_models import RowModels
 from bayesmodels.models.linear.space_models import SpaceModel, SpaceModels
+from bayesmodels.priors import Point
 
 
 class SpaceTest(BuiltInTest[Result]):
@@ -54,6 +55,13 @@ class SpaceTest(BuiltInTest[Result]):
     def scale_axis(self, focus: Focus, vary: str | None) -> ScaleAxis:
         scales = self.models.scales
         keys = self._scales_that_matter(focus) if vary is None else scales.keys_of(vary, "vary")
+        if any(key not in scales.values for key in keys):
+            raise InputError(
+                Argument("vary", vary),
+                " has no scale to vary: that SD is half Student-t. A number in ",
+                Argument("scales"),
+                " gives it Rouder's prior, which has one.",
+            )
         return ScaleAxis(
             scales.name_of(keys),
             scales.values[keys[0]],
@@ -77,6 +85,18 @@ class RowTest(SpaceTest[LinearComparison]):
     @property
     def models(self) -> RowModels:
         raise NotImplementedError
+
+    def _check_model_prior(self) -> None:
+        models = self.models
+        if not models.is_space and models.inclusion != Point(0.5):
+            raise InputError(
+                Argument("model_prior"),
+                " has no effect beside ",
+                keyword("hypotheses"),
+                ". Use ",
+                Argument("prior_probs"),
+                ".",
+            )
 
     def _check_response(self) -> None:
         table, name = DataTable.of(self.data), self.models.space.formula.response

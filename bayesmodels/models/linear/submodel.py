@@ -113,8 +113,14 @@ class Submodel:
             self.matrices.random_terms, self._random_effects(draws, rng), strict=True
         ):
             # Drawn afresh given the effects, which takes g off its grid.
-            squares = (values**2).sum(axis=(1, 2)) + (self.scales[random.names] * draws.sigma) ** 2
-            sd = np.sqrt(squares / rng.chisquare(1 + values[0].size, size))
+            if random.names in self.scales:
+                df, prior = 1, self.scales[random.names] ** 2
+            else:
+                # A half Student-t SD has an inverse gamma square, given this gamma variable.
+                g = draws.g[:, self.matrices.random_terms.index(random)]
+                df, prior = 3, 6 * rng.gamma(2, 1 / (3 / g + 1))
+            squares = (values**2).sum(axis=(1, 2)) + prior * draws.sigma**2
+            sd = np.sqrt(squares / rng.chisquare(df + values[0].size, size))
             dims = ("draw", *map(names.dimension, (random.grouping, *random.within)))
             effects = by_level(response.unit * values, random.within, values.shape[:2])
             variables[names.variable("sd", random.names)] = "draw", response.unit * sd

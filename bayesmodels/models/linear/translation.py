@@ -1,6 +1,7 @@
 """The PyMC model of one linear hypothesis."""
 
 import math
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from scipy import linalg
 
 from bayesmodels.data.factors import Factor
 from bayesmodels.design.formula import Term
+from bayesmodels.design.predictors import Predictors
 from bayesmodels.models.linear.naming import Names, by_level
 from bayesmodels.models.linear.submodel import Submodel
 from bayesmodels.models.ttest.translation import shared_mean, shared_sigma
@@ -36,7 +38,7 @@ class _LeadingLogs(pm.distributions.transforms.Transform):
         return value[..., : self.count].sum(axis=-1)
 
 
-def _registered(names: Names, *dimensions: str) -> tuple[str, ...]:
+def registered(names: Names, *dimensions: str) -> tuple[str, ...]:
     model = pm.modelcontext(None)
     for dimension in dimensions:
         if dimension not in model.coords:
@@ -51,7 +53,7 @@ def _cauchy(size: int, scale: float) -> dict[str, Any]:
 
 def cauchy_vector(names: Names, term: Term, size: int, scale: float) -> pt.TensorVariable:
     """A term's standardised coefficients."""
-    dims = _registered(names, names.basis(term, size))
+    dims = registered(names, names.basis(term, size))
     return pm.MvStudentT(names.variable("theta", term), **_cauchy(size, scale), dims=dims)
 
 
@@ -101,16 +103,16 @@ def _constrained_vectors(submodel: Submodel, names: Names) -> dict[Term, pt.Tens
         term: pm.Deterministic(
             names.variable("theta", term),
             backward[place] @ free,
-            dims=_registered(names, names.basis(term, len(place))),
+            dims=registered(names, names.basis(term, len(place))),
         )
         for term, place in places.items()
     }
 
 
-def _at_rows(
+def at_rows(
     names: Names, name: str, effects: pt.TensorVariable, factors: list[Factor]
 ) -> pt.TensorVariable:
-    dims = _registered(names, *map(names.dimension, factors))
+    dims = registered(names, *map(names.dimension, factors))
     variable = pm.Deterministic(name, effects, dims=dims)
     return (
         variable[tuple(pt.as_tensor(factor.codes) for factor in factors)] if factors else variable
@@ -156,6 +158,28 @@ def observe_table(
     )
 
 
+def fixed_part(
+    names: Names,
+    predictors: Predictors,
+    terms: Sequence[Term],
+    pieces: Mapping[Term, np.ndarray],
+    vectors: Mapping[Term, pt.TensorVariable],
+    unit: pt.TensorVariable,
+) -> pt.TensorVariable:
+    """What the terms add to each row, from `Matrices.pieces` and their coefficients."""
+    total = 0.0
+    for term in terms:
+        group = () if predictors.has_covariate(term) else term
+        unwhiten = pieces[group][predictors.spans[term]]
+        coefficients = unit * ((unwhiten * predictors.slope_unit(term)) @ vectors[group])
+        factors, name = predictors.factors_in(term), names.effect(predictors, term)
+        contribution = at_rows(names, name, by_level(coefficients, factors), factors)
+        for covariate in predictors.covariates_in(term):
+            contribution = contribution * (covariate.z * covariate.unit)
+        total = total + contribution
+    return total
+
+
 def build(submodel: Submodel) -> None:
     """Add the variables to the model on the context stack."""
     predictors, names = submodel.predictors, Names.of(submodel.predictors)
@@ -166,26 +190,21 @@ def build(submodel: Submodel) -> None:
     for term, columns in submodel.compiled.columns.items():
         if term not in vectors:
             vectors[term] = cauchy_vector(names, term, len(columns), submodel.scales[term])
-    for term in submodel.terms:
-        group = () if predictors.has_covariate(term) else term
-        unwhiten = submodel.compiled.expansion[
-            np.ix_(predictors.spans[term], submodel.compiled.columns[group])
-        ]
-        coefficients = sigma * ((unwhiten * predictors.slope_unit(term)) @ vectors[group])
-        factors, name = predictors.factors_in(term), names.effect(predictors, term)
-        contribution = _at_rows(names, name, by_level(coefficients, factors), factors)
-        for covariate in predictors.covariates_in(term):
-            contribution = contribution * (covariate.z * covariate.unit)
-        mean = mean + contribution
+    pieces = submodel.matrices.pieces(submodel.terms)[0]
+    mean = mean + fixed_part(names, predictors, submodel.terms, pieces, vectors, sigma)
     for random in predictors.random_terms:
         levels, term = len(random.grouping.levels), random.names
-        g = pm.InverseGamma(names.variable("g", term), 0.5, submodel.scales[term] ** 2 / 2)
-        pm.Deterministic(names.variable("sd", term), sigma * pt.sqrt(g))
-        dims = _registered(names, names.dimension(random.grouping), names.basis(term, random.width))
-        theta = pm.Normal(names.variable("theta", term), 0, pt.sqrt(g), dims=dims)
+        if term in submodel.scales:
+            g = pm.InverseGamma(names.variable("g", term), 0.5, submodel.scales[term] ** 2 / 2)
+            sd = pt.sqrt(g)
+        else:
+            sd = pm.HalfStudentT(names.variable("tau", term), nu=3, sigma=1)
+        pm.Deterministic(names.variable("sd", term), sigma * sd)
+        dims = registered(names, names.dimension(random.grouping), names.basis(term, random.width))
+        theta = pm.Normal(names.variable("theta", term), 0, sd, dims=dims)
         effects = by_level(sigma * theta, random.within, [levels])
         factors = [random.grouping, *random.within]
-        contribution = _at_rows(names, names.variable("effect", term), effects, factors)
+        contribution = at_rows(names, names.variable("effect", term), effects, factors)
         mean = mean + math.prod(
             (covariate.z for covariate in random.covariates), start=contribution
         )

@@ -1,0 +1,1 @@
+"""Generalised linear mixed models on plain arrays: evidence, draws and maximum likelihood."""

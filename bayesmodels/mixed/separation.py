@@ -1,0 +1,75 @@
+"""Rows that the fixed effects can fit perfectly, so that their likelihood has no peak."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayesmodels.errors import EvidenceError
+from bayesmodels.mixed.problem import Problem, Target
+from bayesmodels.mixed.quadratic import Quadratic
+from bayesmodels.records import Floats
+
+_STRETCHES = np.concatenate([1.5 ** np.arange(-2, 8), 1.5**7 * 2.0 ** np.arange(1, 12)])
+
+
+def separated_rows(problem: Problem, target: Target) -> np.ndarray:
+    """All the rows whose fit some direction improves for ever, while it harms no other row."""
+    from scipy.optimize import linprog
+
+    signs, found = problem.family.escapes(), np.zeros(len(problem.counts), dtype=bool)
+    if not signs.any():
+        return found
+    columns = (problem.fixed @ target.expansion)[:, problem.locations :]
+    rows, which = np.unique(np.column_stack([signs * 0 + 1, columns]), axis=0, return_inverse=True)
+    rises, falls = (np.bincount(which, signs != sign) == 0 for sign in (1, -1))
+    free = rises | falls
+    # Only directions that leave every other row as it is can serve.
+    values, vectors = np.linalg.eigh(rows[~free].T @ rows[~free])
+    directions = vectors[:, values <= 1e-11 * max(values[-1], 1)]
+    margins = (rows * (1.0 * rises - falls)[:, None]) @ directions
+    margins[np.abs(margins) < 1e-9] = 0
+    escaped = np.zeros(len(rows), dtype=bool)
+    while margins[~escaped].any():
+        left = margins[free & ~escaped]
+        best = linprog(-left.sum(axis=0), -left, np.zeros(len(left)), bounds=(-1, 1))
+        if not best.success:
+            raise EvidenceError(f"The data could not be checked for separation: {best.message}")
+        if not (more := ~escaped & (margins @ best.x > 1e-6)).any():
+            break
+        escaped |= more
+    return escaped[which]
+
+
+@dataclass(frozen=True, eq=False)
+class Bumps:
+    """A sum of Gaussian bumps in the fixed effects, in place of the separated rows' likelihood.
+
+    That likelihood is near 1 throughout a cone. Each bump is the last one stretched away from the
+    origin, so that together they fill the cone; a flat one at the end bounds the weights.
+
+    Attributes
+    ----------
+    products : ndarray
+        (bumps, columns, columns), ending with the response as in `Quadratic`.
+    """
+
+    products: Floats
+
+    @classmethod
+    def of(cls, problem: Problem, quadratic: Quadratic, rows: np.ndarray, random: Floats) -> Bumps:
+        """`random` is each row's random part at the mode, which the bumps leave out."""
+        size = quadratic.columns.shape[1]
+        if not rows.any():
+            return cls(np.zeros((1, size, size)))
+        root, offset = np.sqrt(quadratic.weights[rows]), problem.offset[rows]
+        columns = root[:, None] * quadratic.columns[rows, :-1]
+        aim = root * (quadratic.columns[rows, -1] - random[rows] + offset)
+        aim, shift = (
+            columns @ np.linalg.lstsq(columns, each, 1e-8)[0] for each in (aim, root * offset)
+        )
+        # Wide enough for neighbours to overlap.
+        widening = min(1, 9 / max(aim @ aim, 1e-12))
+        bumps = (np.column_stack([columns / by, aim - shift / by]) for by in _STRETCHES)
+        return cls(np.array([*(widening * b.T @ b for b in bumps), np.zeros((size, size))]))
