@@ -50,3 +50,16 @@ def predictors(count, rows, seed=0):
     data = pd.DataFrame(values, columns=[f"x{i}" for i in range(count)])
     formula = f"y ~ {' + '.join(data.columns)}"
     return formula, data.assign(y=0.5 * values[:, 0] - 0.3 * values[:, -1] + rng.normal(size=rows))
+
+
+def trials(seed=0, subjects=8, items=6):
+    """Subjects crossed with items in two conditions, with a response of each kind."""
+    rng = np.random.default_rng(seed)
+    person, item, a = np.indices((subjects, items, 2)).reshape(3, -1)
+    slopes = 0.5 + rng.normal(0, 0.6, subjects)
+    eta = rng.normal(0, 0.7, subjects)[person] + rng.normal(0, 0.3, items)[item]
+    eta += slopes[person] * (a - 0.5)
+    y = eta + rng.normal(size=len(eta))
+    design = {"id": person, "item": item, "a": np.array(["p", "q"])[a]}
+    kinds = {"y": y, "hit": (y > 0) * 1, "rating": 1 + np.digitize(y, [-1, 0, 1])}
+    return pd.DataFrame(design | kinds | {"count": rng.poisson(np.exp(eta + 1))})

@@ -183,6 +183,20 @@ CALLS = {
     "Correlation": (partial(bm.Correlation, X, y=Y), {"y": -Y} | CLAIM),
     "Correlation.from_data": (partial(bm.Correlation.from_data, WIDE, "pre", "post"), CLAIM),
     "Correlation.from_statistic": (partial(bm.Correlation.from_statistic, 0.3, 20), CLAIM),
+    "GLM": (
+        partial(
+            bm.GLM,
+            "k ~ a + x",
+            {
+                "k": [0, 1, 1, 0, 1, 0, 1, 1],
+                "n": [3] * 8,
+                "a": list("pq") * 4,
+                "x": [1, 1, 2, 2, 4, 4, 4, 1],
+            },
+        ),
+        {"family": "poisson", "link": "probit", "trials": "n", "factors": "x", "scales": {"a": 1}}
+        | {"keep": "x", "model_prior": "beta-binomial", "hypotheses": {"one": "a"}},
+    ),
     "HypothesisTest.compare": (
         on(lambda: bm.TTest.from_statistic(2, 12), "compare"),
         ROUTE | ODDS | {"random_seed": 1},

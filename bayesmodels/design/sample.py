@@ -40,6 +40,11 @@ class LinearSample:
     targets: np.ndarray
     averaging: str
 
+    @property
+    def has_single_trials(self) -> bool:
+        """Whether some subject has several rows in a cell, which were not averaged."""
+        return bool(self.averaging) and self.predictors.size == len(self.used)
+
     @classmethod
     def from_table(cls, formula: Formula, table: DataTable, roles: Roles) -> LinearSample:
         """Rows with a missing value in any column that is used are dropped, and counted."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
@@ -36,6 +37,18 @@ def check_not_continuous(factor: Factor) -> None:
             Argument("covariates"),
             " or, if it is a factor, in ",
             AS_CATEGORICAL,
+            ".",
+        )
+
+
+def check_not_stray_text(factor: Factor) -> None:
+    """A covariate that was read as text would otherwise pass for a factor."""
+    words = [x for x in factor.levels if not re.fullmatch(r"[-+]?[\d.,]+(e[-+]?\d+)?", str(x))]
+    if len(factor.levels) - len(words) > max(len(words), 1 if words else 5):
+        found = f"has {checks.listed(words, 3)} among numbers" if words else "holds numbers as text"
+        raise InputError(
+            f"{factor.name!r} {found}. Correct the column or, if it is a factor, name it in ",
+            Argument("factors"),
             ".",
         )
 

@@ -22,7 +22,7 @@ from bayesmodels.records import Floats
 
 _MOST_ROUNDS = 7
 # The variance that the levels' rule may add to a log weight.
-_RULE_VARIANCE = 0.2
+_RULE_VARIANCE = 0.45
 
 
 def failure(target: Target, cause: str) -> EvidenceError:
@@ -138,7 +138,7 @@ def _with_best_rule(proposal: Proposal, rng: np.random.Generator) -> Proposal:
         weights = _tempered(np.logaddexp(*runs), 40)
         gaps = np.nan_to_num(runs[0] - runs[1], posinf=0, neginf=0)
         # The rule's noise has a heavy tail, and in one dimension it is cheap to remove.
-        if weights @ gaps**2 / 2 < _RULE_VARIANCE / (4 if problem.groupings[0].width == 1 else 1):
+        if weights @ gaps**2 / 2 < _RULE_VARIANCE / (8 if problem.groupings[0].width == 1 else 1):
             break
     return replace(proposal, sampler=sampler)
 

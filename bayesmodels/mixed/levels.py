@@ -33,10 +33,10 @@ class LevelRule:
         pairs = self.points // 2
         # The generalised golden ratio spreads any number of points evenly.
         ratio = np.roots([1, *[0] * (width - 2), -1, -1]).real.max() if width > 1 else 1.0
-        generator = np.append(1 / self.points, ratio ** -np.arange(1.0, width))
+        generator = np.append(1 / pairs, ratio ** -np.arange(1.0, width))
         steps = np.arange(pairs).reshape(-1, *[1] * len(shape)) * generator
         half = special.ndtri(((steps + rng.random(shape)) % 1).clip(1e-15))
-        widening = 1 + 0.25 * max(0, np.log2(self.points) - 3) / (width + 2)
+        widening = 1 + 0.12 * max(0, np.log2(self.points) - 3) / (width + 2)
         log_weights = np.einsum("...k,...k", half, half) / 2 + width * np.log(widening)
         return widening * np.concatenate([half, -half]), np.concatenate([log_weights] * 2)
 
@@ -45,4 +45,4 @@ def level_rules(width: int) -> list[LevelRule]:
     """From the cheapest to the most exact."""
     if width == 1:
         return [LevelRule(2), LevelRule(8, 1.5), LevelRule(16, 2.0), LevelRule(48, 3.0)]
-    return [LevelRule(2**power) for power in range(1, 9)]
+    return [LevelRule(2**power) for power in range(1, 8)]

@@ -44,7 +44,7 @@ class Sampler:
         effects = sum(g.size * max(g.width, columns) for g in problem.groupings)
         rows = 0 if problem.is_gaussian else len(problem.counts) * max(2, self.rule.points // 4)
         largest = max(effects // 2, rows, len(self.bumps.products) * columns**2)
-        return int(np.clip(150_000 // largest, 2, 1024))
+        return int(np.clip(150_000 // largest, min(16, 2 + 2_000_000 // largest), 1024))
 
 
 @dataclass(frozen=True, eq=False)

@@ -21,6 +21,7 @@ LINES = [
     "anova wide.csv --within time pre post --between g",
     "regression --r-squared 0.3 --n 40 --predictors 2",
     "regression numbers.csv 'y ~ .'",
+    "glm trials.csv 'y ~ a * b'",
     "correlation --r 0.3 --n 40",
     "correlation numbers.csv --x x0 --y y",
     "contingency --row 12 5 --row 7 16",
@@ -39,6 +40,7 @@ LINES = [
 VALUES = {
     "anova": "levels a 1 0; columns post g; between a; within group; scale random=2; "
     "prior Point(1)",
+    "glm": "family poisson; link probit; trials trial; factors a; keep a",
     "ttest": "levels 1 2; columns pre g; subject ID; df 5",
     "multinomial": "null 1 2; levels 0 1 2; counts trial",
     "contingency": "columns a; counts trial",

@@ -83,7 +83,7 @@ def test_an_additive_within_formula_against_dense_algebra():
 def test_crossed_random_factors_against_dense_algebra():
     _, data = repeated(4, (2,), trials=3, seed=2, effect=1, missing=0.1)
     data["item"] = data.trial + 3 * data.a
-    test = bm.ANOVA("y ~ a", data, subject="id", random=["item"])
+    test = bm.ANOVA("y ~ a", data, subject="id", random=["item"], scales={"random": 1})
     assert test.models.predictors.random_names == [("id",), ("id", "a"), ("item",)]
     random = [
         (dense.random(*columns), 1) for columns in ([data.id], [data.id, data.a], [data["item"]])

@@ -12,9 +12,14 @@ from bayesmodels import limits
 from bayesmodels.cli import files, terminal
 from bayesmodels.cli.command import command_for_test
 from bayesmodels.cli.commands.anova_follow_ups import add_follow_up_options, follow_ups
-from bayesmodels.cli.commands.linear import add_space_options
+from bayesmodels.cli.commands.linear import (
+    add_scale_option,
+    add_space_options,
+    named_models,
+    scales_of,
+)
 from bayesmodels.cli.means_syntax import parse_constraint, parse_order
-from bayesmodels.cli.parser import Args, by_name, given, maybe_named_number, number, refuse
+from bayesmodels.cli.parser import Args, by_name, given, number, refuse
 from bayesmodels.data import wide
 from bayesmodels.design.formula import parse
 from bayesmodels.design.roles import Roles
@@ -57,13 +62,7 @@ def _add_options(parser: argparse.ArgumentParser) -> None:
         help="one a cell, the last factor varying fastest; by default the levels joined by _",
     )
     add = parser.add_argument_group("priors and models").add_argument
-    add(
-        "--scale",
-        nargs="+",
-        type=maybe_named_number,
-        metavar="[NAME=]SCALE",
-        help="for fixed (0.5; the default NAME), random (1), covariates (0.354) or a term",
-    )
+    add_scale_option(add, "fixed (0.5), random (1), covariates (0.354)")
     add_space_options(add, "uniform")
     add("--bic-n", type=number, metavar="N", help="by default the number of subjects, or of rows")
     add = parser.add_argument_group("hypotheses, in place of all models; repeat any").add_argument
@@ -80,8 +79,7 @@ def _declare(args: Args) -> ANOVA:
     options |= {"random_slopes": not args.no_random_slopes, "average": not args.no_average}
     options["equal_var"] = args.equal_variances or None
     options["levels"] = by_name("--levels", ((words[0], words[1:]) for words in args.levels or ()))
-    scales = ((name or "fixed", scale) for name, scale in args.scale or ())
-    options["scales"] = by_name("--scale", scales)
+    options["scales"] = scales_of(args)
     within = list(itertools.chain(*args.within or ()))
     if within and not (args.formula and set(within) <= set(parse(args.formula).variables)):
         return _from_wide(args, options)
@@ -136,13 +134,10 @@ def _from_wide(args: Args, options: dict[str, Any]) -> ANOVA:
 
 def _hypotheses(args: Args, levels: Any) -> dict[str, Any] | None:
     orders = [parse_order(words, levels.get(words[0], ())) for words in args.order or ()]
-    models = [text.partition("=")[::2] for text in args.model or ()]
-    if not all(terms for _, terms in models):
-        raise InputError("--model needs the form NAME=TERMS, such as 'additive=a + b'.")
     named = [
         *((str(order), order) for order in orders),
         *map(parse_constraint, args.constraint or ()),
-        *models,
+        *named_models(args),
     ]
     return by_name("The list of hypotheses", named) or None
 

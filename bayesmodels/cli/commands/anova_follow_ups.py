@@ -6,7 +6,7 @@ import argparse
 from typing import cast
 
 from bayesmodels.cli.command import route_options
-from bayesmodels.cli.commands.linear import add_estimate_options, estimates
+from bayesmodels.cli.commands.linear import add_estimate_options, add_means_option, estimates
 from bayesmodels.cli.means_syntax import parse_contrast
 from bayesmodels.cli.parser import Args, given, refuse
 from bayesmodels.cli.prior_syntax import parse_prior
@@ -32,13 +32,7 @@ def add_follow_up_options(parser: argparse.ArgumentParser) -> None:
     add("--contrast", action="append", metavar="SUM", help="such as '[a=1] - ([a=2] + [a=3]) / 2'")
     add("--alternative", choices=ALTERNATIVES, help="of the contrasts; greater: above 0")
     add("--prior", type=parse_prior, help="on the effect size of contrasts and post hoc pairs")
-    add(
-        "--means",
-        action="append",
-        nargs="*",
-        metavar="FACTOR",
-        help="cell means or, for the factors named, marginal means",
-    )
+    add_means_option(add)
     add_estimate_options(add)
 
 

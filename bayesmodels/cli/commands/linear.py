@@ -1,12 +1,13 @@
-"""What ``anova`` and ``regression`` share: a space of models, and estimates averaged over it."""
+"""What the commands over a space of models share, with the estimates averaged over it."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
-from bayesmodels.cli.parser import Args
+from bayesmodels.cli.parser import Args, by_name, maybe_named_number
 from bayesmodels.cli.prior_syntax import parse_prior
+from bayesmodels.errors import InputError
 from bayesmodels.models.linear.comparison import LinearComparison
 from bayesmodels.records import INCLUSIONS
 from bayesmodels.reporting.follow_ups import EFFECT_SIZES
@@ -31,7 +32,32 @@ def add_space_options(add: Callable[..., object], default: str) -> None:
     )
 
 
-def add_estimate_options(add: Callable[..., object]) -> None:
+def add_scale_option(add: Callable[..., object], kinds: str) -> None:
+    """`kinds` lists the kinds of term with their defaults."""
+    text = f"for {kinds} or a term; NAME is fixed by default"
+    add("--scale", nargs="+", type=maybe_named_number, metavar="[NAME=]SCALE", help=text)
+
+
+def scales_of(args: Args) -> dict[str, float]:
+    """What `add_scale_option` gathered."""
+    return by_name("--scale", ((name or "fixed", scale) for name, scale in args.scale or ()))
+
+
+def named_models(args: Args) -> list[tuple[str, str]]:
+    """What --model gathered."""
+    models = [text.partition("=")[::2] for text in args.model or ()]
+    if not all(terms for _, terms in models):
+        raise InputError("--model needs the form NAME=TERMS, such as 'additive=a + b'.")
+    return models
+
+
+def add_means_option(add: Callable[..., object]) -> None:
+    """Takes the `add_argument` of the group that is to list the option."""
+    text = "cell means or, for the factors named, marginal means"
+    add("--means", action="append", nargs="*", metavar="FACTOR", help=text)
+
+
+def add_estimate_options(add: Callable[..., object], effect_sizes: bool = True) -> None:
     """Takes the `add_argument` of the group that is to list the options."""
     add(
         "--effects",
@@ -41,6 +67,8 @@ def add_estimate_options(add: Callable[..., object]) -> None:
         help="inclusion Bayes factors over matched models, as by default, or also over all",
     )
     add("--coefficients", action="store_true", help="the slopes, with credible intervals")
+    if not effect_sizes:
+        return
     add(
         "--effect-sizes",
         nargs="?",
@@ -56,5 +84,5 @@ def estimates(args: Args, result: LinearComparison) -> Iterator[pd.DataFrame]:
         yield result.effects(args.effects)
     if args.coefficients:
         yield result.coefficients()
-    if args.effect_sizes:
+    if getattr(args, "effect_sizes", None):
         yield result.effect_sizes(args.effect_sizes)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from functools import cached_property
 
 import numpy as np
@@ -32,7 +33,8 @@ class FactorialModels(RowModels):
         screening.check_residual((self.table.error.ss / self.predictors.size) ** 0.5, noise)
 
     def _strata(self, table: StrataTable) -> list[factorial.Stratum]:
-        scales = map(self.scales.values.__getitem__, self.predictors.random_names)
+        # Only maximum likelihood, which needs no scale, meets a term without one.
+        scales = (self.scales.values.get(name, math.nan) for name in self.predictors.random_names)
         return [
             factorial.Stratum(
                 (table.stratum == index).nonzero()[0], row.ss, row.df, row.norm, scale
@@ -41,7 +43,8 @@ class FactorialModels(RowModels):
         ]
 
     def log_bayes_factors(self, positions: np.ndarray) -> tuple[Floats, Floats]:
-        if (table := self.table) is None:
+        # The strata's integrals are for Rouder's prior.
+        if (table := self.table) is None or self.scales.is_by_trial:
             return super().log_bayes_factors(positions)
         ss, df, norms = np.array([(row.ss, row.df, row.norm) for row in table.fixed]).T
         scales = np.array([self.scales.values[term] for term in self.space.formula.terms])

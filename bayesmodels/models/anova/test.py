@@ -74,6 +74,7 @@ class ANOVA(RowTest):
         that changes the verdict on a term; True goes on.
     scales : mapping, optional
         Prior scales by kind ("fixed" 1/2, "random" 1, "covariates" √2/4) or by term ("a:b").
+        Trials that are not averaged get the priors of `GLM`, unless a random term has a number.
     keep : sequence of str
         Terms that are in every model, the null included.
     model_prior : {"uniform", "beta-binomial"} or Prior
@@ -164,11 +165,14 @@ class ANOVA(RowTest):
         )
         sample = LinearSample.from_table(formula, table, roles)
         terms = formula, self.covariates, sample.predictors.random_names
+        scales = Scales.resolve(self.scales, *terms, inherited=table.is_selection, by_trial=True)
+        if scales.names_random or not sample.has_single_trials:
+            scales = Scales.resolve(self.scales, *terms, inherited=table.is_selection)
         return FactorialModels(
             sample,
             cast(SpaceHypotheses, self.hypotheses),
             inclusion_prior(self.model_prior),
-            Scales.resolve(self.scales, *terms, inherited=table.is_selection),
+            scales,
             None if self.bic_n is None else checks.count("bic_n", self.bic_n, 2),
             {name: checks.count("bic_k", k) for name, k in (self.bic_k or {}).items()},
         )

@@ -60,6 +60,9 @@ def mixed_sample(
     measured = [n for n in variables if n not in as_labels and table.holds_numbers(n)]
     numbers = {n: table.numbers(n) for n in (*measured, *formula.offsets, trials) if n is not None}
     labels = {n: table.factor(n) for n in (*variables, *formula.ids) if n not in measured}
+    for guessed in variables:
+        if guessed not in (*as_labels, *measured) and not table.is_ordered(guessed):
+            screening.check_not_stray_text(labels[guessed])
     faults = {f"without {n}": np.isnan(v) for n, v in ({name: values} | numbers).items()}
     faults |= {f"without {n}": factor.codes < 0 for n, factor in labels.items()}
     if trials is not None:

@@ -1,0 +1,98 @@
+"""``bayesmodels glm``."""
+
+from __future__ import annotations
+
+import argparse
+import io
+import sys
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from bayesmodels.cli import files
+from bayesmodels.cli.command import command_for_test
+from bayesmodels.cli.commands.linear import (
+    add_estimate_options,
+    add_means_option,
+    add_scale_option,
+    add_space_options,
+    estimates,
+    named_models,
+    scales_of,
+)
+from bayesmodels.cli.parser import Args, by_name, given
+from bayesmodels.design.mixed_formula import parse_mixed
+from bayesmodels.models.glm.outcome import LINKS
+from bayesmodels.models.glm.test import GLM
+from bayesmodels.models.linear.comparison import LinearComparison
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def _add_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help=files.FILE_HELP)
+    parser.add_argument("formula", metavar="FORMULA", help="such as 'y ~ a * b + (1 + a | id)'")
+    add = parser.add_argument_group("design").add_argument
+    add("--family", choices=list(LINKS), help="by default binomial for two values, else gaussian")
+    add("--link", choices=LINKS["binomial"], help="of a binomial or ordinal model")
+    add("--trials", metavar="COLUMN", help="the totals, where the response counts successes")
+    add("--factors", nargs="+", metavar="COLUMN", help="numeric predictors that are factors")
+    add = parser.add_argument_group("priors and models").add_argument
+    add_scale_option(add, "fixed (0.5), covariates (0.354), both halved beside random terms,")
+    add_space_options(add, "uniform")
+    add("--model", action="append", metavar="NAME=TERMS", help="in place of all models; repeat it")
+    add = parser.add_argument_group("follow-ups").add_argument
+    add_means_option(add)
+    add_estimate_options(add, effect_sizes=False)
+
+
+def _read(
+    args: Args, numbers: Sequence[str], labels: Sequence[str], either: Sequence[str]
+) -> pd.DataFrame:
+    """A first reading shows which of `either` hold numbers; a second checks them as such."""
+    piped, stdin = sys.stdin.buffer.read() if args.file == "-" else None, sys.stdin
+
+    def read(numbers: Sequence[str], labels: Sequence[str]) -> pd.DataFrame:
+        sys.stdin = stdin if piped is None else io.TextIOWrapper(io.BytesIO(piped))
+        try:
+            return files.read(args, numbers, labels)
+        finally:
+            sys.stdin = stdin
+
+    data = read(numbers, [*labels, *either])
+    words = [n for n in either if any(isinstance(level, str) for level in data[n].cat.categories)]
+    if measured := [name for name in either if name not in words]:
+        data = read([*numbers, *measured], [*labels, *words])
+    # A categorical would vouch for an order, or for stray text among numbers.
+    return data.astype(dict.fromkeys(words, object))
+
+
+def _declare(args: Args) -> GLM:
+    formula = parse_mixed(args.formula)
+    numbers = [*formula.offsets, *([args.trials] if args.trials else [])]
+    labels = [*formula.ids, *(n for n in formula.variables if n in (args.factors or ()))]
+    either = [n for n in (formula.fixed.response, *formula.variables) if n not in numbers + labels]
+    data = _read(args, list(dict.fromkeys(numbers)), list(dict.fromkeys(labels)), either)
+    options = given(args, "family", "link", "trials", "factors", "keep", "model_prior")
+    hypotheses = by_name("--model", named_models(args)) or None
+    return GLM(formula, data, scales=scales_of(args), hypotheses=hypotheses, **options)
+
+
+def _follow_ups(args: Args, result: LinearComparison) -> Iterator[pd.DataFrame]:
+    yield from estimates(args, result)
+    for factors in args.means or ():
+        yield result.means(*factors)
+
+
+COMMAND = command_for_test(
+    name="glm",
+    summary="mixed models of accuracy, ratings, counts or times, over subjects and items",
+    examples=[
+        'trials.csv "correct ~ cue * load + (1 + cue | id) + (1 | item)" --means cue',
+        'trials.csv "rt ~ cue + (1 + cue || id)" --family lognormal',
+        'herds.csv "ill ~ period + (1 | herd)" --trials size --factors period',
+    ],
+    add_options=_add_options,
+    declare=_declare,
+    follow_up=_follow_ups,
+)

@@ -1,0 +1,231 @@
+"""The GLM against quadrature, other libraries and its own invariants."""
+
+import math
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.formula.api as smf
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import special, stats
+
+import bayesmodels as bm
+from bayesmodels.design.mixed_formula import parse_mixed
+from bayesmodels.mixed.covariance import Block
+from tests.designs import load, trials
+
+S = math.pi / 3**0.5
+
+
+def agree(first, second, a, b="null"):
+    errors = [result.log_bayes_factor_error(a, b) for result in (first, second)]
+    assert max(errors) <= 0.02
+    expected = pytest.approx(second.log_bayes_factor(a, b), abs=4 * math.hypot(*errors) + 1e-9)
+    assert first.log_bayes_factor(a, b) == expected
+
+
+def by_quadrature(log_likelihood, mu_prior, scale):
+    """The log evidence of an intercept and one coefficient with a Cauchy prior."""
+    t, u = np.arange(-13, 13, 0.02), np.arange(-4, 4, 0.01)
+    theta, mu = np.sinh(t)[:, None], np.sinh(u)
+    logs = log_likelihood(mu, theta) + mu_prior(mu) + stats.cauchy.logpdf(theta, 0, scale)
+    return special.logsumexp(logs, b=np.cosh(t)[:, None] * np.cosh(u) * 0.02 * 0.01)
+
+
+@pytest.mark.parametrize("link", ["logit", "probit"])
+@pytest.mark.parametrize("hits", [(4, 15), (0, 20), (12, 20), (1, 19)])
+def test_two_rates_against_quadrature_even_when_separated(hits, link):
+    s, log_cdf = (S, special.log_expit) if link == "logit" else (1, special.log_ndtr)
+
+    def log_likelihood(mu, theta):
+        etas = mu + s * theta / 2**0.5, mu - s * theta / 2**0.5
+        return sum(
+            math.log(math.comb(20, k)) + k * log_cdf(eta) + (20 - k) * log_cdf(-eta)
+            for k, eta in zip(hits, etas, strict=True)
+        )
+
+    data = {"k": hits, "n": [20, 20], "a": ["p", "q"]}
+    result = bm.GLM("k ~ a", data, trials="n", link=link).compare()
+    found = result.evidences["a"]
+    expected = by_quadrature(log_likelihood, stats.norm(0, 2 * s).logpdf, 0.5)
+    assert found.log == pytest.approx(expected, abs=4 * found.se)
+    assert ("separated" in result.bics["a"].reason) == (20 in hits)
+
+
+def test_a_cell_of_zero_counts_against_quadrature():
+    # The flat intercept integrates in closed form, and leaves a binomial split of the total.
+    data = {"y": [0, 0, 0, 3, 5, 2], "a": list("pppqqq")}
+    result = bm.GLM("y ~ a", data, family="poisson").compare()
+    t = np.arange(-25, 25, 0.01)
+    ratios = (2 * special.expit(2**0.5 * np.sinh(t))) ** 10
+    expected = math.log(ratios @ (stats.cauchy.pdf(np.sinh(t), 0, 0.5) * np.cosh(t)) * 0.01)
+    error = result.log_bayes_factor_error("a", "null")
+    assert result.log_bayes_factor("a", "null") == pytest.approx(expected, abs=4 * error)
+
+
+def test_subjects_at_ceiling_against_quadrature():
+    hits = np.array([8, 8, 8, 8, 7, 3])
+    data = {"k": hits, "n": [8] * 6, "a": list("pqpqpq"), "id": range(6)}
+    found = bm.GLM("k ~ a + (1 | id)", data, trials="n").compare().evidences["null"]
+    mu, log_sd, z = np.arange(-12, 20, 0.25), np.arange(-8, 3.5, 0.15), np.arange(-6, 6, 0.02)
+    rate = special.expit(mu[:, None, None] + S * np.exp(log_sd)[:, None] * z)
+    each = [
+        math.comb(8, k) * rate**k * (1 - rate) ** (8 - k) @ stats.norm.pdf(z) * 0.02 for k in hits
+    ]
+    prior = 2 * stats.t.pdf(np.exp(log_sd), 3) * np.exp(log_sd) * 0.15
+    expected = math.log(0.25 * stats.norm.pdf(mu, 0, 2 * S) @ np.prod(each, axis=0) @ prior)
+    assert found.log == pytest.approx(expected, abs=4 * found.se + 1e-3)
+
+
+def test_a_gaussian_model_without_random_terms_is_the_anova():
+    data = load("toothgrowth")[3:]
+    ours = bm.GLM("len ~ supp * dose", data, factors="dose").compare().summary()
+    theirs = bm.ANOVA("len ~ supp * dose", data).compare().summary()
+    pd.testing.assert_frame_equal(ours[["log_evidence", "bic"]], theirs[["log_evidence", "bic"]])
+
+
+@pytest.mark.parametrize("scales", [None, {"fixed": 0.5, "random": 1}])
+def test_an_anova_of_trials_is_the_gaussian_model_with_independent_slopes(scales):
+    data = trials()
+    anova = bm.ANOVA("y ~ a", data, subject="id", random="item", scales=scales).compare()
+    ours = bm.GLM("y ~ a + (a || id) + (a || item)", data, scales=scales).compare()
+    agree(ours, anova, "a")
+    assert ours.evidences["a"].log == pytest.approx(anova.evidences["a"].log, abs=0.02)
+    assert ours.bics["a"].value == pytest.approx(anova.bics["a"].value, abs=0.01)
+    sds = [r.posterior("a", random_seed=0).posterior["sd_id:a"].median() for r in (ours, anova)]
+    assert float(sds[0]) == pytest.approx(float(sds[1]), rel=0.1)
+
+
+def test_two_categories_and_counts_of_trials_are_the_binomial_model():
+    data, formula = trials().assign(x=lambda d: (d["item"] > 1) * 1.0), "hit ~ a + x + (1 | id)"
+    rows = bm.GLM(formula, data, keep="x").compare()
+    agree(bm.GLM(formula, data, family="ordinal", keep="x").compare(), rows, "a + x", "x")
+    counts = data.groupby(["id", "a", "x"]).hit.agg(hit="sum", n="size").reset_index()
+    counted = bm.GLM(formula, counts, trials="n", keep="x").compare()
+    agree(counted, rows, "a + x", "x")
+    assert counted.bic_log_bayes_factor("a", "x") == pytest.approx(
+        rows.bic_log_bayes_factor("a", "x"), abs=1e-4
+    )
+    assert "a success is hit = 1" in str(rows)
+    assert bm.GLM(formula, data, keep="x").compare().evidences == rows.evidences
+
+
+@settings(max_examples=4, deadline=None, derandomize=True)
+@given(st.integers(0, 99), st.floats(1e-3, 1e3))
+def test_units_order_and_logs_change_no_bayes_factor(seed, unit):
+    data, formula = trials(seed), "y ~ a + (1 + a | id)"
+    other = data.assign(y=unit * np.exp(data.y), a=data.a.map({"p": "z", "q": "b"}))[::-1]
+    agree(
+        bm.GLM(formula, data).compare(), bm.GLM(formula, other, family="lognormal").compare(), "a"
+    )
+
+
+def test_maximum_likelihood_matches_statsmodels():
+    data = trials(3, subjects=20)
+    peers = {
+        ("hit ~ a", "binomial", "probit"): smf.probit("hit ~ a", data).fit(disp=0),
+        ("count ~ a + offset(y)", "poisson", None): smf.poisson(
+            "count ~ a", data, offset=data.y
+        ).fit(disp=0),
+        ("count ~ a", "negative_binomial", None): smf.negativebinomial("count ~ a", data).fit(
+            disp=0
+        ),
+        ("y ~ a + (a | id)", "gaussian", None): smf.mixedlm(
+            "y ~ a", data, groups="id", re_formula="~a"
+        ).fit(reml=False),
+    }
+    for (formula, family, link), fit in peers.items():
+        ours = bm.GLM(formula, data, family=family, link=link).bic("a")
+        assert ours.log_likelihood == pytest.approx(fit.llf, abs=0.005), formula
+
+
+def test_the_covariance_prior_is_a_rescaled_wishart():
+    block, rng = Block((1, 2), (None, None), True), np.random.default_rng(0)
+    scores = rng.normal(size=(4000, block.size))
+    ours = block.factor(scores) @ block.factor(scores).mT
+    wishart = stats.wishart.rvs(6, np.eye(3), 4000, rng)
+    diagonal = np.einsum("nii->ni", wishart)
+    means = np.column_stack([diagonal[:, 0], *[diagonal[:, 1:].mean(axis=1)] * 2])
+    sds = abs(rng.standard_t(3, (4000, 2)))[:, [0, 1, 1]] / np.sqrt(means)
+    theirs = wishart * sds[:, :, None] * sds[:, None]
+    for i, j in zip(*np.tril_indices(3), strict=True):
+        assert stats.ks_2samp(ours[:, i, j], theirs[:, i, j]).pvalue > 1e-3
+
+
+@pytest.mark.parametrize(
+    ("formula", "family"),
+    [
+        ("rating ~ a", "ordinal"),
+        ("count ~ a + offset(y)", "negative_binomial"),
+    ],
+)
+def test_smc_integrates_the_same_model(formula, family):
+    test = bm.GLM(formula, trials(subjects=4), family=family)
+    ours = test.compare()
+    theirs = bm.evidence(test.to_pymc("a"), random_seed=0, shared=test.models["a"].shared)
+    assert ours.evidences["a"].log == pytest.approx(
+        theirs.log, abs=4 * math.hypot(theirs.se, ours.evidences["a"].se)
+    )
+    tree = ours.posterior("a", draws=50, random_seed=0)
+    assert tree.attrs["sampler"] == "exact"
+    assert np.isfinite(tree.log_likelihood["y"]).all()
+
+
+def test_draws_of_correlated_effects_are_the_pymc_models_posterior():
+    # Under its own posterior, the gradient of a log density has mean zero.
+    test = bm.GLM("hit ~ a + (a | id) + (1 | item)", trials(subjects=5))
+    model, draws = test.to_pymc("a"), test.models["a"].draws(1500, np.random.default_rng(0))
+    points = {}
+    for rv in model.free_RVs:
+        transform, values = model.rvs_to_transforms[rv], draws[rv.name].values
+        forward = {None: np.asarray, "log": np.log, "logodds": special.logit}
+        points[model.rvs_to_values[rv].name] = forward[transform and transform.name](values)
+    gradient = model.compile_dlogp(mode="FAST_COMPILE")
+    scores = [gradient({name: v[i] for name, v in points.items()}) for i in range(0, 1500, 3)]
+    assert abs(stats.ttest_1samp(scores, 0).statistic).max() < 4
+
+
+def test_means_are_on_the_responses_scale():
+    data = {"k": [200, 700], "n": [1000, 1000], "a": ["p", "q"]}
+    means = bm.GLM("k ~ a", data, trials="n").compare().means()
+    assert means["mean"].values == pytest.approx([0.2, 0.7], abs=0.003)
+    assert means["sd"].values == pytest.approx(np.sqrt([0.16e-3, 0.21e-3]), rel=0.05)
+    data = trials(subjects=60)
+    ratings = bm.GLM("rating ~ a", data, family="ordinal").compare().means(model="a", draws=2000)
+    assert ratings["mean"].values == pytest.approx(data.groupby("a").rating.mean(), abs=0.04)
+
+
+def test_formulas_expand_as_in_lme4():
+    found = parse_mixed("y ~ (a + b)^2 + (a | s/c) + offset(t) + (0 + x || s)")
+    assert str(found) == "y ~ a + b + a:b + offset(t) + (1 + a | s) + (1 + a | s:c) + (0 + x || s)"
+
+
+@pytest.mark.parametrize(
+    ("formula", "options", "cause"),
+    [
+        ("y ~ a + (1 | id) + (a | id)", {}, "twice"),
+        ("y ~ a + (0 + a | id)", {}, "needs the intercept"),
+        ("y ~ a + (a | id:a)", {}, "does not vary"),
+        ("y ~ a + (1 | a)", {}, "both a fixed term"),
+        ("y ~ a - (1 | id)", {}, "intercept"),
+        ("y ~ stray", {}, "among numbers"),
+        ("y ~ a", {"family": "poisson"}, "whole"),
+        ("y ~ a", {"family": "lognormal"}, "above 0"),
+        ("y ~ a", {"link": "logit"}, "identity"),
+        ("rating ~ a", {"family": "binomial"}, "trials="),
+        ("words ~ a", {"family": "ordinal"}, "no order"),
+        ("hit ~ a", {"hypotheses": {"h": bm.Order("a", ["p", "q"])}}, "no order or constraint"),
+    ],
+)
+def test_refusals_name_their_cause(formula, options, cause):
+    data = trials().assign(words=lambda d: "r" + d.rating.astype(str))
+    data["stray"] = ["n/a", *data.index[1:] % 12]
+    with pytest.raises(bm.InputError, match=cause):
+        bm.GLM(formula, data, **options)
+
+
+def test_incomplete_rows_are_counted():
+    data = trials().assign(y=lambda d: d.y.mask(d.index < 3))
+    rows = bm.GLM("y ~ a + (1 | id)", data).describe().rows
+    assert (rows.given, rows.dropped) == (len(data), {"without y": 3})
