@@ -225,4 +225,4 @@ def posterior_mode(problem: Problem, target: Target) -> Optimum:
 
 
 def _low_sds(size: int, terms: int) -> Floats:
-    return -0.6 * (np.arange(size) < terms)
+    return np.where(np.arange(size) < terms, -0.6, 0.0)

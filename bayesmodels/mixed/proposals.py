@@ -75,7 +75,7 @@ class ScoreProposal:
     @classmethod
     def fitted(cls, scores: Floats, weights: Floats) -> ScoreProposal:
         """From weighted draws: smoothed margins, and the correlations that stand out of noise."""
-        effective, mean = 1 / (weights @ weights), weights @ scores
+        effective, mean = 1 / float(weights @ weights), weights @ scores
         sds = np.sqrt(weights @ (scores - mean) ** 2) + 1e-4
         smooth = min(0.8, 1.7 * effective**-0.2)
         centres = mean + (scores - mean) * (1.04 - smooth**2) ** 0.5

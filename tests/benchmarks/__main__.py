@@ -1,6 +1,6 @@
 """Print the tables of docs/performance.md.
 
-python -m tests.benchmarks [peers] [features]
+python -m tests.benchmarks [peers] [features] [glm]
 """
 
 import importlib

@@ -95,7 +95,7 @@ def test_crossed_random_factors_against_dense_algebra():
 
 def test_a_covariate_that_varies_within_subjects_gets_random_slopes():
     _, data = repeated(5, (4,), effect=0.8)
-    test = bm.ANOVA("y ~ a", data, subject="id", covariates="a")
+    test = bm.ANOVA("y ~ a", data, scales={"random": 1}, subject="id", covariates="a")
     assert test.models.predictors.random_names == [("id",), ("id", "a")]
     x, subjects = dense.covariates(data.a), dense.random(data.id)
     random = [(subjects, 1), (subjects * x, 1)]

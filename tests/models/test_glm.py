@@ -225,6 +225,17 @@ def test_refusals_name_their_cause(formula, options, cause):
         bm.GLM(formula, data, **options)
 
 
+def test_studies_and_reports_follow_a_glm():
+    test = bm.GLM("y ~ a + (1 | id)", trials())
+    own = test.compare()
+    expected = own.log_bayes_factor("a", "null")
+    assert bm.robustness(test, scales=[0.25]).log_bf.values.ravel()[0] == pytest.approx(expected)
+    assert bm.sequential(test, looks=[4, 8]).log_bf.values.ravel()[-1] == pytest.approx(expected)
+    assert "half Student-t" in own.report()
+    with pytest.raises(bm.InputError, match="no scale to vary"):
+        bm.robustness(test, vary="random")
+
+
 def test_incomplete_rows_are_counted():
     data = trials().assign(y=lambda d: d.y.mask(d.index < 3))
     rows = bm.GLM("y ~ a + (1 | id)", data).describe().rows

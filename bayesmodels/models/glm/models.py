@@ -73,7 +73,7 @@ class MixedModels(RowModels):
     def _integrated(
         self, places: Sequence[Place], error: float | None = None, show: bool | None = None
     ) -> list[Integration]:
-        """All the test's models are integrated together, so that each always has the same digits."""
+        """The test's models are integrated together, so that each always has the same digits."""
         from bayesmodels.mixed.evidence import DEFAULT_ERROR, integrate
 
         error = error or DEFAULT_ERROR
@@ -238,5 +238,6 @@ class MixedModels(RowModels):
         ]
         parameters += ["dispersion"] * (outcome.family == "negative_binomial")
         parameters += [names.variable("sd", term) for term in predictors.random_names]
-        title = f"Bayesian {'generalised ' * (not outcome.is_normal)}linear {'mixed ' * bool(sizes)}model"
+        kind = "linear" if outcome.is_normal else "generalised linear"
+        title = f"Bayesian {kind} {'mixed model' if sizes else 'model'}"
         return Description.of(title, "", facts, parameters, self.sample.rows)

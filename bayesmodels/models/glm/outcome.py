@@ -78,7 +78,8 @@ class Outcome:
         if link not in LINKS[family]:
             raise InputError(
                 Argument("link"),
-                f" of a {family} model must be {' or '.join(LINKS[family])}, not {checks.shown(link)}.",
+                f" of a {family} model must be {' or '.join(LINKS[family])}, "
+                f"not {checks.shown(link)}.",
             )
         column, ones = f"Column {name!r}", np.ones(len(values))
         if trials is not None:
@@ -94,7 +95,8 @@ class Outcome:
             raise InputError(f"There is no variation in {name!r}: all its values are the same.")
         if family == "binomial" and len(found) > 2:
             raise InputError(
-                f"{name!r} has {len(found):,} different values, and not two. For counts of successes, name the totals in ",
+                f"{name!r} has {len(found):,} different values, and not two. For counts of "
+                "successes, name the totals in ",
                 keyword("trials"),
                 ".",
             )

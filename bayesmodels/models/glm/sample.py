@@ -169,8 +169,8 @@ def _check_slopes(bar: Bar, terms: Sequence[RandomTerm], earlier: Sequence[Rando
     for term in terms:
         if set(term.term) in known:
             raise InputError(
-                f"{grouping.name} has the random term {label(term.term) or '1'} twice. An intercept "
-                "is implied unless the term starts with 0 +."
+                f"{grouping.name} has the random term {label(term.term) or '1'} twice. An "
+                "intercept is implied unless the term starts with 0 +."
             )
         known.append(set(term.term))
         columns = [*(f.codes for f in term.within), *(c.values for c in term.covariates)]
@@ -183,5 +183,6 @@ def _check_slopes(bar: Bar, terms: Sequence[RandomTerm], earlier: Sequence[Rando
         for factor in term.within:
             if (lower := set(term.term) - {factor.name}) not in known:
                 raise InputError(
-                    f"In {bar}, {label(term.term)} needs {label(tuple(sorted(lower))) or 'the intercept'} before it."
+                    f"In {bar}, {label(term.term)} needs "
+                    f"{label(tuple(sorted(lower))) or 'the intercept'} before it."
                 )

@@ -47,7 +47,7 @@ def _random_part(
         effects = pt.concatenate(normals, axis=1) @ factor.T
     else:
         effects = sds[0] * normals[0]
-    total, start = 0.0, 0
+    total, start = pt.zeros(()), 0
     for term in terms:
         own = unit * effects[:, start : (start := start + term.width)]
         values = by_level(own, term.within, [len(grouping.levels)])

@@ -114,7 +114,7 @@ class Submodel:
         ):
             # Drawn afresh given the effects, which takes g off its grid.
             if random.names in self.scales:
-                df, prior = 1, self.scales[random.names] ** 2
+                df, prior = 1, np.full(size, self.scales[random.names] ** 2)
             else:
                 # A half Student-t SD has an inverse gamma square, given this gamma variable.
                 g = draws.g[:, self.matrices.random_terms.index(random)]
