@@ -19,6 +19,7 @@ from bayesmodels.models.contingency.test import ContingencyTest
 from bayesmodels.models.correlation.matrix import correlations
 from bayesmodels.models.correlation.test import Correlation
 from bayesmodels.models.custom import ModelEvidence, compare, evidence
+from bayesmodels.models.glm.test import GLM
 from bayesmodels.models.linear.comparison import LinearComparison
 from bayesmodels.models.linear.table_test import TableTest
 from bayesmodels.models.meta.analysis import MetaAnalysis
@@ -66,6 +67,7 @@ __version__ = "0.2.0"
 
 __all__ = [
     "ANOVA",
+    "GLM",
     "Alternative",
     "BayesFactor",
     "Beta",

@@ -10,8 +10,8 @@ from tests.designs import ROOT
 LAYERS = [
     "_startup",
     "records", "errors", "limits", "checks", "labels", "progress", "numerics", "priors",
-    "analytic", "data", "design", "graph", "smc", "maximum_likelihood", "model", "posterior",
-    "reporting", "core", "bic", "studies", "models", "planning", "cli",
+    "analytic", "mixed", "data", "design", "graph", "smc", "maximum_likelihood", "model",
+    "posterior", "reporting", "core", "bic", "studies", "models", "planning", "cli",
 ]  # fmt: skip
 
 

@@ -161,7 +161,11 @@ class HypothesisTest(Generic[Result]):  # noqa: UP046
         )
         if time_limit is not None:
             checks.positive("time_limit", time_limit)
-        found = [None] * len(models) if method == "smc" else models.evidences()
+        found = (
+            [None] * len(models)
+            if method == "smc"
+            else models.evidences_within(target_error, progress)
+        )
         evidences = {name: e for name, e in zip(models, found, strict=True) if e is not None}
         _check_analytic(evidences, largest)
         runs: dict[str, Run] = {}

@@ -23,6 +23,5 @@ def check_not_binary(name: str, values: Floats) -> None:
         raise InputError(
             f"{name} takes only the values {values.min():g} and {values.max():g}, which a model "
             "with normal errors does not describe. Such outcomes need a binomial GLM (logistic "
-            "regression), a contingency test or a binomial test. With many trials a subject, each "
-            "subject's proportions can be analysed instead."
+            "regression: bm.GLM, or the glm command), a contingency test or a binomial test."
         )

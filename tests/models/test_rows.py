@@ -100,6 +100,11 @@ TESTS = {
         complete("x", "y", "id"),
     ),
     "contrast": (contrast, ["y", "a", "id"], in_pairs),
+    "glm": (
+        lambda d: bm.GLM("hit ~ a + x + (1 | id)", d),
+        ["hit", "a", "x", "id"],
+        complete("hit", "a", "x", "id"),
+    ),
     "regression": (lambda d: bm.Regression("y ~ x", d), ["y", "x"], complete("y", "x")),
 }
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Unpack
 
@@ -17,7 +16,7 @@ from bayesmodels.data.factors import Factor, Level, grid_codes
 from bayesmodels.data.samples import independent_samples, paired_samples
 from bayesmodels.design.sample import LinearSample
 from bayesmodels.design.units import Units
-from bayesmodels.errors import Argument, InputError
+from bayesmodels.errors import Argument, InputError, at
 from bayesmodels.labels import label_of_log
 from bayesmodels.models.anova.contrasts import ContrastTest, contrast_test
 from bayesmodels.models.ttest.test import TTest
@@ -30,15 +29,6 @@ if TYPE_CHECKING:
     from bayesmodels.core.options import RouteOptions
 
 type Pair = tuple[Level, Level]
-
-
-@contextmanager
-def at(place: str) -> Iterator[None]:
-    """Says where, among several tests, a refusal arose."""
-    try:
-        yield
-    except InputError as error:
-        raise type(error)(f"{place}: ", *error.parts) from error
 
 
 @dataclass(frozen=True, eq=False)

@@ -22,7 +22,7 @@ from bayesmodels.design.sample import LinearSample
 from bayesmodels.design.space import ModelPrior, inclusion_prior
 from bayesmodels.design.strata import StrataTable
 from bayesmodels.design.units import Units
-from bayesmodels.errors import Argument, InputError, NotApplicable, if_applicable, keyword
+from bayesmodels.errors import Argument, InputError, NotApplicable, at, if_applicable
 from bayesmodels.models.anova import follow_ups, unit_regression
 from bayesmodels.models.anova.balanced import FactorialModels
 from bayesmodels.models.anova.contrasts import ContrastTest, Weights, contrast_test
@@ -30,7 +30,7 @@ from bayesmodels.models.linear.hypotheses import LinearHypothesis, SpaceHypothes
 from bayesmodels.models.linear.scales import GivenScales, Scales
 from bayesmodels.models.linear.space_test import RowTest
 from bayesmodels.models.linear.table_test import TableTest
-from bayesmodels.priors import Point, PriorLike
+from bayesmodels.priors import PriorLike
 from bayesmodels.records import Alternative, Classical, Description, Fact, Inclusion
 
 if TYPE_CHECKING:
@@ -74,6 +74,7 @@ class ANOVA(RowTest):
         that changes the verdict on a term; True goes on.
     scales : mapping, optional
         Prior scales by kind ("fixed" 1/2, "random" 1, "covariates" √2/4) or by term ("a:b").
+        Trials that are not averaged get the priors of `GLM`, unless a random term has a number.
     keep : sequence of str
         Terms that are in every model, the null included.
     model_prior : {"uniform", "beta-binomial"} or Prior
@@ -128,15 +129,7 @@ class ANOVA(RowTest):
         normalise(self, formula=formula, data=DataTable.of(self.data), hypotheses=space, **lists)
         models = self.models
         normalise(self, scales=models.scales.as_given(self.scales))
-        if not models.is_space and models.inclusion != Point(0.5):
-            raise InputError(
-                Argument("model_prior"),
-                " has no effect beside ",
-                keyword("hypotheses"),
-                ". Use ",
-                Argument("prior_probs"),
-                ".",
-            )
+        self._check_model_prior()
         self._check_response()
         if self.equal_var is None and models.table is None:
             if_applicable(self._check_variances)
@@ -172,11 +165,14 @@ class ANOVA(RowTest):
         )
         sample = LinearSample.from_table(formula, table, roles)
         terms = formula, self.covariates, sample.predictors.random_names
+        scales = Scales.resolve(self.scales, *terms, inherited=table.is_selection, by_trial=True)
+        if scales.names_random or not sample.has_single_trials:
+            scales = Scales.resolve(self.scales, *terms, inherited=table.is_selection)
         return FactorialModels(
             sample,
             cast(SpaceHypotheses, self.hypotheses),
             inclusion_prior(self.model_prior),
-            Scales.resolve(self.scales, *terms, inherited=table.is_selection),
+            scales,
             None if self.bic_n is None else checks.count("bic_n", self.bic_n, 2),
             {name: checks.count("bic_k", k) for name, k in (self.bic_k or {}).items()},
         )
@@ -368,7 +364,7 @@ class ANOVA(RowTest):
         }
         tests = {}
         for cell, rows in follow_ups.slices(sample, factors):
-            with follow_ups.at(f"At {checks.shown(cell)}"):
+            with at(f"At {checks.shown(cell)}"):
                 tests[cell] = replace(self, data=DataTable.of(self.data).select(rows), **changes)
         return tests
 
