@@ -52,6 +52,9 @@ class Quadratic:
             columns[:, :count], gap = -shares, above - below
             columns[:, -1] -= shares @ extra
             on_gap = problem.counts * (on_gap + on_upper * on_lower / weights)
+            # The gap of a rare category has a long tail, like a gamma variable's.
+            sizes = np.bincount(family.category, problem.counts)[family.category]
+            on_gap *= sizes / (sizes + 3)
             pulls = upper[:, None] * above + lower[:, None] * below + slope[:, None] * shares
             gaps[:count, :count] = gap.T @ (on_gap[:, None] * gap)
             linear = problem.counts @ pulls + gaps[:count, :count] @ extra

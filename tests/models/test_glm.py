@@ -78,6 +78,18 @@ def test_subjects_at_ceiling_against_quadrature():
     assert found.log == pytest.approx(expected, abs=4 * found.se + 1e-3)
 
 
+def test_a_category_of_one_row_against_quadrature():
+    counts = np.array([30, 1, 20])
+    data = {"y": np.repeat([1, 2, 3], counts), "a": np.arange(51) % 2}
+    found = bm.GLM("y ~ a", data, family="ordinal").compare().evidences["null"]
+    low, gap = np.arange(-3, 3, 0.02)[:, None], np.exp(np.arange(-12, 2, 0.05))
+    chances = special.expit(low), special.expit(low + gap) - special.expit(low)
+    likelihood = chances[0] ** 30 * chances[1] * special.expit(-low - gap) ** 20
+    prior = 2 * stats.norm.pdf(low, 0, 2 * S) * stats.norm.pdf(low + gap, 0, 2 * S)
+    expected = math.log((likelihood * prior * gap).sum() * 0.02 * 0.05)
+    assert found.log == pytest.approx(expected, abs=4 * found.se)
+
+
 def test_a_gaussian_model_without_random_terms_is_the_anova():
     data = load("toothgrowth")[3:]
     ours = bm.GLM("len ~ supp * dose", data, factors="dose").compare().summary()
@@ -229,7 +241,9 @@ def test_studies_and_reports_follow_a_glm():
     test = bm.GLM("y ~ a + (1 | id)", trials())
     own = test.compare()
     expected = own.log_bayes_factor("a", "null")
-    assert bm.robustness(test, scales=[0.25]).log_bf.values.ravel()[0] == pytest.approx(expected)
+    wide = bm.GLM("y ~ a + (1 | id)", trials(), scales={"fixed": 1}).compare()
+    found = bm.robustness(test, scales=[1]).log_bf.values.ravel()[-1]
+    assert found == pytest.approx(wide.log_bayes_factor("a", "null"))
     assert bm.sequential(test, looks=[4, 8]).log_bf.values.ravel()[-1] == pytest.approx(expected)
     assert "half Student-t" in own.report()
     with pytest.raises(bm.InputError, match="no scale to vary"):

@@ -78,6 +78,11 @@ TESTS = {
         ["y", "a", "x", "id"],
         complete("y", "a", "x", "id"),
     ),
+    "glm": (
+        lambda d: bm.GLM("hit ~ x + (1 | id)", d),
+        ["hit", "x", "id"],
+        complete("hit", "x", "id"),
+    ),
     "contrast": (contrast, ["y", "a", "id"], in_pairs),
     "regression": (lambda d: bm.Regression("y ~ x", d), ["y", "x"], complete("y", "x")),
 }
