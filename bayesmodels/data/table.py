@@ -145,12 +145,21 @@ class DataTable:
             or self._column(name).infer_objects().dtype.kind in "fiu"
         )
 
+    def is_categorical(self, name: str) -> bool:
+        """Whether a column's values were declared to be levels."""
+        return self._frame is None or self._column(name).dtype == "category"
+
     def is_ordered(self, name: str) -> bool:
-        """Whether a column's levels are in an order that is more than alphabetical."""
-        return (
-            self._frame is None
-            or self._column(name).dtype.kind == "b"
-            or self._column(name).dtype == "category"
+        """Whether a column's levels have an order of their own, and not just the alphabet's."""
+        if self._frame is None:
+            return True
+        values = self._column(name)
+        return values.dtype == "category" and (
+            values.cat.ordered
+            or (
+                values.cat.categories.is_monotonic_increasing
+                and values.cat.categories.dtype.kind in "fiu"
+            )
         )
 
     def is_numeric(self, factor: Factor) -> bool:

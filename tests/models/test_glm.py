@@ -78,6 +78,18 @@ def test_subjects_at_ceiling_against_quadrature():
     assert found.log == pytest.approx(expected, abs=4 * found.se + 1e-3)
 
 
+def test_a_category_of_one_row_against_quadrature():
+    counts = np.array([30, 1, 20])
+    data = {"y": np.repeat([1, 2, 3], counts), "a": np.arange(51) % 2}
+    found = bm.GLM("y ~ a", data, family="ordinal").compare().evidences["null"]
+    low, gap = np.arange(-3, 3, 0.02)[:, None], np.exp(np.arange(-12, 2, 0.05))
+    chances = special.expit(low), special.expit(low + gap) - special.expit(low)
+    likelihood = chances[0] ** 30 * chances[1] * special.expit(-low - gap) ** 20
+    prior = 2 * stats.norm.pdf(low, 0, 2 * S) * stats.norm.pdf(low + gap, 0, 2 * S)
+    expected = math.log((likelihood * prior * gap).sum() * 0.02 * 0.05)
+    assert found.log == pytest.approx(expected, abs=4 * found.se)
+
+
 def test_a_gaussian_model_without_random_terms_is_the_anova():
     data = load("toothgrowth")[3:]
     ours = bm.GLM("len ~ supp * dose", data, factors="dose").compare().summary()
@@ -215,21 +227,43 @@ def test_formulas_expand_as_in_lme4():
         ("y ~ a", {"link": "logit"}, "identity"),
         ("rating ~ a", {"family": "binomial"}, "trials="),
         ("words ~ a", {"family": "ordinal"}, "no order"),
+        ("alphabetical ~ a", {"family": "ordinal"}, "no order"),
+        ("coded ~ a", {}, "mostly 0 or 1, but also has 9"),
         ("hit ~ a", {"hypotheses": {"h": bm.Order("a", ["p", "q"])}}, "no order or constraint"),
     ],
 )
 def test_refusals_name_their_cause(formula, options, cause):
     data = trials().assign(words=lambda d: "r" + d.rating.astype(str))
     data["stray"] = ["n/a", *data.index[1:] % 12]
+    data["alphabetical"] = data.words.astype("category")
+    data["coded"] = (1 * data.hit).mask(data.index == 4, 9)
     with pytest.raises(bm.InputError, match=cause):
         bm.GLM(formula, data, **options)
+
+
+def test_groups_that_reuse_ids_are_not_taken_for_the_same_people():
+    data = trials(subjects=14).query("a == 'p' or id < 8")
+    with pytest.raises(bm.InputError, match="group by a:id"):
+        bm.GLM("hit ~ a + (1 | id)", data)
+    assert "22 levels" in bm.GLM("hit ~ a + (1 | a:id)", data).describe().facts["Groupings"]
+    assert "14 levels" in bm.GLM("hit ~ a + (a | id)", data).describe().facts["Groupings"]
+
+
+def test_descriptives_are_in_the_datas_units():
+    data = {"k": [2, 4, 7, 9], "n": [10, 10, 10, 20], "a": list("ppqq")}
+    shares = bm.GLM("k ~ a", data, trials="n").descriptives()
+    assert shares["mean"].tolist() == pytest.approx([0.3, 0.575])
+    for family in ("lognormal", "ordinal"):
+        assert bm.GLM("k ~ a", data, family=family).descriptives()["mean"].tolist() == [3, 8]
 
 
 def test_studies_and_reports_follow_a_glm():
     test = bm.GLM("y ~ a + (1 | id)", trials())
     own = test.compare()
     expected = own.log_bayes_factor("a", "null")
-    assert bm.robustness(test, scales=[0.25]).log_bf.values.ravel()[0] == pytest.approx(expected)
+    wide = bm.GLM("y ~ a + (1 | id)", trials(), scales={"fixed": 1}).compare()
+    found = bm.robustness(test, scales=[1]).log_bf.values.ravel()[-1]
+    assert found == pytest.approx(wide.log_bayes_factor("a", "null"))
     assert bm.sequential(test, looks=[4, 8]).log_bf.values.ravel()[-1] == pytest.approx(expected)
     assert "half Student-t" in own.report()
     with pytest.raises(bm.InputError, match="no scale to vary"):

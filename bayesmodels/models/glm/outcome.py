@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from bayesmodels import checks, limits
-from bayesmodels.data.factors import AS_CATEGORICAL, Level
+from bayesmodels.data.factors import Level
 from bayesmodels.data.table import DataTable
 from bayesmodels.errors import Argument, InputError, keyword
 from bayesmodels.records import Floats
@@ -27,6 +27,8 @@ LINKS = {
     "negative_binomial": ("log",),
 }
 _MOST_CATEGORIES = 50
+# Where two values make up this share of a response, the others are likely to be codes or slips.
+_NEARLY_BINARY = 0.8
 
 
 def read_response(
@@ -45,9 +47,24 @@ def read_response(
         )
     if len(factor.levels) > 2 and family == "ordinal" and not table.is_ordered(name):
         raise InputError(
-            f"The labels of {name!r} have no order. Use numbers, or ", AS_CATEGORICAL, "."
+            f"The labels of {name!r} have no order. Write them as numbers or, in Python, as a "
+            "pandas Categorical with ordered=True."
         )
     return np.where(factor.codes < 0, np.nan, factor.codes), factor.levels
+
+
+def check_not_nearly_binary(name: str, values: Floats) -> None:
+    """A code such as 9 among 0 and 1 would otherwise make the default family Gaussian."""
+    found, counts = np.unique(values, return_counts=True)
+    order = np.argsort(-counts, kind="stable")
+    if len(found) > 2 and counts[order[:2]].sum() >= _NEARLY_BINARY * len(values):
+        common, rare = ([f"{x:g}" for x in sorted(found[part])] for part in np.split(order, [2]))
+        raise InputError(
+            f"{name!r} is mostly {' or '.join(common)}, but also has {', '.join(rare[:5])}. If "
+            "those are codes or slips, correct them or mark them as missing. If not, give ",
+            keyword("family"),
+            ".",
+        )
 
 
 @dataclass(frozen=True, eq=False)

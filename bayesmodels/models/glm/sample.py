@@ -9,6 +9,7 @@ import numpy as np
 
 from bayesmodels import checks, limits
 from bayesmodels.data.factors import Factor, cell_codes, example_rows, varies_within
+from bayesmodels.data.subjects import seems_renumbered
 from bayesmodels.data.table import DataTable, complete_rows
 from bayesmodels.design import screening
 from bayesmodels.design.coding import Standardised
@@ -18,7 +19,7 @@ from bayesmodels.design.predictors import Predictors
 from bayesmodels.design.random_terms import RandomTerm
 from bayesmodels.design.sample import LinearSample
 from bayesmodels.errors import Argument, InputError
-from bayesmodels.models.glm.outcome import Outcome, read_response
+from bayesmodels.models.glm.outcome import Outcome, check_not_nearly_binary, read_response
 from bayesmodels.records import Floats
 
 _MOST_CORRELATED = 16
@@ -61,8 +62,10 @@ def mixed_sample(
     numbers = {n: table.numbers(n) for n in (*measured, *formula.offsets, trials) if n is not None}
     labels = {n: table.factor(n) for n in (*variables, *formula.ids) if n not in measured}
     for guessed in variables:
-        if guessed not in (*as_labels, *measured) and not table.is_ordered(guessed):
+        if guessed not in (*as_labels, *measured) and not table.is_categorical(guessed):
             screening.check_not_stray_text(labels[guessed])
+    if not table.is_selection:
+        _check_ids(formula, labels)
     faults = {f"without {n}": np.isnan(v) for n, v in ({name: values} | numbers).items()}
     faults |= {f"without {n}": factor.codes < 0 for n, factor in labels.items()}
     if trials is not None:
@@ -72,6 +75,8 @@ def mixed_sample(
         raise InputError(f"Too few values: {rows}.")
     used = complete.nonzero()[0]
     totals = None if trials is None else numbers[trials][used]
+    if family is None and trials is None and not table.is_selection:
+        check_not_nearly_binary(name, values[used])
     outcome = Outcome.of(name, values[used], categories, totals, family, link)
     offset = sum((numbers[n][used] for n in formula.offsets), np.zeros(len(used)))
     if outcome.is_normal:
@@ -88,6 +93,21 @@ def mixed_sample(
     return MixedSample(
         predictors, response, rows, used, targets, "", formula, outcome, offset, blocks
     )
+
+
+def _check_ids(formula: MixedFormula, labels: Mapping[str, Factor]) -> None:
+    """Groups that each number their people from 1 would pass for the same people."""
+    single = [bar for bar in formula.bars if len(bar.grouping) == 1]
+    for (ids,) in dict.fromkeys(bar.grouping for bar in single):
+        slopes = {n for bar in single if bar.grouping == (ids,) for t in bar.terms for n in t}
+        for name in formula.fixed.variables:
+            if name in labels.keys() - slopes and seems_renumbered(labels[ids], labels[name]):
+                raise InputError(
+                    f"The groups of {name!r} seem to reuse ids: just the highest values of "
+                    f"{ids!r} do not occur in all of them. If they share no members, group by "
+                    f"{label((name, ids))}. If the others dropped out, add a random slope "
+                    f"for {name!r}."
+                )
 
 
 def _by_trial(values: Floats, name: str, trials: Floats) -> Standardised:

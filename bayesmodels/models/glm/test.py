@@ -20,7 +20,7 @@ from bayesmodels.models.glm.sample import mixed_sample
 from bayesmodels.models.linear.hypotheses import LinearHypothesis, SpaceHypotheses
 from bayesmodels.models.linear.scales import GivenScales, Scales
 from bayesmodels.models.linear.space_test import RowTest
-from bayesmodels.records import Description
+from bayesmodels.records import Description, Floats
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -103,6 +103,14 @@ class GLM(RowTest):
 
     def describe(self) -> Description:
         return self.models.description()
+
+    @property
+    def _observed(self) -> Floats:
+        """As given, or as shares of the trials. Two labels count 0 and 1, and ratings from 1."""
+        table, outcome = DataTable.of(self.data), self.models.outcome
+        if table.holds_numbers(outcome.name):
+            return table.numbers(outcome.name)[self.models.sample.used] / outcome.trials
+        return outcome.values + (outcome.family == "ordinal")
 
     def with_scales(self, scales: dict[str | Term, float]) -> Self:
         return replace(self, scales=self.models.scales.as_given(self.scales) | scales)

@@ -24,6 +24,7 @@ from bayesmodels.models.linear.hypotheses import LinearHypothesis
 from bayesmodels.models.linear.row_models import RowModels
 from bayesmodels.models.linear.space_models import SpaceModel, SpaceModels
 from bayesmodels.priors import Point
+from bayesmodels.records import Floats
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -116,9 +117,12 @@ class RowTest(SpaceTest[LinearComparison]):
         subject = sample.predictors.subject
         return pd.factorize(subject.codes[sample.targets])[0] if subject else sample.targets
 
+    @property
+    def _observed(self) -> Floats:
+        return self.models.sample.response.values
+
     def descriptives(self) -> pd.DataFrame:
-        sample = self.models.sample
-        predictors, values = sample.predictors, sample.response.values
+        predictors, values = self.models.sample.predictors, self._observed
         if predictors.factors:
             return descriptives.by_cell(values, list(predictors.factors.values()))
         others = {name: covariate.values for name, covariate in predictors.covariates.items()}
