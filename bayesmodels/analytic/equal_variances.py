@@ -21,6 +21,8 @@ from bayesmodels.records import Floats
 _CLEAR_P, SUSPECT_P = 0.01, 0.05
 # Two groups of very unequal size can't show much, so less will do if pooling alone passes 10.
 _DOUBTFUL_P, _UNEQUAL_SIZES, _LOG_STRONG = 0.2, 2.0, math.log(10)
+# A handful of values beside many can't show it at all, and lean hardest on the other's variance.
+_HANDFUL, _MANY_TIMES = 7, 5.0
 # Raftery's grades, and the Bayes factor of 10 at which studies are commonly stopped.
 _LOG_VERDICTS = np.log([1 / 150, 1 / 20, 1 / 10, 1 / 3, 3, 10, 20, 150])
 # Two Bayes factors closer than this say the same, even with a boundary between them.
@@ -55,7 +57,9 @@ def pooling_misleads(p: float, pooled: float, unequal: float) -> bool:
 def check_pooling(moments: Moments, mu: float, priors: Sequence[Prior]) -> None:
     """Stop a two-sample t-test whose verdict rests on variances that seem unequal."""
     p = float(bartlett_p(moments.sds, moments.sizes - 1))
-    is_lopsided = p < _DOUBTFUL_P and moments.sizes.max() >= _UNEQUAL_SIZES * moments.sizes.min()
+    fewer, more = sorted(moments.sizes)
+    is_blind = 1 < fewer <= _HANDFUL and more >= _MANY_TIMES * fewer
+    is_lopsided = is_blind or (p < _DOUBTFUL_P and more >= _UNEQUAL_SIZES * fewer)
     if not (p < SUSPECT_P or is_lopsided):
         return
 
@@ -74,10 +78,11 @@ def check_pooling(moments: Moments, mu: float, priors: Sequence[Prior]) -> None:
         strong, weaker = map(abs, log_bfs)
         rests_on_pooling = strong > _LOG_STRONG > weaker and strong - weaker > _LEAST_GAP
         if pooling_misleads(p, *log_bfs) or (is_lopsided and rests_on_pooling):
+            verb = "differ" if p < _DOUBTFUL_P else "may differ more than so few values can show"
             raise InputError(
-                "The groups' variances differ (SDs {:.3g} and {:.3g}), and that changes "
+                "The groups' variances {} (SDs {:.3g} and {:.3g}), and that changes "
                 "the verdict: the Bayes factor is {:.3g} if they are pooled, and {:.3g} if not. "
-                "Give ".format(*moments.sds, *map(BayesFactor, log_bfs)),
+                "Give ".format(verb, *moments.sds, *map(BayesFactor, log_bfs)),
                 Argument("equal_var", False),
                 " or, to pool them all the same, ",
                 Argument("equal_var", True),

@@ -90,13 +90,15 @@ def _log_probabilities(surrogates: Sequence[Surrogate], index: np.ndarray) -> Fl
     return np.column_stack([surrogate.log_probability(index) for surrogate in surrogates])
 
 
-def integrate(integrand: Integrand) -> tuple[float, float]:
-    """The log Bayes factor over the intercept alone, and its error."""
+def integrate(integrand: Integrand, leniency: float = 1.0) -> tuple[float, float]:
+    """The log Bayes factor over the intercept alone, and its error, which `leniency` widens."""
     proposal = _Proposal.central(integrand)
     first = 256 if integrand.random or integrand.extra_dimensions else 64
-    estimate = partial(importance.estimate, dimensions=proposal.dimensions, points=first)
+    estimate = partial(
+        importance.estimate, dimensions=proposal.dimensions, points=first, leniency=leniency
+    )
     log_bf, error = estimate(proposal.log_weights, persist=False)
-    if not error <= importance.ACCEPTED_ERROR:
+    if not error <= leniency * importance.ACCEPTED_ERROR:
         rng = np.random.default_rng(0)
         for _ in range(_ENRICHMENTS):
             proposal = proposal.enriched(rng)

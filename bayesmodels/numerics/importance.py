@@ -36,13 +36,18 @@ def _at_once(dimensions: int) -> int:
 
 
 def estimate(
-    log_weights: Callable[[Floats], Floats], dimensions: int, points: int, persist: bool = True
+    log_weights: Callable[[Floats], Floats],
+    dimensions: int,
+    points: int,
+    persist: bool = True,
+    leniency: float = 1.0,
 ) -> tuple[float, float]:
     """The log ratio of two sums of weights, and its standard error between Sobol scrambles.
 
     `log_weights` maps uniforms (n, dimensions) to (2, n): the target's weights, and those of a
     control whose mean is one. Each scramble starts with `points`, doubled until that suffices.
     Unless it is to `persist`, it gives up early and returns whatever error it has reached.
+    `leniency` multiplies the errors that suffice.
     """
     sums, done = np.full((2, _SCRAMBLES), -np.inf), 0
     while True:
@@ -56,7 +61,7 @@ def estimate(
         with np.errstate(invalid="ignore"):
             target, control = np.exp(sums - totals[:, None])
         error = _CAUTION * float(np.std(target - control, ddof=1) * math.sqrt(_SCRAMBLES))
-        enough = _TARGET_ERROR if points < _PATIENT_POINTS else ACCEPTED_ERROR
+        enough = leniency * (_TARGET_ERROR if points < _PATIENT_POINTS else ACCEPTED_ERROR)
         settled = error <= (enough if points < _MOST_POINTS else _LARGEST_ERROR)
         if settled or (points >= _PATIENT_POINTS and not persist):
             return float(totals[0] - totals[1]), error

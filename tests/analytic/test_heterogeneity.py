@@ -310,7 +310,7 @@ def test_draws_of_the_sd_ratio_follow_their_conditional_law():
     ("make", "cause"),
     [
         (lambda: MetaLikelihood(NormalStudies(Y, SE), bm.Normal(0, 1)), "below 0"),
-        (lambda: NormalStudies(Y, 0 * SE), "se"),
+        (lambda: NormalStudies(Y, 0 * SE), "standard_errors"),
         (lambda: NormalStudies(np.nan * Y, SE), "finite"),
         (lambda: NormalStudies(Y[:0], SE[:0]), "at least one"),
     ],

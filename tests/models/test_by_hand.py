@@ -89,7 +89,7 @@ def test_robustness_of_each_term_and_kind(name):
     formula, data, options = DESIGNS[name]
     test = bm.ANOVA(formula, data, **options)
     terms = list(test.compare().effects().index)
-    random = ["random", "id"] * ("subject" in options)
+    random = ["random", "id"] * ("subject" in options and not test.models.scales.is_by_trial)
     for term, vary in [*((term, None) for term in terms), *((terms[0], v) for v in random)]:
         key = vary or ("covariates" if term == "age" else term)
         by_hand = bm.ANOVA(

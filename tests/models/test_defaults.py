@@ -312,3 +312,11 @@ def test_everything_prints_in_any_encoding(encoding, monkeypatch):
     print(result, result.to_text(True), result.report(), result.diagnostics(), result.test)
     assert "BF10 = " in sys.stdout.buffer.getvalue().decode(encoding)
     assert "BF₁₀" in result.report()
+
+
+def test_a_handful_of_values_do_not_borrow_a_large_groups_variance_unasked():
+    summary = {"mean": 1.5, "sd": 1, "n": 5, "mean2": 0, "sd2": 1, "n2": 50}
+    with pytest.raises(bm.InputError, match="so few values"):
+        bm.TTest.from_summary(**summary)
+    pooled, apart = (bm.TTest.from_summary(**summary, equal_var=e).compare() for e in (True, False))
+    assert pooled.bayes_factor("H1", "H0") > 10 > apart.bayes_factor("H1", "H0")

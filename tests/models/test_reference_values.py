@@ -45,7 +45,9 @@ def test_statistics(case):
 
 @pytest.mark.parametrize("case", LINEAR, ids=lambda case: case["id"])
 def test_linear_models(case):
-    options = {"subject": case["subject"], "average": False} if case["subject"] else {}
+    # The reference has Rouder's prior, and on single trials too.
+    repeated = {"subject": case["subject"], "average": False, "scales": {"random": 1}}
+    options = repeated if case["subject"] else {}
     result = getattr(bm, case["class"])(case["formula"], load(case["id"]), **options).compare()
     assert result.summary()["se"].max() <= 2e-3
     for model in case["models"]:

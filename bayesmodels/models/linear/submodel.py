@@ -23,6 +23,9 @@ from bayesmodels.records import Floats
 if TYPE_CHECKING:
     import xarray as xr
 
+# Small SDs trade off against each other, so the usual error would take ten times as long.
+_TRIALS_LENIENCY = 6
+
 
 @dataclass(frozen=True)
 class Draws:
@@ -74,7 +77,8 @@ class Submodel:
         """Over the intercept alone, with its error."""
         if not self.model.groups:
             return 0.0, 0.0
-        log_bf, error = integrate(self._integrand)
+        is_by_trial = any(group.is_half_t for group in self.model.groups)
+        log_bf, error = integrate(self._integrand, _TRIALS_LENIENCY if is_by_trial else 1)
         log_probability, prior_error = self.log_prior_probability
         return log_bf - log_probability, math.hypot(error, prior_error)
 
