@@ -15,6 +15,9 @@ from bayesmodels.reporting import follow_ups
 from bayesmodels.reporting.findings import EvidenceRatio, Findings, Row
 from bayesmodels.reporting.values import Json, strict
 
+# A paper should not call a value analytic whose error is above this.
+_ALL_BUT_EXACT = 1e-4
+
 
 def ratio_of(scores: Scores, a: str, b: str) -> EvidenceRatio:
     """Hypothesis a over b, by full Bayes and by BIC."""
@@ -54,8 +57,11 @@ def findings_of(scores: Scores, best: int) -> Findings:
             )
         )
     routes: dict[str, list[str]] = {}
-    for name, evidence in scores.evidences.items() if scores.has_evidence else ():
-        routes.setdefault(evidence.method, []).append(name)
+    evidences = scores.evidences if scores.has_evidence else {}
+    is_rough = any(e.method == "analytic" and e.se > _ALL_BUT_EXACT for e in evidences.values())
+    for name, evidence in evidences.items():
+        route = "numerical" if is_rough and evidence.method == "analytic" else evidence.method
+        routes.setdefault(route, []).append(name)
     effects = if_applicable(effect_ratios, scores, "matched") or ()
     leading = ratio_of(scores, *ranked[:2])
     return Findings(

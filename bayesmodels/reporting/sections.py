@@ -12,7 +12,11 @@ from bayesmodels.reporting import formats
 from bayesmodels.reporting.findings import EvidenceRatio, Findings, Row
 from bayesmodels.reporting.style import USUAL, Style
 
-ROUTES = {"analytic": "the analytic route", "smc": "sequential Monte Carlo (SMC)"}
+ROUTES = {
+    "analytic": "the analytic route",
+    "numerical": "numerical integration",
+    "smc": "sequential Monte Carlo (SMC)",
+}
 _FLAG = "*"
 _OPENING = ("Data", "Formula", "Direction")
 

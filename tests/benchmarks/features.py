@@ -42,6 +42,11 @@ def crossed(subjects):
     return printed(bm.ANOVA, formula, data, subject="id", random="trial")
 
 
+def correlation_matrix(variables):
+    data = pd.DataFrame(noise(200, variables)).add_prefix("x")
+    return lambda: str(bm.correlations(data))
+
+
 def own_model(rows):
     import pymc as pm
 
@@ -77,6 +82,15 @@ PYTHON = {
         1000,
         lambda n: printed(bm.TTest, noise(n), likelihood="student_t"),
     ),
+    "`RankTest`": ("values a group", 30, 500, lambda n: printed(bm.RankTest, noise(n), noise(n))),
+    "`ProportionTest`": (
+        "trials a group",
+        100,
+        10**6,
+        lambda n: printed(bm.ProportionTest, [n // 3, n // 4], [n, n]),
+    ),
+    "`MetaAnalysis`": ("studies", 20, 1000, lambda n: printed(bm.MetaAnalysis, noise(n), 0.7)),
+    "`correlations`": ("variables", 10, 100, correlation_matrix),
     "`Correlation`": ("pairs", 100, 10**6, lambda n: printed(bm.Correlation, noise(n), noise(n))),
     "`ContingencyTest`": (
         "rows and columns",

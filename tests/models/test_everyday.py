@@ -164,6 +164,8 @@ def test_studies_given_as_means_d_or_r():
 def test_effects_in_raw_units_need_their_own_priors():
     with pytest.raises(bm.InputError, match="in their units"):
         bm.MetaAnalysis(100 * EFFECTS, 100 * ERRORS)
+    with pytest.raises(bm.InputError, match="in their units"):
+        bm.MetaAnalysis(100 * EFFECTS, 100 * ERRORS, prior=bm.Cauchy(0, 50))
     tau = bm.Mixture({bm.Point(0): 1, bm.InverseGamma(1, 15): 1})
     raw = bm.MetaAnalysis(100 * EFFECTS, 100 * ERRORS, prior=bm.Cauchy(0, 50), heterogeneity=tau)
     assert log_bf(raw) == pytest.approx(

@@ -13,7 +13,7 @@ from bayesmodels import checks
 from bayesmodels.analytic.studies import NormalStudies
 from bayesmodels.core.hypothesis_test import normalise
 from bayesmodels.data.table import complete_rows
-from bayesmodels.errors import Argument, InputError, keyword
+from bayesmodels.errors import Argument, InputError, if_applicable, keyword
 from bayesmodels.models.meta.data_models import EstimateData
 from bayesmodels.models.meta.studies_test import StudiesTest, by_study
 from bayesmodels.numerics.gamma import log_rising
@@ -81,7 +81,7 @@ class MetaAnalysis(StudiesTest):
         super().__post_init__()
         are_vague = np.median(studies.errors) > _LARGEST_ERROR
         are_large = are_vague or np.median(abs(studies.estimates)) > _LARGEST_EFFECT
-        if (are_large and is_default) or (are_vague and self.heterogeneity is None):
+        if (are_large and is_default) or (are_vague and self._leaves_tau_in_other_units):
             raise InputError(
                 "These effects are too large to be standardised mean differences, for which the "
                 "default priors are meant. Give ",
@@ -163,6 +163,13 @@ class MetaAnalysis(StudiesTest):
     def data_model(self) -> EstimateData:
         values, labels, _ = self._complete
         return EstimateData(NormalStudies(*values), self.tau_prior, labels)
+
+    @property
+    def _leaves_tau_in_other_units(self) -> bool:
+        """Whether the effect's prior is for raw units, while τ keeps its standardised default."""
+        usual = -_LARGEST_EFFECT, _LARGEST_EFFECT
+        masses = (if_applicable(prior.probability, *usual) for prior in self.priors.values())
+        return self.heterogeneity is None and any(m is None or m < 0.8 for m in masses)
 
     def describe(self) -> Description:
         rows = self._complete[2]
