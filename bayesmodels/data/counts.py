@@ -151,6 +151,32 @@ def successes_by_group(successes: Any, trials: Any) -> Counts:
     return Counts(values, ("group", "outcome"), (tuple(map(str, labels)), ("success", "failure")))
 
 
+def successes_among(outcomes: Factor, success: Level | Sequence[Level] | None) -> Floats:
+    """1 for each success, 0 for each failure and NaN for a missing outcome."""
+    levels, name = checks.listed(outcomes.levels), outcomes.name
+    if len(outcomes.codes) == len(outcomes.levels) == 2:
+        raise InputError(
+            f"Each of {levels} has one row, so the rows seem to be totals and not trials. Give the "
+            "numbers of successes and of trials."
+        )
+    words = [str(level).casefold() for level in outcomes.levels]
+    if success is not None:
+        named = success if isinstance(success, list | tuple) else [success]
+        counted = {outcomes.position(level) for level in named}
+    elif set(words) <= {"0", "1", "0.0", "1.0", "false", "true"}:
+        counted = {at for at, word in enumerate(words) if word in ("1", "1.0", "true")}
+    else:
+        raise InputError(
+            f"Column {name!r} holds {levels}. Name the success with ", keyword("success"), "."
+        )
+    if len(words) - len(counted) > 1:
+        raise InputError(
+            f"Column {name!r} has more than one kind of failure among {levels}. Recode them as "
+            "one, or leave some out as missing."
+        )
+    return np.where(outcomes.codes < 0, np.nan, np.isin(outcomes.codes, list(counted)))
+
+
 def outcomes_by_group(
     table: DataTable,
     outcome: str,

@@ -7,41 +7,71 @@ from pathlib import Path
 import pytest
 
 import bayesmodels as bm
+from bayesmodels.cli import commands
 from bayesmodels.cli.wording import as_option
 from tests.designs import ROOT
 
 FAULTS = ROOT / "tests" / "data" / "faults"
 # Each file's response and grouping column.
 SAMPLES = {
-    "coded_levels.csv": ("y", "cond"),
-    "labelled.sav": ("y", "g"),
-    "minus_level.csv": ("y", "stain"),
-    "participant_99.csv": ("y", "t"),
-    "row_names.csv": ("score", "group"),
-    "survey_export.csv": ("Q3", "Q1"),
-    "two_codes.csv": ("rating", "group"),
+    FAULTS / "coded_levels.csv": ("y", "cond"),
+    FAULTS / "counts_by_cell.csv": ("n", "arm"),
+    FAULTS / "labelled.sav": ("y", "g"),
+    FAULTS / "minus_level.csv": ("y", "stain"),
+    FAULTS / "mistyped_count_label.csv": ("n", "state"),
+    FAULTS / "omitted_factor.csv": ("y", "a"),
+    FAULTS / "participant_99.csv": ("y", "t"),
+    FAULTS / "reused_ids.csv": ("y", "g"),
+    FAULTS / "row_names.csv": ("score", "group"),
+    FAULTS / "survey_export.csv": ("Q3", "Q1"),
+    FAULTS / "three_within.csv": ("y", "A"),
+    FAULTS / "trials.csv": ("rt", "cond"),
+    FAULTS / "two_codes.csv": ("rating", "group"),
+    ROOT / "examples" / "data" / "sleep.csv": ("extra", "group"),
+    ROOT / "examples" / "data" / "toothgrowth.csv": ("len", "supp"),
 }
+# {0} is the file, {1} its response and {2} its grouping column.
 COMMANDS = {
-    "anova {} '{} ~ {}'": lambda d, y, g: bm.ANOVA(f"{y} ~ {g}", d),
-    "regression {} '{} ~ {}'": lambda d, y, g: bm.Regression(f"{y} ~ {g}", d),
-    "ttest {} --y {} --group {}": lambda d, y, g: bm.TTest.from_data(d, y, group=g),
-    "correlation {} --x {} --y {}": bm.Correlation.from_data,
-    "contingency {} --rows {} --columns {}": bm.ContingencyTest.from_data,
-    "multinomial {} --counts {} --y {}": lambda d, y, g: bm.MultinomialTest.from_data(d, g, y),
-    "ranks {} --y {} --group {}": lambda d, y, g: bm.RankTest.from_data(d, y, group=g),
-    "variances {} --y {} --group {}": bm.VarianceTest.from_data,
-    "proportions {} --y {} --group {}": bm.ProportionTest.from_data,
-    "meta {} --t {} --n1 {}": bm.MetaTTest.from_data,
+    "anova {0} '{1} ~ {2}'": lambda d, y, g: bm.ANOVA(f"{y} ~ {g}", d),
+    "regression {0} '{1} ~ {2}'": lambda d, y, g: bm.Regression(f"{y} ~ {g}", d),
+    "glm {0} '{2} ~ {1}'": lambda d, y, g: bm.GLM(f"{g} ~ {y}", d),
+    "ttest {0} --y {1} --group {2}": lambda d, y, g: bm.TTest.from_data(d, y, group=g),
+    "correlation {0} --x {1} --y {2}": bm.Correlation.from_data,
+    "contingency {0} --rows {1} --columns {2}": bm.ContingencyTest.from_data,
+    "multinomial {0} --counts {1} --y {2}": lambda d, y, g: bm.MultinomialTest.from_data(d, g, y),
+    "ranks {0} --y {1} --group {2}": lambda d, y, g: bm.RankTest.from_data(d, y, group=g),
+    "variances {0} --y {1} --group {2}": bm.VarianceTest.from_data,
+    "proportions {0} --y {1} --group {2}": bm.ProportionTest.from_data,
+    "meta {0} --t {1} --n1 {2}": bm.MetaTTest.from_data,
+    "binomial {0} --y {2} --success {3}": lambda d, y, g: bm.BinomialTest.from_data(
+        d, g, success=first_level(d[g])
+    ),
 }
 
 
-@pytest.mark.parametrize("name", SAMPLES)
-@pytest.mark.parametrize("command", COMMANDS)
-def test_both_interfaces_give_one_result_or_refusal(cli, command, name):
-    line = command.format(FAULTS / name, *SAMPLES[name])
+def first_level(column):
+    return str(column.dropna().iloc[0])
+
+
+def test_every_command_that_reads_cases_is_compared():
+    # `bic` reads a printed table, and `plan` reads nothing.
+    assert {line.split()[0] for line in COMMANDS} | {"bic", "plan"} == {
+        command.name for command in commands.COMMANDS
+    }
+
+
+@pytest.mark.parametrize("path", SAMPLES, ids=lambda path: path.name)
+@pytest.mark.parametrize("command", COMMANDS, ids=lambda line: line.split()[0])
+def test_both_interfaces_give_one_result_or_refusal(cli, command, path):
+    y, g = SAMPLES[path]
+    named = sorted(
+        (at, name) for name, key in ((y, "{1}"), (g, "{2}")) if ~(at := command.find(key))
+    )
+    line = command.format(path, y, g, "unread")
     try:
-        data = bm.read(FAULTS / name, columns=SAMPLES[name])
-        result = COMMANDS[command](data, *SAMPLES[name]).compare().to_dict()["hypotheses"]
+        data = bm.read(path, columns=[name for _, name in named])
+        line = command.format(path, y, g, first_level(data[g]))
+        result = COMMANDS[command](data, y, g).compare().to_dict()["hypotheses"]
     except bm.InputError as error:
         options = re.findall(r"--[\w-]+", cli.text(f"{line.split()[0]} --help"))
         assert cli.refusal(line).endswith(error.worded(lambda part: as_option(part, options)))

@@ -2,13 +2,9 @@
 
 import argparse
 
-import numpy as np
-
-from bayesmodels import checks
 from bayesmodels.cli import files
 from bayesmodels.cli.command import add_prior_options, command_for_test, hypothesis_options
 from bayesmodels.cli.parser import Args, given, number
-from bayesmodels.data.factors import as_factor
 from bayesmodels.errors import InputError
 from bayesmodels.models.binomial.test import BinomialTest
 
@@ -34,30 +30,9 @@ def _declare(args: Args) -> BinomialTest:
         return BinomialTest(successes, args.trials, **options)  # type: ignore[arg-type]
     if args.y is None:
         raise InputError("Give the numbers of successes and of trials, or a file and --y COLUMN.")
-    return BinomialTest.from_outcomes(_outcomes(args), **options)
-
-
-def _outcomes(args: Args) -> np.ndarray:
-    factor = as_factor(files.read(args, [args.y])[args.y], args.y)
-    levels = checks.listed(factor.levels)
-    if len(factor.codes) == len(factor.levels) == 2:
-        raise InputError(
-            f"Each of {levels} has one row, so the rows seem to be totals and not trials. Give the "
-            "numbers of successes and of trials."
-        )
-    if args.success:
-        successes = [factor.position(level) for level in args.success]
-        failures = [level for i, level in enumerate(factor.levels) if i not in successes]
-        if len(failures) > 1:
-            raise InputError(
-                f"Column {args.y!r} has more than one kind of failure among {levels}. Recode them "
-                "as one, or leave some out with --missing."
-            )
-    elif {str(level).casefold() for level in factor.levels} <= {"0", "1", "false", "true"}:
-        successes = [i for i, v in enumerate(factor.levels) if str(v).casefold() in ("1", "true")]
-    else:
-        raise InputError(f"Column {args.y!r} holds {levels}. Name the success with --success.")
-    return np.where(factor.codes < 0, np.nan, np.isin(factor.codes, successes))
+    return BinomialTest.from_data(
+        files.read(args, [args.y]), args.y, success=args.success, **options
+    )
 
 
 COMMAND = command_for_test(

@@ -59,7 +59,7 @@ class CellTable:
 def cells_of(values: pd.Series) -> np.ndarray | pd.Categorical:
     """Values as `CellColumn` holds them. Only the different ones are cleaned, for speed."""
     if values.dtype.kind in "fi" and isinstance(values.dtype, np.dtype):
-        return values.to_numpy(copy=True)
+        return np.asarray(values.array)
     if isinstance(values.dtype, pd.CategoricalDtype):
         codes, found = values.array.codes, values.cat.categories
     else:

@@ -30,6 +30,8 @@ if TYPE_CHECKING:
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 # From this size on, pandas converts the columns that begin with plain numbers, unseen by us.
 _LARGE_BYTES = 1_000_000
+_BLOCK_BYTES = 2**17
+_WORD = re.compile(r"(?i)(?!true$|false$|nan$|inf$|infinity$)[^\W\d]")
 
 
 def as_utf8(content: bytes, request: Request) -> bytes:
@@ -82,7 +84,7 @@ def text_columns(text: bytes, header: Header, request: Request) -> list[CellColu
     """The cells below the header. Rows that do not fit it are refused."""
     names = [""] * _has_row_names(text, header) + header.names
     width = max(map(len, [names, *header.below]))
-    plain = _plain_columns(header, request) if len(text) > _LARGE_BYTES else {}
+    plain = _plain_columns(text, header, request) if len(text) > _LARGE_BYTES else {}
     try:
         frame = _parsed(text, header, width, plain)
     except pd.errors.ParserError:
@@ -121,23 +123,37 @@ def _has_row_names(text: bytes, header: Header) -> bool:
     return header.grid.separator != "," or text.startswith(b'"') or has_points or not is_split
 
 
-def _plain_columns(header: Header, request: Request) -> dict[int, str]:
+def _plain_columns(text: bytes, header: Header, request: Request) -> dict[int, str]:
     """For each column that begins with plain numbers, the decimal mark that is certain, if any."""
     found: dict[int, str] = {}
+    is_padded = _has_leading_zero(text, header.grid.separator)
     for position in range(min(map(len, header.below), default=0)):
         cells = {row[position] for row in header.below}.difference(USUAL_MARKS)
         shown = {request.decimal} if request.decimal else marks_in(cells)
         mark = "".join(shown) or "." * (header.grid.separator == ",")
         plain = rf"-?(0|[1-9]\d{{0,14}})([{mark or '.'}]\d+)?([eE][-+]?\d+)?"
         if len(mark) < 2 and all(re.fullmatch(plain, cell) for cell in cells):
-            values = {float(cell.replace(",", ".")) for cell in cells}
-            # Labels such as 1.1 and 1.10 must keep their spelling.
-            found |= {position: mark} if len(values) == len(cells) else {}
+            # What may be labels, such as 1 and 01 or 1.1 and 1.10, must keep its spelling.
+            is_whole = all(cell.lstrip("-").isdigit() for cell in cells)
+            may_be_labels = is_padded if is_whole else _recur(_first_cells(header, position))
+            found |= {} if may_be_labels else {position: mark}
     return found
 
 
+def _has_leading_zero(text: bytes, separator: str) -> bool:
+    """Whether any cell begins as 01 does. Blocks that fit the cache are much the quicker."""
+    codes = np.frombuffer(text, np.uint8)
+    for start in range(0, len(codes), _BLOCK_BYTES):
+        block = codes[start : start + _BLOCK_BYTES + 2]
+        before, first, second = block[:-2], block[1:-1], block[2:]
+        is_start = (before == ord(separator)) | (before <= ord('"'))
+        if (is_start & (first == ord("0")) & (second - ord("0") < 10)).any():
+            return True
+    return False
+
+
 def _parsed(text: bytes, header: Header, width: int, plain: dict[int, str]) -> pd.DataFrame:
-    """Plain columns as numbers, the rest as text, and one more that catches overlong rows."""
+    """Plain columns as numbers, and the rest as text."""
     separator, above = header.grid.separator, _split(text, header.grid.separator)
     list(islice(above, header.row))
     stream = io.BytesIO(text)
@@ -148,8 +164,8 @@ def _parsed(text: bytes, header: Header, width: int, plain: dict[int, str]) -> p
             stream,
             sep=separator,
             decimal=decimal,
-            names=range(width + 1),
-            dtype={at: _text_type(header, at) for at in range(width + 1) if at not in plain},
+            names=range(width),
+            dtype={at: _text_type(header, at) for at in range(width) if at not in plain},
             na_values=dict.fromkeys(plain, USUAL_MARKS),
             keep_default_na=False,
             skipinitialspace=b" " in text,  # It slows the parser by a quarter.
@@ -164,9 +180,17 @@ def _parsed(text: bytes, header: Header, width: int, plain: dict[int, str]) -> p
 
 
 def _text_type(header: Header, position: int) -> str:
-    """A categorical is much the quicker for a few labels, and the slower for many."""
-    cells = [row[position] for row in header.below if position < len(row)]
-    return "category" if 2 * len(set(cells)) <= len(cells) else "object"
+    """A categorical is much the quicker for a few words. Without one, pandas would convert it."""
+    cells = _first_cells(header, position)
+    return "category" if _recur(cells) and any(map(_WORD.match, set(cells))) else "object"
+
+
+def _first_cells(header: Header, position: int) -> list[str]:
+    return [row[position] for row in header.below if position < len(row)]
+
+
+def _recur(cells: Sequence[str]) -> bool:
+    return 2 * len(set(cells)) <= len(cells)
 
 
 def _is_sound(values: pd.Series, is_mark_certain: bool) -> bool:

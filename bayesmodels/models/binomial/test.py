@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar, Self, Unpack
@@ -17,7 +17,10 @@ from bayesmodels.core.hypotheses import Parameter
 from bayesmodels.core.hypothesis_test import normalise
 from bayesmodels.core.one_parameter import OneParameterTest
 from bayesmodels.core.parameter_model import DataModel
+from bayesmodels.data.counts import successes_among
+from bayesmodels.data.factors import Level
 from bayesmodels.data.samples import Samples, one_sample
+from bayesmodels.data.table import DataTable, Tabular
 from bayesmodels.errors import Argument, InputError, NotApplicable, keyword
 from bayesmodels.model import Model
 from bayesmodels.numerics.links import RATE
@@ -138,6 +141,24 @@ class BinomialTest(OneParameterTest):
         kept = one_sample(outcomes, "outcomes")
         checks.every("Each outcome", kept.x, (kept.x == 0) | (kept.x == 1), "1 or 0")
         return cls(int(kept.x.sum()), len(kept.x), null=null, _outcomes=kept, **options)
+
+    @classmethod
+    def from_data(
+        cls,
+        data: Tabular,
+        outcome: str,
+        *,
+        success: Level | Sequence[Level] | None = None,
+        null: float = 0.5,
+        **options: Unpack[HypothesisOptions],
+    ) -> Self:
+        """From a table with one row a trial, in the order of collection.
+
+        `success` is the outcome, or outcomes, to count. It is needed unless they are 0 and 1, or
+        booleans.
+        """
+        trials = successes_among(DataTable.of(data).factor(outcome), success)
+        return cls.from_outcomes(trials, null=null, **options)
 
     @property
     def usual_null(self) -> float:

@@ -200,6 +200,26 @@ def test_large_files_read_as_small_ones(read):
     pd.testing.assert_frame_equal(large.iloc[:5], small, check_index_type=False)
 
 
+@pytest.mark.parametrize("pairs", [20, 40_000])
+@pytest.mark.parametrize(("early", "late"), [("1", "01"), ("1.1", "1.10"), ("True", "TRUE")])
+def test_a_second_spelling_is_found_among_recurring_levels(read, early, late, pairs):
+    other = "False" if early == "True" else "2"
+    rows = "".join(f"{number / 7},{early}\n{number / 3},{other}\n" for number in range(pairs))
+    with pytest.raises(bm.InputError, match=f"'{late}' in row {2 * pairs + 2}"):
+        read(f"y,g\n{rows}0.5,{late}\n")
+
+
+def test_recurring_numbers_still_need_a_certain_decimal_mark(read):
+    with pytest.raises(bm.InputError, match=r"could be 1\.25 or 1250"):
+        read("y;g\n" + "1.250;a\n2.500;b\n" * 10)
+
+
+@pytest.mark.parametrize("rows", [2**18 - 1, 2**18])
+def test_an_overlong_row_is_found_where_pandas_begins_a_new_block(read, rows):
+    with pytest.raises(bm.InputError, match=f"Row {rows + 2} has more cells"):
+        read("y,g\n" + "1.5,a\n" * rows + "1,5,b\n2,b\n")
+
+
 @pytest.mark.parametrize("cell", ["x\n1,a,2\n3,b,4", "x" * 200_000], ids=["lines", "long"])
 def test_quoted_cells_in_unused_columns(read, cell):
     assert list(read(f'y,g,c\n1,a,"{cell}"\n2,b,\n')["y"]) == [1, 2]
