@@ -30,7 +30,7 @@ from bayesmodels.models.proportions import ProportionTest
 from bayesmodels.models.ranks import RankTest
 from bayesmodels.models.regression import Regression
 from bayesmodels.models.ttest.test import TTest
-from bayesmodels.models.variances import VarianceTest
+from bayesmodels.models.variances.test import VarianceTest
 from bayesmodels.planning import plot_plan
 from bayesmodels.priors import (
     Beta,

@@ -1,5 +1,6 @@
 """Checks of single arguments, with messages that name the argument and its value."""
 
+import copy
 import difflib
 import math
 import numbers
@@ -128,6 +129,13 @@ def names(name: str, value: object) -> list[str]:
     if not isinstance(values, Iterable) or not all(isinstance(item, str) for item in values):
         raise InputError(_subject(name), f" must be a name or a list of names, not {shown(value)}.")
     return list(values)
+
+
+def mapping[T](name: str, value: T, what: str) -> T:
+    """A copy of a mapping, or None. `what` says what it maps to what."""
+    if not isinstance(value, Mapping | None):
+        raise InputError(_subject(name), f" must map {what}, not {shown(value)}.")
+    return copy.deepcopy(value)
 
 
 def choice[T](name: str, value: T, options: Collection[T]) -> T:

@@ -41,7 +41,7 @@ GROUPS = {"group": "ID", "levels": [2, 1], "subject": "ID", "paired": True}
 STUDIES = REGION | {"heterogeneity": bm.Point(0), "labels": ["a"]}
 PARTIAL = REGION | {"method": "kendall"}
 STYLE = {"labels": "jeffreys", "bic": False}
-SPREAD = {"concentration": 2, **SIDE}
+SPREAD = {"concentration": 2, **CLAIM}
 ORDERED = {"hypotheses": {"h": bm.Order("c", ["x", "y"])}}
 RATE = {"null": 0.2, "prior": bm.Beta(2, 5), **SIDE, "hypotheses": POINTS}
 RATE_REGION = RATE | {"equivalence": (0.4, 0.6)}
@@ -122,6 +122,10 @@ CALLS = {
     "ANOVA.from_table": (
         partial(bm.ANOVA.from_table, TABLE),
         {"scales": {"A": 1}, "keep": ["A"], "model_prior": "beta-binomial"},
+    ),
+    "ANOVA.from_statistic": (
+        partial(bm.ANOVA.from_statistic, 5, 1, 18, subjects=20, groups=2, cells=1),
+        {"n": 20, "subjects": 19, "groups": 1, "cells": 2, "scale": 1},
     ),
     "ANOVA.from_wide": (
         partial(bm.ANOVA.from_wide, WIDE, {"time": ["pre", "post"]}),
@@ -228,7 +232,18 @@ CALLS = {
         on(lambda: bm.TTest.from_statistic(2, 12), "compare"),
         ROUTE | ODDS | {"random_seed": 1},
     ),
-    "LinearComparison.coefficients": (on(linear, "coefficients"), ESTIMATES),
+    "LinearComparison.coefficients": (
+        on(linear, "coefficients"),
+        ESTIMATES | {"standardised": True},
+    ),
+    "LinearComparison.simple_slopes": (
+        on(
+            cache(lambda: bm.Regression("len ~ supp * dose", TEETH).compare()),
+            "simple_slopes",
+            "dose",
+        ),
+        ESTIMATES | {"standardised": True, "by": "dose"},
+    ),
     "LinearComparison.effect_sizes": (
         on(linear, "effect_sizes"),
         ESTIMATES | {"measure": "cohens_f"},
@@ -263,7 +278,8 @@ CALLS = {
     "Prior.sample": (partial(PRIOR.sample, 3, random_seed=1), {"random_seed": 2}),
     "Regression": (
         partial(bm.Regression, *predictors(3, 20)),
-        {"scale": 1, "keep": ["x0"], "model_prior": "uniform"},
+        {"scale": 1, "keep": ["x0"], "model_prior": "uniform"}
+        | {"factors": "x0", "levels": {"x0": [1, 2]}, "scales": {"fixed": 1}},
     ),
     "Regression.from_statistic": (partial(bm.Regression.from_statistic, 0.2, 30, 2), {"scale": 1}),
     "TTest": (partial(bm.TTest, X, y=Y), {"y": None, "paired": True} | SAMPLES | REGION),
@@ -391,7 +407,13 @@ CALLS = {
         lambda **options: bm.planning.anova(0.4, {"A": 2, "B": 2}, **{"term": "A"} | options).fixed(
             6, **SIMULATED
         ),
-        {"term": "A:B", "others": {"A:B": 1}, "scales": {"A": 2}},
+        {
+            "term": "A:B",
+            "others": {"A:B": 1},
+            "scales": {"A": 2},
+            "within": "B",
+            "correlation": 0.2,
+        },
     ),
     "binomial": (partial(bm.planning.binomial, 0.7), {"null": 0.2, "prior": bm.Beta(2, 2)} | SIDE),
     "correlation": (partial(bm.planning.correlation, 0.3), {"prior": PRIOR} | SIDE),

@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from bayesmodels.analytic.correlation import CorrelationLikelihood
+from bayesmodels.analytic.correlation import DEFAULT_PRIOR, CorrelationLikelihood
 from bayesmodels.analytic.marginal import Likelihood, over_part
+from bayesmodels.analytic.tied_ranks import MOST_CELLS, RankTable, TiedRankLikelihood
 from bayesmodels.errors import Argument, EvidenceError
 from bayesmodels.numerics.links import Link
 from bayesmodels.numerics.special import LOG_2PI, log_sum_exp, normalised
@@ -21,7 +22,8 @@ from bayesmodels.records import Floats
 _MOST_DRAWS, _FEWEST_DRAWS, _VALUES_DRAWN = 2**15, 2**10, 2**24
 _VALUES_AT_ONCE = 2**18
 _BINS = 256
-_FEWEST_EFFECTIVE = 25
+# The second is that of 25 effective draws.
+_GOOD_ENOUGH, _LARGEST_ERROR = 0.02, 0.2
 # Skewed weights flatter their own spread.
 _CAUTION = 1.5
 
@@ -87,6 +89,38 @@ class _LatentPearson(CorrelationLikelihood):
 
 
 class SpearmanLikelihood(Likelihood):
+    """By whichever of two simulations has the smaller error under the default prior."""
+
+    link, size = SPEARMAN, 1
+
+    def __init__(self, x: Floats, y: Floats) -> None:
+        x_ranks, y_ranks = (np.unique(values, return_inverse=True)[1] for values in (x, y))
+        self._route: _SortedSamples | TiedRankLikelihood = _SortedSamples(x_ranks, y_ranks)
+        usual = (DEFAULT_PRIOR.parts or ())[0]
+        error, table = self._route.sampling_error(usual), RankTable(x_ranks, y_ranks)
+        if error > _GOOD_ENOUGH and len(table.counts) <= MOST_CELLS:
+            other = TiedRankLikelihood(table, SPEARMAN)
+            # The first route's weights are the more skewed, so its error is the less sure.
+            self._route = other if other.sampling_error(usual) < 2 * error else self._route
+
+    def anchor(self) -> tuple[Floats, Floats]:
+        return self._route.anchor()
+
+    def log_ratio(self, z: Floats, rows: np.ndarray) -> Floats:
+        return self._route.log_ratio(z, rows)
+
+    def prepare(self, part: Part) -> float:
+        if (error := self._route.sampling_error(part)) > _LARGEST_ERROR:
+            raise EvidenceError(
+                "Spearman's likelihood cannot be simulated well enough for a correlation so near "
+                "to perfect, or so far from this hypothesis. Use ",
+                Argument("method", "kendall"),
+                ".",
+            )
+        return _CAUTION * error
+
+
+class _SortedSamples(Likelihood):
     """Pearson's likelihood, averaged over independent normal samples put in the observed orders.
 
     Ties are broken at random. The draws have a fixed seed, and are gathered in narrow bins of r.
@@ -94,11 +128,10 @@ class SpearmanLikelihood(Likelihood):
 
     link, size = SPEARMAN, 1
 
-    def __init__(self, x: Floats, y: Floats) -> None:
-        self.n, rng = len(x), np.random.default_rng(0)
+    def __init__(self, *ranks: np.ndarray) -> None:
+        self.n, rng = len(ranks[0]), np.random.default_rng(0)
         self.draws = int(np.clip(_VALUES_DRAWN // self.n, _FEWEST_DRAWS, _MOST_DRAWS))
         # Sorted, so that the order of the rows changes nothing.
-        ranks = [np.unique(values, return_inverse=True)[1] for values in (x, y)]
         order, step = np.lexsort(ranks), max(1, _VALUES_AT_ONCE // self.n)
         r = np.concatenate([
             np.vecdot(*(_scores(each[order], min(step, self.draws - start), rng) for each in ranks))
@@ -127,19 +160,11 @@ class SpearmanLikelihood(Likelihood):
         parts = np.array_split(z.ravel(), 1 + z.size // 256)
         return np.concatenate([average(part) for part in parts]).reshape(z.shape)
 
-    def prepare(self, part: Part) -> float:
+    def sampling_error(self, part: Part) -> float:
         logs = over_part(self._pearson, part)[0] + self._log_shares
         if not np.isfinite(logs).any():
             return 0.0
-        effective = 1 / (normalised(logs) ** 2 / self._counts).sum()
-        if effective < _FEWEST_EFFECTIVE:
-            raise EvidenceError(
-                "Spearman's likelihood cannot be simulated well enough for so strong a "
-                "correlation, or with so many ties. Use ",
-                Argument("method", "kendall"),
-                ".",
-            )
-        return _CAUTION * math.sqrt(max(1 / effective - 1 / self.draws, 0))
+        return math.sqrt(max((normalised(logs) ** 2 / self._counts).sum() - 1 / self.draws, 0))
 
 
 def _scores(ranks: np.ndarray, draws: int, rng: np.random.Generator) -> Floats:

@@ -161,6 +161,11 @@ def add_prior_options(parser: argparse.ArgumentParser, default: str, greater: st
         metavar=("LOWER", "UPPER"),
         help="tests inside these bounds (H0) against outside them (H1)",
     )
+    add_hypothesis_option(add)
+
+
+def add_hypothesis_option(add: Callable[..., object]) -> None:
+    """Takes the `add_argument` of the group that is to list the option."""
     add(
         "--hypothesis",
         action="append",
@@ -175,7 +180,7 @@ def hypothesis_options(args: Args) -> dict[str, Any]:
     if args.hypothesis and len(args.hypothesis) < 2:
         raise InputError("Give --hypothesis two or more times, or use --prior for H1 alone.")
     hypotheses = args.hypothesis and by_name("--hypothesis", args.hypothesis)
-    return given(args, "prior", "alternative", "equivalence") | (
+    return given(args, "prior", "alternative", *["equivalence"] * ("equivalence" in args)) | (
         {"hypotheses": hypotheses} if hypotheses else {}
     )
 

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import special
 
 from bayesmodels import checks, limits
 from bayesmodels.data.columns import as_numbers
-from bayesmodels.data.factors import Level, cell_means
+from bayesmodels.data.factors import Factor, Level, cell_means
 from bayesmodels.data.responses import check_not_binary
 from bayesmodels.data.samples import side_by_side
 from bayesmodels.data.table import DataTable, complete_rows
@@ -22,14 +22,18 @@ from bayesmodels.records import Floats, Numbers, RowCount
 
 @dataclass(frozen=True, eq=False)
 class Spreads:
-    """From raw data, they keep the `values` and their `groups` in the order of collection."""
+    """From raw data, they keep the `values` in the order of collection.
+
+    `factor` has the groups as its levels, and the values' groups as its codes. Its name is empty
+    unless they come from a table.
+    """
 
     sds: Floats
     sizes: Floats
-    names: tuple[str, ...]
+    factor: Factor
     rows: RowCount | None = None
     values: Floats | None = None
-    groups: np.ndarray | None = None
+    response: str = "value"
 
     @classmethod
     def of_statistics(cls, sds: Numbers, ns: Numbers) -> Spreads:
@@ -41,13 +45,15 @@ class Spreads:
         limits.within(len(sds), limits.STUDIES, "groups")
         checks.every("sds", sds, sds > 1e-100 * np.nanmax(sds, initial=0), "above 0")
         checks.counts("ns", sizes, 2)
-        return cls(sds, sizes, _numbered(len(sds)))
+        return cls(sds, sizes, Factor("", _numbered(len(sds)), np.zeros(0, dtype=int)))
 
     @classmethod
     def of_samples(cls, samples: Sequence[Numbers]) -> Spreads:
-        names = tuple(str(getattr(each, "name", None) or "") for each in samples)
+        names: tuple[Level, ...] = tuple(str(getattr(each, "name", None) or "") for each in samples)
         names = names if all(names) and len(set(names)) == len(names) else _numbered(len(names))
-        given = [as_numbers(each, name) for each, name in zip(samples, names, strict=True)]
+        given = [
+            as_numbers(each, _named("", name)) for each, name in zip(samples, names, strict=True)
+        ]
         if len(given) < 2:
             raise InputError("A test of variances needs two or more samples, each an argument.")
         present, size = [values[~np.isnan(values)] for values in given], sum(map(len, given))
@@ -55,7 +61,7 @@ class Spreads:
         groups = np.repeat(np.arange(len(given)), list(map(len, present)))
         rows = RowCount(size).dropping("missing", size - len(order))
         check_not_binary("The response", values := np.concatenate(present)[order])
-        return cls._of(values, groups[order], names, rows)
+        return cls._of(values, Factor("", names, groups[order]), rows, "value")
 
     @classmethod
     def of_table(
@@ -70,13 +76,11 @@ class Spreads:
         if len(factor.levels) < 2:
             raise InputError(f"A test of variances needs two or more levels of {group!r}.")
         check_not_binary(repr(outcome), values[kept])
-        names = tuple(f"{group} {level}" for level in factor.levels)
-        return cls._of(values[kept], factor.codes[kept], names, rows)
+        return cls._of(values[kept], replace(factor, codes=factor.codes[kept]), rows, str(outcome))
 
     @classmethod
-    def _of(
-        cls, values: Floats, groups: np.ndarray, names: tuple[str, ...], rows: RowCount
-    ) -> Spreads:
+    def _of(cls, values: Floats, factor: Factor, rows: RowCount, response: str) -> Spreads:
+        groups, names = factor.codes, [_named(factor.name, level) for level in factor.levels]
         limits.within(len(names), limits.STUDIES, "groups")
         sizes = np.bincount(groups, minlength=len(names)).astype(float)
         if sizes.min() < 2:
@@ -86,7 +90,11 @@ class Spreads:
         sds = unit * np.sqrt(np.bincount(groups, (deviations / unit) ** 2) / (sizes - 1))
         if sds.min() <= rounding_noise(values[groups == sds.argmin()]):
             raise InputError(f"There is no variation in {names[sds.argmin()]}, up to rounding.")
-        return cls(sds, sizes, names, rows, values, groups)
+        return cls(sds, sizes, factor, rows, values, response)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(_named(self.factor.name, level) for level in self.factor.levels)
 
     @property
     def df(self) -> Floats:
@@ -105,13 +113,15 @@ class Spreads:
 
     def in_order(self) -> tuple[Floats, np.ndarray]:
         """The values and their groups."""
-        if self.values is None or self.groups is None:
+        if self.values is None:
             raise NotApplicable("A statistic has no raw data in the order of collection.")
-        return self.values, self.groups
+        return self.values, self.factor.codes
 
     def first(self, steps: int) -> Spreads:
         values, groups = (each[:steps] for each in self.in_order())
-        return self._of(values, groups, self.names, RowCount(len(values)))
+        return self._of(
+            values, replace(self.factor, codes=groups), RowCount(len(values)), self.response
+        )
 
     def excess_kurtosis(self) -> tuple[float, float]:
         """Within the groups, and about how often normal values would give more."""
@@ -122,5 +132,9 @@ class Spreads:
         return excess, float(special.ndtr(-math.log1p(excess / 3) * math.sqrt(n.sum() * 9 / 24)))
 
 
-def _numbered(count: int) -> tuple[str, ...]:
-    return tuple(f"group {number + 1}" for number in range(count))
+def _numbered(count: int) -> tuple[int, ...]:
+    return tuple(range(1, count + 1))
+
+
+def _named(factor: str, level: Level) -> str:
+    return f"{factor or 'group' * isinstance(level, int)} {level}".strip()

@@ -127,11 +127,13 @@ class DataTable:
         return position if self._frame is None else self._frame.index[position]
 
     def is_text(self, name: str) -> bool:
-        """Whether a column holds labels, and not numbers with a slip or a unit among them."""
+        """Whether a column holds labels or declared levels, not numbers with a slip or a unit."""
         if name in self._numbers or (self._frame is None and name in self._factors):
             return name not in self._numbers
         if (values := self._column(name)).dtype.kind in "fiub":
             return False
+        if values.dtype == "category":
+            return True
         texts = [str(level).strip() for level in values.dropna().unique()]
         with_units = sum(bool(re.match(r"\W*\d", text)) for text in texts)
         return with_units <= _MOST_BANDS and not any(map(_FIGURE.fullmatch, texts))

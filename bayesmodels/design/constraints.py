@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Order:
-    """The hypothesis that a factor's marginal means, or probabilities, rise along the levels.
+    """The hypothesis that a factor's marginal means, probabilities or SDs rise along the levels.
 
     A tuple among the levels ties them: ``Order("dose", [0, (1, 2)])``. Levels that are left
     out are free.
@@ -84,6 +84,14 @@ class Order:
     def __str__(self) -> str:
         steps = (" = ".join(map(str, step)) for step in self._steps)
         return f"{self.factor}: {' < '.join(steps)}"
+
+
+def step_numbers(steps: Sequence[Sequence[int]], levels: int) -> np.ndarray:
+    """Each level's step in an order. The levels that it leaves out follow, one a step."""
+    numbers = len(steps) + np.arange(levels)
+    for number, step in enumerate(steps):
+        numbers[list(step)] = number
+    return np.unique(numbers, return_inverse=True)[1]
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -11,13 +12,14 @@ from bayesmodels import checks, limits
 from bayesmodels.design.tokens import Tokens
 from bayesmodels.errors import InputError, keyword
 
+# A power repeats its variable: ("x", "x") is x².
 type Term = tuple[str, ...]
 
 _NAME = r"`[^`]+`|[^\W\d][\w.]*"
 _TOKEN = rf"{_NAME}|\*\*|\d[\w.]*|\S"
 _HELP = (
-    "Use column names with +, *, :, - and parentheses, as in 'y ~ a * b'. Put backticks around a "
-    "name that has spaces or symbols, and compute any transformation as a column first."
+    "Use column names with +, *, :, -, ^ and parentheses, as in 'y ~ a * b'. Put backticks around "
+    "a name that has spaces or symbols, and compute any other transformation as a column first."
 )
 
 
@@ -34,7 +36,7 @@ class Formula:
         """From terms in any order and spelling; each needs the terms that it is made of."""
         given = [tuple(term) for term in terms]
         variables = tuple(dict.fromkeys(itertools.chain(*given)))
-        numbered = {tuple(sorted({variables.index(name) for name in term})) for term in given}
+        numbered = {tuple(sorted(map(variables.index, term))) for term in given}
         ordered = sorted(numbered, key=lambda term: (len(term), term))
         named = tuple(tuple(variables[index] for index in term) for term in ordered)
         if not named:
@@ -44,9 +46,13 @@ class Formula:
         for term in named:
             for part in itertools.combinations(term, len(term) - 1):
                 if part and part not in named:
+                    whole = (
+                        f"poly({quoted(name)}, {power})" if power > 1 else quoted(name)
+                        for name, power in Counter(term).items()
+                    )
                     raise InputError(
-                        f"The interaction {label(term)} needs {label(part)} beside it. "
-                        f"Write {' * '.join(map(quoted, term))}."
+                        f"The {'interaction' if len(set(term)) > 1 else 'power'} {label(term)} "
+                        f"needs {label(part)} beside it. Write {' * '.join(whole)}."
                     )
         return cls(response, variables, named)
 
@@ -70,11 +76,11 @@ class Formula:
         response, spelled = _read(model)
         if response not in (None, self.response):
             raise InputError(f"The response is {self.response!r}, not {response!r}.")
-        known = {frozenset(term): term for term in self.terms}
+        known = {_key(term): term for term in self.terms}
         for term in spelled:
-            if frozenset(term) not in known:
+            if _key(term) not in known:
                 raise checks.unknown("term", label(term), map(label, self.terms))
-        return [known[frozenset(term)] for term in spelled]
+        return [known[_key(term)] for term in spelled]
 
     def __str__(self) -> str:
         return f"{quoted(self.response)} ~ {' + '.join(map(label, self.terms))}"
@@ -87,7 +93,19 @@ def quoted(name: str) -> str:
 
 
 def label(term: Term) -> str:
-    return ":".join(map(quoted, term))
+    return ":".join(
+        quoted(name) + f"^{term.count(name)}" * (term.count(name) > 1)
+        for name in dict.fromkeys(term)
+    )
+
+
+def is_part(low: Term, high: Term) -> bool:
+    """Whether a term divides another, or is the same."""
+    return all(low.count(name) <= high.count(name) for name in low)
+
+
+def _key(term: Term) -> Term:
+    return tuple(sorted(term))
 
 
 def columns_in(formula: str) -> list[str]:
@@ -182,17 +200,31 @@ class FormulaReader(Tokens):
     def _power(self) -> list[Term]:
         base = terms = self._atom()
         if self.take("**", "^"):
-            if not (order := self.take_matching(r"[1-9]\d{0,8}")):
-                raise self.error("a whole number")
+            order = self._order()
             if len(base) == 1:
-                raise InputError(
-                    f"A formula cannot raise {label(base[0])} to a power: add a column."
-                )
-            for _ in range(min(int(order), limits.FACTORS) - 1):
+                return _powers(base[0], order)[-1:]
+            for _ in range(min(order, limits.FACTORS) - 1):
                 terms = _distinct(terms + _products(terms, base))
         return terms
 
+    def _order(self) -> int:
+        if not (order := self.take_matching(r"[1-9]\d{0,8}")):
+            raise self.error("a whole number")
+        return int(order)
+
+    def _polynomial(self, function: str) -> list[Term]:
+        """What stands inside I(x^2) or poly(x, 2)."""
+        name = self._name()
+        if not (self.take("**", "^") if function == "I" else self.take(",")):
+            raise self.error("^" if function == "I" else "a comma and the degree")
+        powers = _powers((name,), self._order())
+        return powers[-1:] if function == "I" else powers
+
     def _atom(self) -> list[Term]:
+        if self._queue[-2:] in (["(", "I"], ["(", "poly"]):
+            function = self._name()
+            self.expect("(")
+            return self.enclosed(lambda: self._polynomial(function))
         if self.take("("):
             return self.enclosed(self._sum)
         if self.take("1"):
@@ -209,15 +241,24 @@ def _some(terms: list[Term]) -> list[Term]:
 
 
 def _distinct(terms: Iterable[Term]) -> list[Term]:
-    found: dict[frozenset[str], Term] = {}
+    found: dict[Term, Term] = {}
     for term in terms:
-        found.setdefault(frozenset(term), tuple(dict.fromkeys(term)))
+        found.setdefault(_key(term), term)
     limits.within(len(found), limits.TERMS, "terms")
     return list(found.values())
 
 
 def _products(left: list[Term], right: list[Term]) -> list[Term]:
-    return [first + second for first in left for second in right]
+    """A variable in both keeps its higher power, so that a:a is a."""
+    pairs = itertools.product(map(Counter, left), map(Counter, right))
+    return [tuple((first | second).elements()) for first, second in pairs]
+
+
+def _powers(term: Term, degree: int) -> list[Term]:
+    if len(term) > 1:
+        raise InputError(f"Only a single column can be raised to a power, not {label(term)}.")
+    limits.within(degree, limits.DEGREE, "powers of a predictor")
+    return [term * power for power in range(1, degree + 1)]
 
 
 def _without(terms: list[Term], removed: list[Term]) -> list[Term]:
@@ -225,4 +266,4 @@ def _without(terms: list[Term], removed: list[Term]) -> list[Term]:
     for name in itertools.chain(*removed):
         if name not in known:
             raise checks.unknown("predictor to remove called", name, known)
-    return [term for term in terms if set(term) not in map(set, removed)]
+    return [term for term in terms if _key(term) not in map(_key, removed)]

@@ -62,6 +62,9 @@ class Predictors:
 
     def check_estimable(self, trials: int | None = None) -> None:
         """`trials` is the number of observations, if a row can hold several."""
+        for term in self.formula.terms:
+            for name in (name for name in self.factors if term.count(name) > 1):
+                raise InputError(f"{name!r} is a factor, so it has no power such as {label(term)}.")
         columns = 1 + sum(map(self.width, self.formula.terms))
         limits.within(columns, limits.COLUMNS, "coefficients", "Is a factor really a subject id?")
         screening.check_cells(self.formula.terms, self.factors)
@@ -116,12 +119,13 @@ class Predictors:
             blocks.append(coded(self.factors_in(term), rows, size, self.covariates_in(term)))
         return np.hstack(blocks)
 
-    def cell_columns(self, names: Sequence[str]) -> Floats:
+    def cell_columns(self, names: Sequence[str], at: Mapping[str, float] | None = None) -> Floats:
         """Fixed columns for each combination of some factors' levels, the last varying fastest.
 
-        Other factors are averaged with equal weights, and covariates are at their means.
+        Other factors are averaged with equal weights. Covariates are at their means, or at the
+        standardised values in `at`.
         """
-        shape = [len(self.factors[name].levels) for name in names]
+        shape, at = [len(self.factors[name].levels) for name in names], at or {}
         limits.within(math.prod(shape), 10 * limits.COLUMNS, "cells")
         codes = np.indices(shape).reshape(len(names), math.prod(shape))
         grid = {n: replace(self.factors[n], codes=c) for n, c in zip(names, codes, strict=True)}
@@ -129,9 +133,18 @@ class Predictors:
         columns = np.zeros((size, 1 + sum(map(len, self.spans.values()))))
         columns[:, 0] = 1
         for term, span in self.spans.items():
-            if set(term) <= set(names):
-                columns[:, span] = coded([grid[name] for name in term], slice(None), size)
+            if set(term) <= {*names, *at}:
+                coding = coded([grid[name] for name in term if name in grid], slice(None), size)
+                columns[:, span] = coding * math.prod(at[name] for name in term if name in at)
         return columns
+
+    def slope_columns(
+        self, covariate: str, names: Sequence[str], at: Mapping[str, float] | None = None
+    ) -> Floats:
+        """The derivative of `cell_columns` by a standardised covariate, at its mean."""
+        columns = self.cell_columns(names, {**(at or {}), covariate: 1.0})
+        is_linear = [[term.count(covariate) == 1] * len(span) for term, span in self.spans.items()]
+        return columns * np.concatenate([[False], *is_linear])
 
     def factor(self, name: object) -> Factor:
         """A fixed factor by its name."""

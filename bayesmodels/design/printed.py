@@ -26,6 +26,13 @@ class FactorialTable:
     cells: Floats
     ss_error: float
     df_error: int
+    # The number of observations, where the table is only one stratum of a larger design.
+    size: int | None = None
+
+    @property
+    def norms(self) -> Floats:
+        """Each term's observations in a cell."""
+        return (self.size or self.rows) / self.cells
 
     @property
     def rows(self) -> int:
@@ -41,7 +48,7 @@ class FactorialTable:
         if len(printed.strata) > 1 or printed.is_within:
             raise InputError(
                 "The table needs exactly one 'Error' row. Repeated measures need their raw data, "
-                "or bm.bic.from_f."
+                "or ANOVA.from_statistic."
             )
         terms, error = printed.strata[0]
         formula = Formula.of("", (term.factors for term in terms))

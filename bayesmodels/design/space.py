@@ -10,7 +10,7 @@ import numpy as np
 from scipy import special
 
 from bayesmodels import checks, limits
-from bayesmodels.design.formula import Formula, Term, label
+from bayesmodels.design.formula import Formula, Term, is_part, label
 from bayesmodels.errors import Argument, InputError, keyword
 from bayesmodels.priors import Beta, Point
 from bayesmodels.records import Floats, Inclusion, TermModels
@@ -51,9 +51,11 @@ class ModelSpace:
 
     def __init__(self, formula: Formula, keep: Collection[str], limit: int) -> None:
         self.formula, self.keep, terms = formula, tuple(keep), formula.terms
-        self._below = np.array([[set(low) < set(high) for low in terms] for high in terms])
+        self._below = np.array(
+            [[low != high and is_part(low, high) for low in terms] for high in terms]
+        )
         named = {term for spelling in keep for term in formula.terms_in(spelling)}
-        self.kept = np.array([any(set(term) <= set(other) for other in named) for term in terms])
+        self.kept = np.array([any(is_part(term, other) for other in named) for term in terms])
         if self.kept.all():
             raise InputError(Argument("keep"), " holds every term, which leaves nothing to test.")
         free_main_effects = sum(len(term) == 1 for term in terms) - sum(
@@ -90,7 +92,7 @@ class ModelSpace:
         row = self.kept | [term in chosen for term in self.formula.terms]
         if (lacking := self._below[row].any(axis=0) & ~row).any():
             needed = label(self.formula.terms[lacking.argmax()])
-            raise InputError(f"There is no model {spelling!r}: its interactions need {needed}.")
+            raise InputError(f"There is no model {spelling!r}: its higher terms need {needed}.")
         return " + ".join(map(label, self._terms(row))) or "null"
 
     def _terms(self, row: np.ndarray) -> list[Term]:

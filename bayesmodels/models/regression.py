@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
-from typing import Self, cast
+from typing import Self
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from bayesmodels import checks, limits
 from bayesmodels.analytic import factorial
 from bayesmodels.analytic.regression import DEFAULT_SCALE, log_bf_from_odds, regression_log_bf
 from bayesmodels.core.hypothesis_test import normalise
+from bayesmodels.data.factors import Level
 from bayesmodels.data.table import DataTable, Tabular
 from bayesmodels.design.formula import Formula, Term, parse
 from bayesmodels.design.matrices import COVARIATES
@@ -21,10 +22,10 @@ from bayesmodels.design.printed import FactorialTable
 from bayesmodels.design.roles import Roles
 from bayesmodels.design.sample import LinearSample
 from bayesmodels.design.space import ModelPrior, inclusion_prior
-from bayesmodels.errors import Argument, InputError, NotApplicable
+from bayesmodels.errors import Argument, InputError
 from bayesmodels.models.linear.hypotheses import LinearHypothesis, SpaceHypotheses
 from bayesmodels.models.linear.row_models import RowModels
-from bayesmodels.models.linear.scales import Scales, checked_scale
+from bayesmodels.models.linear.scales import GivenScales, Scales, checked_scale
 from bayesmodels.models.linear.space_test import RowTest
 from bayesmodels.models.linear.table_test import TableTest
 from bayesmodels.numerics.special import LOG_2PI
@@ -64,16 +65,23 @@ class SubsetModels(RowModels):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Regression(RowTest):
-    """All subsets of numeric predictors, under the Zellner–Siow prior.
+    """All subsets of the predictors, with the slopes under the Zellner–Siow prior.
 
     Parameters
     ----------
     formula : str
         Such as ``"y ~ x1 + x2"``, or ``"y ~ ."`` for all other columns. An interaction is the
-        product of centred predictors. Text is a factor, with the prior that `ANOVA` gives it.
+        product of centred predictors, and so is a power: ``x^2``, ``I(x^2)`` or ``poly(x, 2)``.
+        Text or a Categorical is a factor, with the prior that `ANOVA` gives it.
     data : table
     scale : float, default √2/4
         Of the prior on the standardised slopes.
+    factors : sequence of str
+        Numeric columns that are factors.
+    levels : mapping, optional
+        The order of a factor's levels, such as ``{"time": ["pre", "post"]}``.
+    scales : mapping, optional
+        The factors' prior scales, for all ("fixed", 1/2) or by term.
     keep : sequence of str
         Terms that are in every model, the null included.
     model_prior : {"beta-binomial", "uniform"} or Prior
@@ -95,6 +103,9 @@ class Regression(RowTest):
     data: Tabular
     _: KW_ONLY
     scale: float = DEFAULT_SCALE
+    factors: Sequence[str] = ()
+    levels: Mapping[str, Sequence[Level]] | None = None
+    scales: GivenScales | None = None
     keep: Sequence[str] = ()
     model_prior: ModelPrior = "beta-binomial"
     hypotheses: Mapping[str, LinearHypothesis] = field(init=False)
@@ -103,8 +114,11 @@ class Regression(RowTest):
         table = DataTable.of(self.data)
         normalise(self, data=table, formula=parse(self.formula, table.names))
         normalise(self, scale=checked_scale("scale", self.scale))
-        normalise(self, keep=tuple(checks.names("keep", self.keep)))
+        lists = {n: tuple(checks.names(n, getattr(self, n))) for n in ("factors", "keep")}
+        normalise(self, levels=checks.mapping("levels", self.levels, "factors to levels"), **lists)
+        normalise(self, scales=checks.mapping("scales", self.scales, "terms to scales"))
         normalise(self, hypotheses=SpaceHypotheses(self.models.space))
+        normalise(self, scales=self.models.scales.as_given(self.scales))
         self._check_response()
 
     @staticmethod
@@ -123,27 +137,25 @@ class Regression(RowTest):
     @cached_property
     def models(self) -> RowModels:
         formula, table = parse(self.formula), DataTable.of(self.data)
-        numeric = [name for name in formula.variables if not table.is_text(name)]
-        sample = LinearSample.from_table(formula, table, Roles(numeric))
+        for name in set(self.factors) - set(formula.variables):
+            raise checks.unknown("predictor in the formula called", name, formula.variables)
+        numeric = [n for n in formula.variables if n not in self.factors and not table.is_text(n)]
+        sample = LinearSample.from_table(formula, table, Roles(numeric, levels=self.levels or {}))
         has_factors = len(numeric) < len(formula.variables)
         most = limits.ANOVA_MODELS if has_factors else limits.REGRESSION_MODELS
         hypotheses = SpaceHypotheses.declare(formula, self.keep, most, None)
         if not numeric and self.scale != DEFAULT_SCALE:
             raise InputError(Argument("scale"), " is that of slopes, but no predictor is numeric.")
-        scales = Scales.resolve({"covariates": self.scale} if numeric else {}, formula, numeric)
+        if "covariates" in (given := dict[str | Term, float](self.scales or {})):
+            raise InputError("Give the scale of the slopes as ", Argument("scale"), ".")
+        given |= {"covariates": self.scale} if numeric else {}
+        scales = Scales.resolve(given, formula, numeric)
         kind = RowModels if has_factors else SubsetModels
         return kind(sample, hypotheses, inclusion_prior(self.model_prior), scales)
 
     def with_scales(self, scales: dict[str | Term, float]) -> Self:
-        own = self.models.scales.values
-        changed = (
-            key
-            for key, scale in scales.items()
-            if key != "covariates" and scale != own.get(cast(Term, key))
-        )
-        if "covariates" not in scales or any(changed):
-            raise NotApplicable("Only the slopes' scale varies here. For a factor's, use an ANOVA.")
-        return replace(self, scale=scales["covariates"])
+        merged = self.models.scales.as_given(self.scales) | scales
+        return replace(self, scale=merged.pop("covariates", self.scale), scales=merged)
 
     def classical(self) -> Mapping[str, Classical]:
         return self.models.f_tests()

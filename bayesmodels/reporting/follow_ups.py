@@ -143,8 +143,14 @@ def _descriptives(table: pd.DataFrame) -> FollowUp:
 
 
 def _coefficients(table: pd.DataFrame) -> FollowUp:
-    sections = _estimates(table, "Coefficients", "Term")
-    return FollowUp("coefficients", table.to_dict("index"), sections)
+    kind = f"{table.attrs['name']} coefficients".strip()
+    sections = _estimates(table, kind.capitalize(), "Term")
+    return FollowUp(kind.replace(" ", "_"), table.to_dict("index"), sections)
+
+
+def _simple_slopes(table: pd.DataFrame) -> FollowUp:
+    name = f"{table.attrs['name']} by {', '.join(table.index.names)}"
+    return FollowUp("simple_slopes", records(table), _estimates(table, f"Slopes of {name}"), name)
 
 
 def _effect_sizes(table: pd.DataFrame) -> FollowUp:
@@ -210,6 +216,7 @@ _BY_KIND: dict[object, Callable[..., FollowUp]] = {
     "descriptives": _descriptives,
     "means": _means,
     "coefficients": _coefficients,
+    "simple_slopes": _simple_slopes,
     "effect_sizes": _effect_sizes,
     "diagnostics": _diagnostics,
     "robustness": _study,

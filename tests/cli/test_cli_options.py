@@ -19,6 +19,8 @@ LINES = [
     f"anova {TOOTH} 'len ~ supp * dose'",
     f"anova {TRIALS}",
     "anova wide.csv --within time pre post --between g",
+    "anova --f 5 --df 2 38 --subjects 20",
+    "meta --mean1 5 4 --sd1 2 --n1 20 --mean2 3 --sd2 2 --n2 20",
     "regression --r-squared 0.3 --n 40 --predictors 2",
     "regression numbers.csv 'y ~ .'",
     "glm trials.csv 'y ~ a * b'",
@@ -48,23 +50,23 @@ LINES = [
 # A value for each option; those of one command first.
 VALUES = {
     "anova": "levels a 1 0; columns post g; between a; within group; scale random=2; "
-    "prior Point(1)",
+    "prior Point(1); df 1 18",
     "ttest": "levels 1 2; columns pre g; subject ID; df 5; mean 3 0; sd 1 1",
     "ranks": "levels 0 1; y post; columns pre g; subject post; group pre",
     "proportions": "successes 1 2; trials 20 20; levels 1 0; group a",
-    "variances": "sd 1 3; n 5 5; levels 1 0; group a; y trial",
-    "meta": "d 1; effect 0.2 0.3; se 0.3; study a",
+    "variances": "sd 1 3; n 5 5; levels 1 0; group a; y trial; order 1 2",
+    "meta": "d 1; effect 0.2 0.3; se 0.3; study a; mean1 1; sd1 1; mean2 1; sd2 1",
     "correlation": "columns x0 x1; coefficient kendall; controls 1",
     "multinomial": "null 1 2; levels 0 1 2; counts trial; order 1 0",
     "glm": "family poisson; link probit; trials trial; factors a; keep a",
     "contingency": "columns a; counts trial",
     "bic": "df 2 18",
-    "plan": "levels 3; n 50; groups 2; term B",
+    "plan": "levels 3; n 50; groups 2; term B; within B; correlation 0.2",
     "": "y y; x x1; t 1; n 30; r 0.1; success 0; null 0.2; prior Uniform(0,0.9);"
     "alternative less; equivalence 0.1 0.6; equivalence-units raw;"
     "hypothesis a=Point(0.1) --hypothesis b=Point(0.3); prior-probs 1 3; seed 3;"
     "robustness-scales 2; vary fixed; looks 5; plot out.png; bounds 2; follow H0 H1; term a;"
-    "labels jeffreys;"
+    "labels jeffreys; cells 2; simple-slopes x0; factors x0; levels x0 1 2;"
     "best 0; group group; mu 1; likelihood student_t --method analytic; subject g; random b;"
     "incomplete c; covariates a; scale 1; keep x0; model-prior Point(0.1); bic-n 99;"
     "order b 0 1;"

@@ -32,7 +32,7 @@ def test_spellings(written, meant):
         ("y ~ print(a)", "Cannot read"),
         ("y ~ my group", "backticks"),
         ("y ~ `open", "Cannot read"),
-        ("y ~ x + x^2", "add a column"),
+        ("y ~ (x:z)^2", "single column"),
         ("y ~ age + b - aeg", "Did you mean 'age'"),
         ("y ~ a ~ b", "Cannot read"),
         ("", "Cannot read"),

@@ -52,6 +52,7 @@ TESTS = {
     "within": lambda: bm.ANOVA(*repeated(4, (2,), effect=1), subject="id"),
     "ordered": lambda: bm.ANOVA(*between((3,), 5), hypotheses={"h": bm.Order("a", [2, 1, 0])}),
     "table": lambda: bm.ANOVA.from_table(TABLE, keep=["A", "B"]),
+    "one f": lambda: bm.ANOVA.from_statistic(4.2, 2, 18, subjects=10),
     "contrast": lambda: bm.ANOVA(*between((3,), 5)).contrast("a", {0: -1, 2: 1}).test,
     "regression": lambda: bm.Regression(*predictors(2, 20), keep="x0"),
     "glm": lambda: bm.GLM("k ~ a", {"k": [4, 6, 9], "n": [12] * 3, "a": list("ppq")}, trials="n"),

@@ -13,6 +13,8 @@ from scipy import integrate, special, stats
 import bayesmodels as bm
 from bayesmodels.analytic.ranks.blocks import Blocks
 from bayesmodels.analytic.ranks.recursion import log_probability
+from bayesmodels.analytic.tied_ranks import RankTable, TiedRankLikelihood
+from bayesmodels.numerics.links import CORRELATION
 from tests.routes import assert_routes_agree
 
 RNG = np.random.default_rng(5)
@@ -193,14 +195,38 @@ def test_spearman_against_the_frequency_of_the_ranks_among_latent_pairs():
     assert 0 < result.log_bayes_factor_error("H1", "H0") < 0.01
 
 
-def test_spearman_ignores_the_order_of_rows_and_refuses_what_it_cannot_simulate():
-    rng = np.random.default_rng(3)
-    latent = rng.multivariate_normal([0, 0], [[1, 0.85], [0.85, 1]], 400)
-    data = pd.DataFrame(np.digitize(latent, [-0.5, 0.5]), columns=["x", "y"])
-    few = [rows.head(12) for rows in (data, data.head(12)[::-1])]
-    assert len({log_bf(bm.Correlation(d.x, d.y, method="spearman")) for d in few}) == 1
-    with pytest.raises(bm.EvidenceError, match="kendall"):
-        bm.Correlation(data.x, data.y, method="spearman").compare()
+def test_spearman_ignores_the_order_of_rows():
+    data = pd.DataFrame({"x": X[:9].round(), "y": Y})
+    assert (
+        len({log_bf(bm.Correlation(d.x, d.y, method="spearman")) for d in (data, data[::-1])}) == 1
+    )
+
+
+def test_tied_ranks_against_the_frequency_of_a_table_among_latent_pairs():
+    x, y = np.array([[0, 0, 0, 1, 2, 2], [0, 0, 1, 0, 1, 2]])
+    first, noise = np.random.default_rng(4).normal(size=(2, 400_000, 6))
+    blocks = np.array([0, 0, 0, 1, 1, 2])[(0.8 * np.sort(first) + 0.6 * noise).argsort().argsort()]
+    share = (np.sort(3 * x + blocks) == 3 * x + y).all(axis=1).mean()
+    # Without correlation, the table is hypergeometric.
+    at_null = (6 * 2) * (6 * 2) / math.factorial(6) / 2
+    likelihood = TiedRankLikelihood(RankTable(x, y), CORRELATION)
+    assert math.exp(likelihood.log_ratio_at(0.8)) == pytest.approx(share / at_null, rel=0.03)
+
+
+def test_spearman_of_strongly_related_ratings_against_the_polychoric_likelihood():
+    """With large blocks, the boundaries lie near those of the margins."""
+    counts = np.array([[600, 190, 10], [190, 420, 190], [10, 190, 600]])
+    x, y = np.repeat(np.indices((3, 3)).reshape(2, -1), counts.ravel(), axis=1)
+    cuts, rhos = stats.norm.ppf([1e-12, 1 / 3, 2 / 3, 1 - 1e-12]), np.linspace(0.72, 0.88, 33)
+    corners = np.stack(np.meshgrid(cuts, cuts), axis=-1)
+    below = [stats.multivariate_normal([0, 0], [[1, r], [r, 1]]).cdf(corners) for r in rhos]
+    logs = (counts * np.log(9 * np.diff(np.diff(below, axis=1), axis=2))).sum(axis=(1, 2))
+    result = bm.Correlation(x, y, method="spearman").compare()
+    expected = special.logsumexp(logs) + math.log(0.005 / 2)
+    # Laplace's factor: the two variables' boundaries err together, by the canonical correlations.
+    expected += np.log1p(-(np.linalg.svdvals(counts / 800)[1:] ** 2)).sum() / 2
+    assert result.log_bayes_factor("H1", "H0") == pytest.approx(expected, abs=0.05)
+    assert result.log_bayes_factor_error("H1", "H0") < 0.05
 
 
 @pytest.mark.parametrize("method", ["kendall", "spearman"])

@@ -1,11 +1,12 @@
 import math
 
 import numpy as np
+import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 
 import bayesmodels as bm
-from tests.designs import predictors
+from tests.designs import load, predictors
 
 
 def test_every_subset_matches_its_own_r_squared():
@@ -67,3 +68,60 @@ def test_bad_input(change, cause):
     formula, data = predictors(3, 30)
     with pytest.raises(bm.InputError, match=cause):
         bm.Regression(formula, change(data))
+
+
+def curved(rows=300):
+    rng = np.random.default_rng(5)
+    x, w, g = rng.normal(50, 10, rows), rng.normal(size=rows), rng.choice(["p", "q", "r"], rows)
+    y = 0.02 * (x - 45) ** 2 + x * (g == "q") + 0.3 * x * w + rng.normal(0, 0.5, rows)
+    return pd.DataFrame({"y": y, "x": x, "w": w, "g": g})
+
+
+@pytest.mark.parametrize("terms", ["x + x^2", "I(x**2) + x", "poly(x, 2)"])
+def test_a_power_is_a_column_that_needs_its_lower_powers(terms):
+    data = curved(40)
+    result = bm.Regression(f"y ~ {terms}", data).compare()
+    by_hand = bm.Regression("y ~ x + square", data.assign(square=data.x**2)).compare()
+    assert result.names == ("null", "x", "x + x^2")
+    assert result.effects().log_bf["x^2"] == pytest.approx(
+        by_hand.log_bayes_factor("x + square", "x")
+    )
+
+
+def test_standardised_coefficients_and_simple_slopes_against_least_squares():
+    data, full = curved(), "poly(x, 2) + x * g + x * w"
+    result = bm.Regression(f"y ~ {full}", data).compare()
+    z = data.assign(**{n: (data[n] - data[n].mean()) / data[n].std() for n in "yxw"})
+    fit = smf.ols("y ~ I(x**2) + x * C(g, Sum) + x * w", z).fit().params
+    found = result.coefficients(standardised=True, model=full)["mean"]
+    names = {"x": "x", "x^2": "I(x ** 2)", "x:w": "x:w", "g[q]": "C(g, Sum)[S.q]"}
+    np.testing.assert_allclose(found[list(names)], fit[list(names.values())], atol=2e-4)
+    slopes = result.simple_slopes("x", model=full)["mean"] * data.x.std() / data.y.std()
+    expected = fit["x"] + fit["x:C(g, Sum)[S.q]"] - fit["x:w"]
+    assert slopes["q", "mean − SD"] == pytest.approx(expected, abs=2e-4)
+    assert list(result.simple_slopes("x", "g").index.sort_values()) == ["p", "q", "r"]
+
+
+def test_factors_have_the_priors_and_the_robustness_of_an_anova():
+    teeth = load("toothgrowth")
+    anova = bm.ANOVA("len ~ supp + dose", teeth, model_prior="beta-binomial")
+    for test in (
+        bm.Regression("len ~ supp + dose", teeth, factors="dose"),
+        bm.Regression("len ~ supp + dose", teeth.astype({"dose": "category"})),
+    ):
+        curves = (bm.robustness(each, term="supp", scales=[2]).log_bf for each in (test, anova))
+        np.testing.assert_allclose(*curves, atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("formula", "message"),
+    [
+        ("y ~ x^2", r"poly\(x, 2\)"),
+        ("y ~ poly(g, 2)", "is a factor"),
+        ("y ~ poly(x, 9)", "limit"),
+        ("y ~ I(x + w)", "Cannot read"),
+    ],
+)
+def test_powers_that_have_no_meaning_are_refused(formula, message):
+    with pytest.raises(bm.InputError, match=message):
+        bm.Regression(formula, curved(40))

@@ -10,6 +10,7 @@ from scipy import stats
 
 import bayesmodels as bm
 from bayesmodels import analytic, planning
+from tests.designs import repeated
 
 STUDIES = 8_000
 INFORMED = bm.Normal(0.5, 0.1).truncate(0, None)
@@ -246,3 +247,38 @@ def test_a_plan_repeats_from_the_seed_that_it_records():
 def test_bad_input_is_refused(ask, message):
     with pytest.raises(bm.InputError, match=message):
         ask()
+
+
+@pytest.mark.parametrize(("levels", "groups", "n"), [((2,), 1, 4), ((3,), 2, 150), ((2, 3), 2, 9)])
+def test_a_repeated_plan_has_the_bayes_factors_of_the_anova(levels, groups, n):
+    test = bm.ANOVA(*repeated(n * groups, levels, groups=groups), subject="id")
+    within = dict(zip("ab", levels, strict=False))
+    strata = test.table.fixed, [*test.table.random, test.table.error]
+    squares = [np.array([[row.ss for row in rows]]) for rows in strata]
+    for term, expected in test.compare().effects().log_bf.items():
+        factors = within | ({"group": groups} if groups > 1 else {})
+        sampler = bm.planning.anova(0.3, factors, term, within=list(within)).sampler
+        assert sampler.log_bf(*squares, n)[0] == pytest.approx(expected, abs=1e-3)
+
+
+def test_a_mixed_plan_against_studies_simulated_row_by_row():
+    rng, n, f = np.random.default_rng(1), 12, 0.45
+    design = bm.planning.anova(f, {"g": 2, "t": 3}, "g:t", within=["t"], correlation=0.6)
+    # The noncentrality is f² times the subjects times the df within one of them.
+    means = np.outer([1, -1], [1, 0, -1])[:, None] * f
+    y = means + rng.normal(size=(4000, 2, n, 3)) + rng.normal(0, 1.5**0.5, (4000, 2, n, 1))
+    level, centred = y.mean(axis=3), y - y.mean(axis=3, keepdims=True)
+    cells = centred.mean(axis=2)
+    squares = [
+        6 * n * level.mean(axis=2).var(axis=1),
+        2 * n * (cells.mean(axis=1) ** 2).sum(axis=1),
+        2 * n * cells.var(axis=1).sum(axis=1),
+    ]
+    residuals = 3 * n * level.var(axis=2).sum(axis=1), n * centred.var(axis=2).sum(axis=(1, 2))
+    share = (
+        design.sampler.log_bf(np.transpose(squares), np.transpose(residuals), n) > np.log(10)
+    ).mean()
+    plan = design.sequential([5, n], bounds=(1e-9, 10), simulations=4000, random_seed=1)
+    fixed = design.fixed(n, simulations=4000, random_seed=2)
+    assert fixed.compelling.sel(truth="H1").item() == pytest.approx(share, abs=0.035)
+    assert share - 0.035 < plan.compelling.sel(truth="H1", n=n).item() < share + 0.08

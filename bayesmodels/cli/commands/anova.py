@@ -13,13 +13,16 @@ from bayesmodels.cli import files, terminal
 from bayesmodels.cli.command import command_for_test
 from bayesmodels.cli.commands.anova_follow_ups import add_follow_up_options, follow_ups
 from bayesmodels.cli.commands.linear import (
+    add_levels_option,
     add_scale_option,
     add_space_options,
+    levels_of,
     named_models,
     scales_of,
 )
 from bayesmodels.cli.means_syntax import parse_constraint, parse_order
-from bayesmodels.cli.parser import Args, by_name, given, number, refuse
+from bayesmodels.cli.parser import Args, by_name, given, number, refuse, require
+from bayesmodels.core.hypothesis_test import HypothesisTest
 from bayesmodels.data import wide
 from bayesmodels.design.formula import parse
 from bayesmodels.design.roles import Roles
@@ -29,9 +32,17 @@ from bayesmodels.models.anova.test import ANOVA
 if TYPE_CHECKING:
     import pandas as pd
 
+_PRINTED = ("f", "df", "n", "subjects", "groups", "cells")
+_RAW = (
+    *("subject", "no_average", "random", "no_random_slopes", "incomplete", "covariates", "levels"),
+    *("between", "within", "equal_variances", "columns", "keep", "model_prior", "bic_n", "order"),
+    *("constraint", "model", "post_hoc", "simple_effects", "contrast", "means", "effects"),
+    *("coefficients", "standardised", "simple_slopes", "effect_sizes"),
+)
+
 
 def _add_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help=files.FILE_HELP)
+    parser.add_argument("file", metavar="FILE", nargs="?", help=files.FILE_HELP)
     parser.add_argument(
         "formula",
         metavar="FORMULA",
@@ -46,7 +57,7 @@ def _add_options(parser: argparse.ArgumentParser) -> None:
     add("--incomplete", nargs="+", metavar="FACTOR", help="within factors with heavy dropout")
     add("--covariates", nargs="+", metavar="COLUMN", help="the predictors that are not factors")
     repeated: dict[str, Any] = {"action": "append", "nargs": "+", "metavar": ("FACTOR", "LEVEL")}
-    add("--levels", **repeated, help="the order of a factor's levels; repeat it for each factor")
+    add_levels_option(add)
     add("--between", nargs="+", metavar="FACTOR", help="between-subject factors; ids may recur")
     add(
         "--within",
@@ -61,6 +72,13 @@ def _add_options(parser: argparse.ArgumentParser) -> None:
         metavar="COLUMN",
         help="one a cell, the last factor varying fastest; by default the levels joined by _",
     )
+    add = parser.add_argument_group("a published result, in place of a file").add_argument
+    add("--f", type=number, help="with --df, and --n or --subjects")
+    add("--df", nargs=2, type=number, metavar=("EFFECT", "ERROR"), help="uncorrected")
+    add("--n", type=number, help="the observations of a between-subject design")
+    add("--subjects", type=number, metavar="N", help="those of a repeated-measures design")
+    add("--groups", type=number, metavar="N", help="its number of between-subject cells")
+    add("--cells", type=number, metavar="N", help="how many of those the effect compares")
     add = parser.add_argument_group("priors and models").add_argument
     add_scale_option(add, "fixed (0.5), random (1), covariates (0.354)")
     add_space_options(add, "uniform")
@@ -72,13 +90,27 @@ def _add_options(parser: argparse.ArgumentParser) -> None:
     add_follow_up_options(parser)
 
 
-def _declare(args: Args) -> ANOVA:
+def _from_statistic(args: Args) -> HypothesisTest:
+    require(args, ("f", "df"), "Without a file, anova")
+    files.refuse_file(args, _RAW, "beside --f")
+    options, scales = given(args, *_PRINTED[2:]), scales_of(args)
+    if set(scales) - {"fixed"}:
+        raise InputError("Beside --f, --scale takes one number.")
+    return ANOVA.from_statistic(
+        args.f, args.df[0], args.df[1], scale=scales.get("fixed", 0.5), **options
+    )
+
+
+def _declare(args: Args) -> HypothesisTest:
+    if args.file is None:
+        return _from_statistic(args)
+    refuse(args, _PRINTED, "beside a file")
     options = given(
         args, "subject", "random", "covariates", "keep", "model_prior", "bic_n", "incomplete"
     )
     options |= {"random_slopes": not args.no_random_slopes, "average": not args.no_average}
     options["equal_var"] = args.equal_variances or None
-    options["levels"] = by_name("--levels", ((words[0], words[1:]) for words in args.levels or ()))
+    options["levels"] = levels_of(args)
     options["scales"] = scales_of(args)
     within = list(itertools.chain(*args.within or ()))
     if within and not (args.formula and set(within) <= set(parse(args.formula).variables)):
@@ -151,6 +183,7 @@ COMMAND = command_for_test(
         'toothgrowth.csv "len ~ supp * dose" --contrast "[dose=2] - [dose=0.5]"',
         'trials.csv "rt ~ group * cue + age" --subject id --covariates age',
         "wide.sav --within time pre post late --between group",
+        "--f 5.2 --df 2 38 --subjects 20",
     ],
     add_options=_add_options,
     declare=_declare,

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
-from bayesmodels.cli.parser import Args, by_name, maybe_named_number
+from bayesmodels.cli.parser import Args, by_name, maybe_named_number, refuse
 from bayesmodels.cli.prior_syntax import parse_prior
 from bayesmodels.errors import InputError
 from bayesmodels.models.linear.comparison import LinearComparison
@@ -32,15 +32,26 @@ def add_space_options(add: Callable[..., object], default: str) -> None:
     )
 
 
-def add_scale_option(add: Callable[..., object], kinds: str) -> None:
+def add_levels_option(add: Callable[..., object]) -> None:
+    """Takes the `add_argument` of the group that is to list the option."""
+    text = "the order of a factor's levels; repeat it for each factor"
+    add("--levels", action="append", nargs="+", metavar=("FACTOR", "LEVEL"), help=text)
+
+
+def levels_of(args: Args) -> dict[str, list[str]]:
+    """What `add_levels_option` gathered."""
+    return by_name("--levels", ((words[0], words[1:]) for words in args.levels or ()))
+
+
+def add_scale_option(add: Callable[..., object], kinds: str, usual: str = "fixed") -> None:
     """`kinds` lists the kinds of term with their defaults."""
-    text = f"for {kinds} or a term; NAME is fixed by default"
+    text = f"for {kinds} or a term; NAME is {usual} by default"
     add("--scale", nargs="+", type=maybe_named_number, metavar="[NAME=]SCALE", help=text)
 
 
-def scales_of(args: Args) -> dict[str, float]:
+def scales_of(args: Args, usual: str = "fixed") -> dict[str, float]:
     """What `add_scale_option` gathered."""
-    return by_name("--scale", ((name or "fixed", scale) for name, scale in args.scale or ()))
+    return by_name("--scale", ((name or usual, scale) for name, scale in args.scale or ()))
 
 
 def named_models(args: Args) -> list[tuple[str, str]]:
@@ -67,6 +78,14 @@ def add_estimate_options(add: Callable[..., object], effect_sizes: bool = True) 
         help="inclusion Bayes factors over matched models, as by default, or also over all",
     )
     add("--coefficients", action="store_true", help="the slopes, with credible intervals")
+    add("--standardised", action="store_true", help="those, and simple slopes, in SDs")
+    add(
+        "--simple-slopes",
+        action="append",
+        nargs="+",
+        metavar=("COVARIATE", "BY"),
+        help="its slope in each group, or at each value, of what it interacts with",
+    )
     if not effect_sizes:
         return
     add(
@@ -83,6 +102,10 @@ def estimates(args: Args, result: LinearComparison) -> Iterator[pd.DataFrame]:
     if args.effects:
         yield result.effects(args.effects)
     if args.coefficients:
-        yield result.coefficients()
+        yield result.coefficients(standardised=args.standardised)
+    elif not args.simple_slopes:
+        refuse(args, ["standardised"], "without --coefficients or --simple-slopes")
+    for covariate, *by in args.simple_slopes or ():
+        yield result.simple_slopes(covariate, by or None, standardised=args.standardised)
     if getattr(args, "effect_sizes", None):
         yield result.effect_sizes(args.effect_sizes)

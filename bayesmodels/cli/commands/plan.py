@@ -54,6 +54,8 @@ def _add_design_options(parser: argparse.ArgumentParser, test: str) -> None:
             "--levels", **several, required=True, metavar="[FACTOR=]K", help="such as 3, or A=2 B=3"
         )
         add("--term", help="the one to test, such as A:B")
+        add("--within", nargs="*", metavar="FACTOR", help="within-subject factors; by itself, all")
+        add("--correlation", type=number, help="between a subject's measures; by default 0.5")
         add("--others", nargs="+", type=named_number, metavar="TERM=F", help="others' true f")
         add("--scale", **several, metavar="[TERM=]SCALE", help="of the prior; by default 0.5")
         return
@@ -90,6 +92,8 @@ def _anova(args: Args) -> planning.Design:
         args.effect,
         levels[0] if isinstance(levels, list) else levels,
         args.term,
+        within=args.within or args.within is not None,
+        correlation=args.correlation,
         others=by_name("--others", args.others or ()),
         scales=by_name("--scale", ((name or "fixed", scale) for name, scale in args.scale or ())),
     )
@@ -134,7 +138,10 @@ _EXAMPLES = {
     "binomial": ["--effect 0.7 --n 50 100 200"],
     "ttest": ["--effect 0.5 --groups 2", "--effect 0.5 --groups 2 --looks 20-200:10 --bounds 6"],
     "correlation": ['--effect "Normal(0.3, 0.1).truncate(0, 1)" --n 100 --alternative greater'],
-    "anova": ["--effect 0.25 --levels A=2 B=3 --term A:B --n 40"],
+    "anova": [
+        "--effect 0.25 --levels A=2 B=3 --term A:B --n 40",
+        "--effect 0.3 --levels group=2 time=3 --within time --term group:time --n 30",
+    ],
 }
 
 

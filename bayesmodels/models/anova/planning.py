@@ -1,7 +1,8 @@
-"""Planning the test of one term in a balanced between-subject ANOVA."""
+"""Planning the test of one term in a balanced ANOVA."""
 
+import itertools
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,9 +10,10 @@ from scipy import special
 
 from bayesmodels import checks, limits
 from bayesmodels.analytic import factorial, zellner_siow
-from bayesmodels.design.formula import label, parse, quoted
+from bayesmodels.design.formula import Term, label, parse, quoted
 from bayesmodels.design.space import ModelSpace
-from bayesmodels.errors import InputError
+from bayesmodels.errors import Argument, InputError
+from bayesmodels.models.anova.repeated_planning import PlannedStratum, RepeatedInclusion
 from bayesmodels.models.linear.scales import Scales
 from bayesmodels.numerics.links import Link
 from bayesmodels.numerics.special import log_sum_exp
@@ -135,21 +137,29 @@ def anova(
     levels: int | Mapping[str, int],
     term: str | None = None,
     *,
+    within: bool | Sequence[str] = (),
+    correlation: float | None = None,
     others: Mapping[str, float] | None = None,
     scales: Mapping[str, float] | None = None,
 ) -> Design:
-    """The design of one term of a balanced between-subject `ANOVA`, whose n is per cell.
+    """The design of one term of a balanced `ANOVA`, whose n is per between-subject cell.
 
     The Bayes factor is the term's row in ``effects()``.
 
     Parameters
     ----------
     f : float or Prior
-        The term's true Cohen's f if H1 is true: ``√(η² / (1 - η²))`` for a partial η².
+        The term's true Cohen's f if H1 is true: ``√(η² / (1 - η²))`` for a partial η²,
+        as SPSS prints it. For two repeated measures it is their mean difference over its SD.
     levels : int or mapping
         The number of groups, or each crossed factor's number of levels: ``{"A": 2, "B": 3}``.
     term : str
         Such as "A" or "A:B". Needed with more than one factor.
+    within : sequence of str, or True
+        The within-subject factors. True stands for all.
+    correlation : float, default 0.5
+        Between any two of a subject's measures. As f is set against the term's own error, this
+        matters only through the prior.
     others : mapping of str to float, optional
         Cohen's f of other terms, under both hypotheses. By default they have no effect.
     scales : mapping, optional
@@ -160,12 +170,14 @@ def anova(
     >>> plan = bm.planning.anova(0.25, 3).fixed(100)
     >>> round(float(plan["compelling"].sel(truth="H1", n=100)), 2)
     0.82
+    >>> bm.planning.anova(0.3, {"group": 2, "time": 3}, "group:time", within=["time"]).unit
+    'subjects per group'
 
     References
     ----------
     Schönbrodt and Wagenmakers (2018), Bayes factor design analysis.
     """
-    given = levels if isinstance(levels, Mapping) else {"group": levels}
+    given = levels if isinstance(levels, Mapping) else {"condition" if within else "group": levels}
     sizes = {str(name): checks.count(f"levels of {name!r}", k, 2) for name, k in given.items()}
     if not sizes or (term is None and len(sizes) > 1):
         raise InputError(
@@ -174,7 +186,12 @@ def anova(
     limits.within(len(sizes), MOST_FACTORS, "factors in a plan")
     limits.within(cells := math.prod(sizes.values()), MOST_CELLS, "cells in a plan")
     formula = parse(f"{quoted(' '.join([*sizes, 'outcome']))} ~ {' * '.join(map(quoted, sizes))}")
-    terms, widths = list(formula.terms), Scales.resolve(scales, formula).values
+    repeated = _within_factors(within, sizes)
+    # Each stratum but the error's has a random term, under a name that no factor has.
+    subject = "subject" if "subject" not in sizes else formula.response
+    parts = [c for k in range(len(repeated) + 1) for c in itertools.combinations(repeated, k)]
+    random_terms = [(subject, *part) for part in parts[:-1]]
+    terms, widths = list(formula.terms), Scales.resolve(scales, formula, (), random_terms).values
     tested = terms[0] if term is None else formula.term(term)
     truth = true_effect("f", f, _F_RANGE, 0, None)
     assumed = {formula.term(name): value for name, value in (others or {}).items()}
@@ -183,25 +200,61 @@ def anova(
             f"others must not hold the tested term {label(tested)}, whose effect is f."
         )
     effects = [checks.between(f"f of {label(t)}", assumed.get(t, 0), 0, 100) for t in terms]
-    sampler: Sampler = FStatistic(cells, widths[tested])
-    if len(terms) > 1:
-        space = ModelSpace(formula, (), limits.ANOVA_MODELS)
-        sampler = InclusionBayesFactor(
-            terms.index(tested),
-            np.array([math.prod(sizes[name] - 1 for name in t) for t in terms]),
-            np.array(
-                [cells / math.prod(map(sizes.__getitem__, t)) * widths[t] ** 2 / 2 for t in terms]
-            ),
-            space.membership[space.term_comparisons("matched")[label(tested)].excluding],
-            np.array(effects),
-        )
+
+    def count(term: Sequence[str], less: int = 0) -> int:
+        return math.prod(sizes[name] - less for name in term)
+
+    space = ModelSpace(formula, (), limits.ANOVA_MODELS)
+    design = (
+        terms.index(tested),
+        np.array([count(t, 1) for t in terms]),
+        np.array([cells / count(t) * widths[t] ** 2 / 2 for t in terms]),
+        space.membership[space.term_comparisons("matched")[label(tested)].excluding],
+        np.array(effects),
+    )
     size = f"= {truth.value:g}" if isinstance(truth, Point) else f"~ {truth}"
+    groups, shape = cells // count(repeated), " × ".join(map(str, sizes.values()))
     facts = {
-        "test": f"{label(tested)} in a {' × '.join(map(str, sizes.values()))}"
-        f"{' between-subject' if len(sizes) > 1 else '-group'} ANOVA",
+        "test": f"{label(tested)} in a {shape}{_kind(len(sizes), len(repeated))} ANOVA",
         "hypotheses": f"the term, with prior scale {widths[tested]:.6g}, against its absence",
         "effect": f"truly f {size} under H1",
     }
-    return Design(
-        sampler, truth, 0, 2, f"observations per {'cell' if len(sizes) > 1 else 'group'}", facts
+    if not repeated:
+        if correlation is not None:
+            raise InputError(Argument("correlation"), " needs factors in ", Argument("within"), ".")
+        sampler = (
+            InclusionBayesFactor(*design) if len(terms) > 1 else FStatistic(cells, widths[tested])
+        )
+        unit = f"observations per {'cell' if len(sizes) > 1 else 'group'}"
+        return Design(sampler, truth, 0, 2, unit, facts)
+    rho = 0.5 if correlation is None else checks.between("correlation", correlation, 0, 0.999)
+    strata = [
+        PlannedStratum(
+            np.flatnonzero([set(t) & set(repeated) == set(part) for t in terms]),
+            count(part, 1),
+            1 + (not part) * count(repeated) * rho / (1 - rho),
+            count(repeated) / count(part) * widths.get((subject, *part), 0) ** 2 / 2,
+        )
+        for part in parts
+    ]
+    facts["assumed"] = (
+        f"{', '.join(repeated)} within subjects; equal variances, and a correlation of {rho:g} "
+        "between any two measures"
     )
+    unit = "subjects per group" if groups > 1 else "subjects"
+    return Design(
+        RepeatedInclusion(*design, groups, strata), truth, 0, 2 + (groups < 2), unit, facts
+    )
+
+
+def _within_factors(within: bool | Sequence[str], sizes: Mapping[str, int]) -> Term:
+    named = list(sizes) * within if isinstance(within, bool) else checks.names("within", within)
+    for name in set(named) - set(sizes):
+        raise checks.unknown("factor", name, sizes)
+    return tuple(name for name in sizes if name in named)
+
+
+def _kind(factors: int, within: int) -> str:
+    if not within:
+        return " between-subject" if factors > 1 else "-group"
+    return " mixed" if within < factors else f"{'-level' * (factors == 1)} repeated-measures"

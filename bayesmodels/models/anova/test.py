@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
@@ -26,6 +25,7 @@ from bayesmodels.errors import Argument, InputError, NotApplicable, at, if_appli
 from bayesmodels.models.anova import follow_ups, unit_regression
 from bayesmodels.models.anova.balanced import FactorialModels
 from bayesmodels.models.anova.contrasts import ContrastTest, Weights, contrast_test
+from bayesmodels.models.anova.reported import FTest, ReportedF
 from bayesmodels.models.linear.hypotheses import LinearHypothesis, SpaceHypotheses
 from bayesmodels.models.linear.scales import GivenScales, Scales
 from bayesmodels.models.linear.space_test import RowTest
@@ -145,9 +145,7 @@ class ANOVA(RowTest):
                 ". Its post hoc tests and the t-test have.",
             )
         for name, what in (("levels", "factors to their levels"), ("bic_k", "models to counts")):
-            if not isinstance(value := getattr(self, name), Mapping | None):
-                raise InputError(Argument(name), f" must map {what}, not {checks.shown(value)}.")
-            normalise(self, **{name: copy.deepcopy(value)})
+            normalise(self, **{name: checks.mapping(name, getattr(self, name), what)})
 
     @cached_property
     def models(self) -> FactorialModels:
@@ -243,6 +241,47 @@ class ANOVA(RowTest):
         printed = table if isinstance(table, PrintedAnova) else PrintedAnova.from_frame(table)
         title, sums = "Bayesian ANOVA from a table, taken as balanced", FactorialTable.of(printed)
         return TableTest(title, sums, scales=scales, keep=keep, model_prior=model_prior)
+
+    @staticmethod
+    def from_statistic(
+        f: float,
+        df1: int,
+        df2: int,
+        n: int | None = None,
+        *,
+        subjects: int | None = None,
+        groups: int = 1,
+        cells: int | None = None,
+        scale: float = 0.5,
+    ) -> TableTest:
+        """The effect ("H1") against its absence ("H0"), from one reported F.
+
+        The cells are taken to be equally large, and everything else in the design has flat
+        priors. The result states these assumptions.
+
+        Parameters
+        ----------
+        f : float
+        df1, df2 : int
+            The effect's and the error's degrees of freedom, uncorrected.
+        n : int, optional
+            For a between-subject design, the number of observations.
+        subjects, groups : int, optional
+            For a repeated-measures or mixed design, the numbers of subjects and of their groups.
+        cells : int, optional
+            How many between-subject cells the effect compares: 3 for a factor of three levels, 6
+            for a 2 × 3 interaction, and 1 for a purely within-subject effect. Needed where the
+            degrees of freedom leave it open.
+        scale : float
+            Of the prior on the effect, as for `ANOVA`.
+
+        Examples
+        --------
+        >>> result = bm.ANOVA.from_statistic(5.2, 2, 38, subjects=20).compare()
+        >>> round(result.bayes_factor("H1", "H0"), 1)
+        5.1
+        """
+        return FTest.of(ReportedF.of(f, df1, df2, n, subjects, groups, cells), scale)
 
     @property
     def table(self) -> StrataTable | None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, cast
 
 from bayesmodels.core.comparison import Comparison
@@ -45,14 +45,37 @@ class LinearComparison(Comparison):
         return Estimator(self.scores, self._models, model, prob, draws).means(factors)
 
     def coefficients(
-        self, *, model: str | None = None, prob: float = 0.95, draws: int = 20_000
+        self,
+        *,
+        standardised: bool = False,
+        model: str | None = None,
+        prob: float = 0.95,
+        draws: int = 20_000,
     ) -> pd.DataFrame:
-        """The intercept and the covariates' slopes, in the data's units.
+        """The intercept, the covariates' slopes, and each level's departure from the average.
 
-        Covariates are centred, so the intercept is the prediction at their means. A slope is
-        zero in a model that lacks its term; `inclusion_prob` is the chance that it is in.
+        Covariates are centred, so the intercept is the prediction at their means. A row is zero
+        in a model that lacks its term; `inclusion_prob` is the chance that it is in. Values are
+        in the data's units or, if `standardised`, those of z-scored response and covariates.
         """
-        return Estimator(self.scores, self._models, model, prob, draws).coefficients()
+        return Estimator(self.scores, self._models, model, prob, draws).coefficients(standardised)
+
+    def simple_slopes(
+        self,
+        covariate: str,
+        by: str | Sequence[str] | None = None,
+        *,
+        standardised: bool = False,
+        model: str | None = None,
+        prob: float = 0.95,
+        draws: int = 20_000,
+    ) -> pd.DataFrame:
+        """A covariate's slope in each group of `by`, by default all that it interacts with.
+
+        Another covariate is set at its mean, and one standard deviation either side of it.
+        """
+        estimator = Estimator(self.scores, self._models, model, prob, draws)
+        return estimator.simple_slopes(covariate, by, standardised)
 
     def effect_sizes(
         self,

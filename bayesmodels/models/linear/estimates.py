@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
@@ -10,9 +11,10 @@ import numpy as np
 
 from bayesmodels import checks, limits
 from bayesmodels.core.scores import Scores
+from bayesmodels.data.factors import Level
 from bayesmodels.design.formula import Term, label
 from bayesmodels.design.predictors import Predictors
-from bayesmodels.errors import InputError
+from bayesmodels.errors import Argument, InputError
 from bayesmodels.models.linear.naming import by_level
 from bayesmodels.models.linear.row_models import RowModels
 from bayesmodels.models.linear.space_models import Place
@@ -27,6 +29,7 @@ type Measure = Literal["partial_eta_squared", "generalised_eta_squared", "cohens
 
 # Each batch of draws comes from one model, which bounds how many models are visited.
 _BATCHES = 1000
+_STEPS = ("mean − SD", "mean", "mean + SD")
 
 
 @dataclass(frozen=True)
@@ -80,8 +83,6 @@ class Estimator:
         return pd.DataFrame(columns, index=index)
 
     def means(self, factors: Sequence[str]) -> pd.DataFrame:
-        import pandas as pd
-
         predictors = self.models.predictors
         chosen = [predictors.factor(name) for name in factors or predictors.factors]
         names = [factor.name for factor in chosen]
@@ -94,9 +95,7 @@ class Estimator:
             means = means.reshape(-1, *(len(own.factors[name].levels) for name in names))
             return self._untied(means, own, names).reshape(len(means), -1)
 
-        index = pd.MultiIndex.from_product([factor.levels for factor in chosen], names=names)
-        flat = index if len(names) > 1 else index.get_level_values(0)
-        table = self._table(cell_means, flat)
+        table = self._table(cell_means, _cells([factor.levels for factor in chosen], names))
         return marked(table, "means", note=f"{self._source} {self.models.notes[0]}".strip())
 
     def _untied(self, values: Floats, own: Predictors, names: Sequence[str]) -> Floats:
@@ -108,19 +107,33 @@ class Estimator:
             values = values.take(tied_to, axis)
         return values
 
-    def coefficients(self) -> pd.DataFrame:
+    def _unit(self, term: Term, standardised: bool) -> float:
+        """What turns a term's drawn coefficient into the data's units, or into sample SDs."""
+        predictors, response = self.models.predictors, self.models.sample.response
+        if not checks.flag("standardised", standardised):
+            return response.unit * predictors.slope_unit(term)
+        # The draws are in SDs with n in their divisor. A response that has a link stays as it is.
+        powers = len(predictors.covariates_in(term)) - (response.z is not response.values)
+        return (predictors.size / (predictors.size - 1)) ** (powers / 2)
+
+    def _note(self, standardised: bool) -> str:
+        response = self.models.sample.response
+        scaled = "Covariates" if response.z is response.values else "Response and covariates"
+        units = f" {scaled} are in standard deviations." * standardised
+        return f"{self._source} {self.models.notes[1]}{units}"
+
+    def coefficients(self, standardised: bool) -> pd.DataFrame:
         import pandas as pd
 
         predictors, response = self.models.predictors, self.models.sample.response
-        terms = [term for term in predictors.formula.terms if predictors.has_covariate(term)]
-        rows, units, owners = ["(mean)"], [1.0], []
-        for term in terms:
+        terms = predictors.formula.terms
+        rows, units, owners = ["(mean)"], [self._unit((), standardised)], []
+        for position, term in enumerate(terms):
             factors = predictors.factors_in(term)
-            for cell in np.ndindex(*(len(factor.levels) for factor in factors)):
-                levels = ", ".join(str(f.levels[i]) for f, i in zip(factors, cell, strict=True))
-                rows.append(label(term) + (f"[{levels}]" if factors else ""))
-                units.append(predictors.slope_unit(term))
-                owners.append(predictors.formula.terms.index(term))
+            for cell in itertools.product(*(factor.levels for factor in factors)):
+                rows.append(label(term) + f"[{', '.join(map(str, cell))}]" * bool(factors))
+                units.append(self._unit(term, standardised))
+                owners.append(position)
 
         def slopes(place: Place, size: int, rng: np.random.Generator) -> Floats:
             own, fixed = self.models.draw_fixed(place, size, rng)
@@ -132,14 +145,45 @@ class Estimator:
                 pieces.append(untied.reshape(size, -1))
             return np.hstack(pieces)
 
-        centre = response.centre * (np.arange(len(rows)) == 0)
-        table = self._table(
-            slopes, pd.Index(rows, name="term"), centre, response.unit * np.array(units)
-        )
+        centre = response.centre * (np.arange(len(rows)) == 0) * (not standardised)
+        table = self._table(slopes, pd.Index(rows, name="term"), centre, np.array(units))
         if self.model is None and self.models.is_space:
             included, chances = self.models.space.membership.T, self.scores.posterior_probs
             table["inclusion_prob"] = [1.0, *(chances[included[i]].sum() for i in owners)]
-        return marked(table, "coefficients", note=f"{self._source} {self.models.notes[1]}")
+        note = self._note(standardised)
+        note += " A level's row is its departure from the average level." * bool(predictors.factors)
+        return marked(table, "coefficients", "standardised" * standardised, note)
+
+    def simple_slopes(
+        self, covariate: str, by: str | Sequence[str] | None, standardised: bool
+    ) -> pd.DataFrame:
+        predictors = self.models.predictors
+        name = predictors.formula.term(covariate)[0]
+        if name not in predictors.covariates:
+            raise InputError(f"{name!r} is a factor, which has means and no slope.")
+        moderators = _moderators(predictors, name, checks.names("by", by))
+        factors = [each for each in moderators if each in predictors.factors]
+        measured = [each for each in moderators if each not in factors]
+        sd = (predictors.size / (predictors.size - 1)) ** 0.5
+        places = [
+            dict(zip(measured, values, strict=True))
+            for values in itertools.product((-sd, 0.0, sd), repeat=len(measured))
+        ]
+
+        def slopes(place: Place, size: int, rng: np.random.Generator) -> Floats:
+            own, fixed = self.models.draw_fixed(place, size, rng)
+            values = np.stack([fixed @ own.slope_columns(name, factors, at).T for at in places], -1)
+            values = values.reshape(size, *(len(own.factors[f].levels) for f in factors), -1)
+            return self._untied(values, own, factors).reshape(size, -1)
+
+        levels = [predictors.factors[each].levels for each in factors] + [_STEPS] * len(measured)
+        table = self._table(
+            slopes, _cells(levels, factors + measured), unit=self._unit((name,), standardised)
+        )
+        note = self._note(standardised)
+        if (name, name) in predictors.spans:
+            note += f" Each is the slope of the curve at the mean of {name}."
+        return marked(table, "simple_slopes", name, note)
 
     def effect_sizes(self, measure: Measure) -> pd.DataFrame:
         import pandas as pd
@@ -158,6 +202,29 @@ class Estimator:
 
         table = self._table(sizes, pd.Index(list(map(label, terms)), name="term"))
         return marked(table, "effect_sizes", measure, self._source)
+
+
+def _cells(levels: Sequence[Sequence[Level]], names: Sequence[str]) -> pd.Index:
+    import pandas as pd
+
+    index = pd.MultiIndex.from_product(levels, names=names)
+    return index if len(names) > 1 else index.get_level_values(0)
+
+
+def _moderators(predictors: Predictors, covariate: str, given: Sequence[str]) -> list[str]:
+    """By default, all that the covariate interacts with."""
+    terms = (term for term in predictors.formula.terms if covariate in term)
+    partners = [name for name in dict.fromkeys(itertools.chain(*terms)) if name != covariate]
+    chosen = list(dict.fromkeys(predictors.formula.term(name)[0] for name in given)) or partners
+    if not chosen or not set(chosen) <= set(partners):
+        other = next((name for name in chosen if name not in partners), "another predictor")
+        raise InputError(
+            f"The formula has no interaction of {covariate} with {other}, so the slope is the "
+            "same throughout. Add one, or use ",
+            Argument("coefficients", python="coefficients()"),
+            ".",
+        )
+    return chosen
 
 
 def _variance(term: Term, submodel: Submodel, sample: Draws) -> Floats:

@@ -59,9 +59,10 @@ class TableModels(SpaceModels):
         baseline -= table.df.sum() / 2 * math.log(math.pi * table.total)
         if len(table.ss) == 1:
             data = table.ss / table.ss_error, np.array([float(table.rows)]), table.df
-            log_bfs = membership @ log_bf_from_odds(*data, self._scales[0] / table.cells[0] ** 0.5)
+            scale = self._scales[0] * math.sqrt(table.norms[0] / table.rows)
+            log_bfs = membership @ log_bf_from_odds(*data, scale)
         else:
-            terms = table.ss, table.df, table.rows / table.cells, self._scales
+            terms = table.ss, table.df, table.norms, self._scales
             log_bfs = factorial.log_evidences(*terms, table.ss_error, table.df_error, membership)
         errors = factorial.numerical_error(len(table.ss), table.rows, log_bfs)
         return [Evidence.relative_to(baseline, *pair) for pair in zip(log_bfs, errors, strict=True)]
@@ -102,7 +103,7 @@ class TableModels(SpaceModels):
                 theta = cauchy_vector(names, term, len(theta), self.scales.values[term])
                 size = pm.math.sqrt((theta**2).sum() / self.table.cells[index])
                 pm.Deterministic(names.variable("cohens_f", term), size)
-            means.append(sigma * math.sqrt(self.table.rows / self.table.cells[index]) * theta)
+            means.append(sigma * math.sqrt(self.table.norms[index]) * theta)
         projections = np.concatenate(self._coordinates())
         observe_table(
             pm.math.concatenate(means), sigma, projections, self.table.ss_error, self.table.df_error
@@ -112,10 +113,7 @@ class TableModels(SpaceModels):
         import xarray as xr
 
         inside = self._has(place).nonzero()[0]
-        widths, norms = (
-            self.table.df[inside].astype(int),
-            self.table.rows / self.table.cells[inside],
-        )
+        widths, norms = self.table.df[inside].astype(int), self.table.norms[inside]
         limits.within(widths.sum(), limits.COLUMNS, "coefficients")
         unit = math.sqrt(self.table.total / self.table.rows)
         root = np.diag(np.sqrt([self.table.rows, *np.repeat(norms, widths), 0]))

@@ -12,6 +12,7 @@ import numpy as np
 from bayesmodels.analytic.contingency import log_average, multinomial_log_pmf, reference_shares
 from bayesmodels.analytic.ordered_gammas import OrderedGammas
 from bayesmodels.data.counts import Counts
+from bayesmodels.design.constraints import step_numbers
 from bayesmodels.errors import Argument, InputError
 from bayesmodels.model import Model
 from bayesmodels.records import Bic, Evidence, Floats, Potentials
@@ -40,10 +41,7 @@ class OrderedMultinomial(Model):
 
     @cached_property
     def _group(self) -> np.ndarray:
-        group = len(self.steps) + np.arange(len(self.concentration))
-        for number, step in enumerate(self.steps):
-            group[list(step)] = number
-        return np.unique(group, return_inverse=True)[1]
+        return step_numbers(self.steps, len(self.concentration))
 
     @property
     def _sizes(self) -> Floats:
