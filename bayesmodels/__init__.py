@@ -57,6 +57,7 @@ from bayesmodels.records import (
     Method,
     Predictive,
 )
+from bayesmodels.reporting.apa import Tables
 from bayesmodels.reporting.sections import Section
 from bayesmodels.studies import classical, weigh
 from bayesmodels.studies.bic_sweep import bic_sweep, plot_bic_sweep
@@ -118,6 +119,7 @@ __all__ = [
     "StudentT",
     "TTest",
     "TableTest",
+    "Tables",
     "Uniform",
     "UnitInformation",
     "VarianceTest",

@@ -9,12 +9,14 @@ from typing import Literal
 from bayesmodels import checks
 from bayesmodels.errors import InputError
 
-type LabelScale = Literal["raftery", "jeffreys"]
+type LabelScale = Literal["raftery", "jeffreys", "jeffreys1961"]
 
 # Lower bounds of each grade, as a Bayes factor for the favoured hypothesis.
 SCALES: dict[LabelScale, dict[int, str]] = {
     "raftery": {1: "weak", 3: "positive", 20: "strong", 150: "very strong"},
-    "jeffreys": {
+    # Lee and Wagenmakers (2013) renamed two of Jeffreys's grades, and JASP follows them.
+    "jeffreys": {1: "anecdotal", 3: "moderate", 10: "strong", 30: "very strong", 100: "extreme"},
+    "jeffreys1961": {
         1: "anecdotal",
         3: "substantial",
         10: "strong",
@@ -40,7 +42,8 @@ def label(bayes_factor: float, scale: LabelScale = "raftery") -> str:
     ----------
     bayes_factor : float
         A value and its reciprocal get the same grade.
-    scale : {"raftery", "jeffreys"}
+    scale : {"raftery", "jeffreys", "jeffreys1961"}
+        "jeffreys" gives JASP's words. "jeffreys1961" has substantial and decisive among them.
 
     Examples
     --------

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from bayesmodels.cli import files, terminal
+from bayesmodels.cli.outputs import add_output_options, check_outputs, present, present_many
 from bayesmodels.cli.parser import (
     Args,
     by_name,
@@ -21,15 +22,11 @@ from bayesmodels.cli.parser import (
 from bayesmodels.cli.prior_syntax import parse_hypothesis, parse_prior
 from bayesmodels.cli.study_options import add_study_options, check_study_options, studies
 from bayesmodels.core.collection import Comparisons, each
-from bayesmodels.core.comparison import LISTED, Comparison, FollowUps
+from bayesmodels.core.comparison import LISTED
 from bayesmodels.core.hypothesis_test import HypothesisTest
+from bayesmodels.core.reports import FollowUps
 from bayesmodels.errors import InputError
-from bayesmodels.labels import SCALES
 from bayesmodels.records import ALTERNATIVES, METHODS
-from bayesmodels.reporting.formats import printable
-from bayesmodels.reporting.values import Json, as_json
-from bayesmodels.studies.robustness import plot_robustness
-from bayesmodels.studies.sequential import plot_sequential
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -109,39 +106,14 @@ def command_for_test(
 
 
 def _present_many(args: Args, tests: Mapping[str, HypothesisTest] | Comparisons) -> None:
-    singly: tuple[str, ...] = (
-        "classical",
-        "bic_check",
-        "diagnostics",
-        "robustness",
-        "sequential",
-        "prior_probs",
-    )
-    singly += ("labels", "no_bic", "descriptives")
-    refuse(args, (*singly, *["best"] * (args.best != LISTED)), "with several tests")
+    singly = ("classical", "bic_check", "diagnostics", "robustness", "sequential", "prior_probs")
+    lists = ("descriptives", "details", *["best"] * (args.best != LISTED))
+    refuse(args, (*singly, *lists), "with several tests")
     if isinstance(tests, Comparisons):
         refuse(args, ("method", "target_error", "seed"), "with a matrix of correlations")
     with terminal.working("weighing the hypotheses"):
         results = tests if isinstance(tests, Comparisons) else each(tests, **route_options(args))
-    text = _with_paragraph(args, results.report, results.to_text(), results.to_dict)
-    if args.report is not None:
-        files.write_whole(args.report, _encoded(results.to_html(args.command_line)))
-    terminal.show(text)
-
-
-def _with_paragraph(
-    args: Args, paragraph: Callable[[], str], text: str, values: Callable[[], Json]
-) -> str:
-    """What is printed: the text or the JSON, with the paragraph if it was asked for."""
-    apa = paragraph() if args.apa else ""
-    if args.json:
-        return as_json(values() | ({"apa": apa} if apa else {}))
-    # One unbroken line, to paste into a manuscript.
-    return f"{text}\n\nIn APA style\n  {printable(apa)}" if apa else text
-
-
-def _encoded(page: str) -> bytes:
-    return page.encode("utf-8", "backslashreplace")
+    present_many(args, results)
 
 
 def route_options(args: Args) -> dict[str, Any]:
@@ -199,52 +171,3 @@ def add_prior_probs(add: Callable[..., object]) -> None:
 def prior_probs(args: Args) -> Any:
     """What `add_prior_probs` gathered."""
     return named_or_listed("--prior-probs", args.prior_probs)
-
-
-def add_output_options(parser: argparse.ArgumentParser) -> None:
-    """For a command whose result is a `Comparison`."""
-    add = parser.add_argument_group("output").add_argument
-    add("--json", action="store_true", help="print one JSON object in place of the text")
-    add("--report", metavar="FILE.html", help="write a self-contained page with plots")
-    add("--apa", action="store_true", help="add a paragraph in APA style")
-    add("--classical", action="store_true", help="add the classical test and its p value")
-    add("--bic-check", action="store_true", help="add how far, and why, BIC departs")
-    add("--labels", choices=SCALES, help="the words for evidence; jeffreys gives JASP's")
-    add("--no-bic", action="store_true", help="leave BIC out")
-    add("--descriptives", action="store_true", help="add the observed means and SDs")
-    add("--best", type=number, default=LISTED, metavar="N", help="list the N best alternatives")
-
-
-def check_outputs(args: Args) -> None:
-    """Before any work is done."""
-    if args.report is not None:
-        files.check_destination("--report", args.report, (".html", ".htm"), args.file)
-
-
-def present(args: Args, result: Comparison, asked: FollowUps) -> None:
-    """Nothing is printed or written until all of it has been computed."""
-    refuse(args, ["bic_check"] * args.no_bic, "beside --no-bic")
-    refuse(args, ["labels", "no_bic"] * (args.json and not (args.apa or args.report)), "in JSON")
-    style: dict[str, Any] = given(args, "labels") | {"bic": not args.no_bic}
-    parts = [
-        *([result.descriptives()] if args.descriptives else []),
-        *([result.bic_check()] if args.bic_check else []),
-        *asked,
-    ]
-    text = result.to_text(args.classical, best=args.best, follow_ups=parts, **style)
-    text = _with_paragraph(
-        args, lambda: result.report(**style), text, lambda: result.to_dict(follow_ups=parts)
-    )
-    outputs = {}
-    with terminal.working("making the report and plots"):
-        if args.report is not None:
-            outputs[args.report] = _encoded(
-                result.to_html(args.command_line, follow_ups=parts, **style)
-            )
-        if getattr(args, "plot", None) is not None:
-            study: Any = next(part for part in parts if hasattr(type(part), "data_vars"))
-            plot = plot_robustness if args.robustness else plot_sequential
-            outputs[args.plot] = files.image_of(plot(study), args.plot)
-    for path, content in outputs.items():
-        files.write_whole(path, content)
-    terminal.show(text)

@@ -6,7 +6,7 @@ import argparse
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
-from bayesmodels.cli import files, terminal
+from bayesmodels.cli import terminal
 from bayesmodels.cli.parser import Args, given, number, refuse, sizes
 from bayesmodels.core.comparison import Comparison
 from bayesmodels.errors import InputError
@@ -26,7 +26,6 @@ def add_study_options(parser: argparse.ArgumentParser) -> None:
     add("--robustness-scales", nargs="+", type=number, metavar="SCALE", help="the scales to try")
     add("--vary", metavar="NAME", help="whose scale: a term's, or fixed, random or covariates")
     add("--looks", nargs="+", type=sizes, metavar="N", help="when to look, such as 20-100:10")
-    files.add_plot_option(add, "one of the two")
     add_bounds(add, "3 for --robustness and 10 for --sequential")
     add = group.add_mutually_exclusive_group().add_argument
     add("--follow", nargs=2, metavar=("A", "B"), help="A over B; by default last over first")
@@ -57,9 +56,6 @@ def check_study_options(args: Args) -> None:
         refuse(args, ["robustness_scales", "vary"], "without --robustness")
     if not args.sequential:
         refuse(args, ["looks"], "without --sequential")
-    if args.plot is not None and args.robustness == args.sequential:
-        raise InputError("--plot draws one study. Give either --robustness or --sequential.")
-    files.check_plot(args.plot, args.file)
     if not (args.robustness or args.sequential):
         refuse(args, ["bounds", "follow", "term"], "without --robustness or --sequential")
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple, Unpack
+from typing import TYPE_CHECKING, Unpack
 
 from bayesmodels import checks, limits
 from bayesmodels.core import findings
@@ -11,12 +11,15 @@ from bayesmodels.core.comparison import Comparison
 from bayesmodels.core.hypothesis_test import HypothesisTest
 from bayesmodels.core.scores import Scores
 from bayesmodels.errors import InputError, at
-from bayesmodels.labels import label_of_log
+from bayesmodels.labels import LabelScale, label_of_log
 from bayesmodels.model import Models
-from bayesmodels.reporting import many
-from bayesmodels.reporting.findings import EvidenceRatio
-from bayesmodels.reporting.many import TITLE
-from bayesmodels.reporting.sections import Section
+from bayesmodels.reporting import many, phrases, typesetting
+from bayesmodels.reporting.apa import Tables
+from bayesmodels.reporting.digest import Digest
+from bayesmodels.reporting.many import TITLE, Finding
+from bayesmodels.reporting.page import Plot, as_fragment, as_page
+from bayesmodels.reporting.sections import Section, restyled
+from bayesmodels.reporting.style import Style, Wording
 from bayesmodels.reporting.text import WIDTH, Text, as_text
 from bayesmodels.reporting.values import Json, records
 
@@ -27,14 +30,22 @@ if TYPE_CHECKING:
     from bayesmodels.core.options import CompareOptions
 
 
-class Finding(NamedTuple):
-    """One row of the summary."""
+class _Digests(Mapping[str, Digest]):
+    """Each test's, made when a report first wants it."""
 
-    log_bf: float
-    se: float
-    bic_log_bf: float
-    comparison: str
-    data: str
+    def __init__(self, results: Mapping[str, Comparison]) -> None:
+        self._results, self._made = results, dict[str, Digest]()
+
+    def __getitem__(self, name: str) -> Digest:
+        if name not in self._made:
+            self._made[name] = self._results[name].scores.digest
+        return self._made[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._results)
+
+    def __len__(self) -> int:
+        return len(self._results)
 
 
 class Comparisons(Mapping[str, Comparison]):
@@ -42,6 +53,7 @@ class Comparisons(Mapping[str, Comparison]):
 
     A test of two hypotheses has one row in the tables, for its second over its first. An ANOVA or
     a regression has one for each term, and any other test one for each hypothesis but the first.
+    `labels`, `bic` and `names` are as for `Comparison.to_text`.
 
     Examples
     --------
@@ -53,10 +65,11 @@ class Comparisons(Mapping[str, Comparison]):
     def __init__(
         self,
         results: Mapping[str, Comparison],
-        rows: Mapping[str, Finding],
+        rows: Sequence[Finding],
         hypotheses: Sequence[tuple[str, str]],
     ) -> None:
-        self._results, self._rows, self._hypotheses = results, rows, hypotheses
+        self._results, self._hypotheses, self._digests = results, hypotheses, _Digests(results)
+        self._rows = list(rows)
 
     def __getitem__(self, name: str) -> Comparison:
         return self._results[name]
@@ -71,23 +84,43 @@ class Comparisons(Mapping[str, Comparison]):
         """`log_bf`, its `se`, `bic_log_bf`, the `comparison` and `data` in words, and a `label`."""
         import pandas as pd
 
-        table = pd.DataFrame(list(self._rows.values()), pd.Index(self._rows, name="test"))
+        index = pd.Index([str(row.label) for row in self._rows], name="test")
+        table = pd.DataFrame([row[:5] for row in self._rows], index, Finding._fields[:5])
         return table.assign(label=list(map(label_of_log, table["log_bf"])))
 
-    def _sections(self) -> list[Section]:
-        return many.sections(self.summary(), len(self), self._hypotheses)
+    def _style(self, labels: LabelScale, bic: bool, names: Wording) -> Style:
+        if not (style := Style(labels, bic, names)).names:
+            return style
+        parts = (part for row in self._rows for part in phrases.Phrase(row.label).parts)
+        words = [part.text for part in parts if isinstance(part, phrases.Name)]
+        shown = (self._digests[row.test] for row in many.strongest(self._rows))
+        return style.among(dict.fromkeys([*words, *(w for digest in shown for w in digest.words)]))
 
-    def to_text(self, *, width: int = WIDTH) -> str:
+    def _sections(self, style: Style) -> list[Section]:
+        return [
+            restyled(s, style) for s in many.sections(self._rows, self._digests, self._hypotheses)
+        ]
+
+    def _paragraph(self, style: Style) -> str:
+        return many.paragraph(self._rows, self._digests, self._hypotheses, style)
+
+    def to_text(
+        self,
+        *,
+        width: int = WIDTH,
+        labels: LabelScale = "raftery",
+        bic: bool = True,
+        names: Wording = None,
+    ) -> str:
         """The printed table."""
-        return as_text(TITLE, self._sections(), checks.count("width", width, 40))
+        sections = self._sections(self._style(labels, bic, names))
+        return as_text(TITLE, sections, checks.count("width", width, 40))
 
     def __repr__(self) -> str:
         return str(self.to_text())
 
     def _repr_html_(self) -> str:
-        from bayesmodels.reporting.page import as_fragment
-
-        return as_fragment(TITLE, self._sections())
+        return as_fragment(TITLE, self._sections(Style()))
 
     def to_dict(self) -> Json:
         """The number of `tests`, and the `rows` of `summary`, as strict JSON can hold them."""
@@ -98,27 +131,62 @@ class Comparisons(Mapping[str, Comparison]):
     def _seed(self) -> int | None:
         return next(iter(self.values())).random_seed
 
-    def report(self) -> str:
+    def report(
+        self, *, labels: LabelScale = "raftery", bic: bool = True, names: Wording = None
+    ) -> str:
         """A paragraph that says how many tests were run, and what they found."""
-        return Text(many.paragraph(self.summary(), len(self), self._hypotheses))
+        return Text(typesetting.plain(self._paragraph(self._style(labels, bic, names))))
 
-    def plot(self) -> Figure:
+    def tables(
+        self,
+        *,
+        paragraph: bool = False,
+        labels: LabelScale = "raftery",
+        bic: bool = True,
+        names: Wording = None,
+    ) -> Tables:
+        """The table in APA style, for Markdown, LaTeX or Word; perhaps after the `paragraph`."""
+        style = self._style(labels, bic, names)
+        return Tables(
+            self._sections(style),
+            self._paragraph(style) if checks.flag("paragraph", paragraph) else "",
+        )
+
+    def plot(
+        self, *, labels: LabelScale = "raftery", bic: bool = True, names: Wording = None
+    ) -> Figure:
         """Full Bayes beside BIC; of more than 60 rows, for those with the largest Bayes factors."""
         from bayesmodels.reporting.plots.evidence import plot_ratios
 
-        shown = many.strongest(self.summary(), many.MOST_LISTED)
-        ratios = [EvidenceRatio(name, "", *self._rows[name][:3]) for name in shown.index]
-        return plot_ratios(ratios, f"Bayes factors, of {len(self._rows):,} in all")
+        style = self._style(labels, bic, names)
+        ratios = [row.ratio(style) for row in many.strongest(self._rows)]
+        return plot_ratios(
+            ratios, [r.name for r in ratios], f"Bayes factors, of {len(self._rows):,} in all"
+        )
 
-    def to_html(self, command: str | None = None) -> str:
-        """One self-contained page with the table, the paragraph and the plot."""
-        from bayesmodels.reporting.page import as_page
+    def to_html(
+        self,
+        command: str | None = None,
+        *,
+        labels: LabelScale = "raftery",
+        bic: bool = True,
+        names: Wording = None,
+    ) -> str:
+        """One self-contained page with the table, the plot and the paragraph."""
+        style = self._style(labels, bic, names)
+        table, found, checked, *details = self._sections(style)
+        plot = Plot("Bayes factors", lambda: self.plot(labels=labels, bic=bic, names=names))
+        blocks = [
+            table,
+            found,
+            plot,
+            Section("For a paper", paragraphs=[self._paragraph(style)]),
+            checked,
+        ]
+        return as_page(TITLE, blocks, {"Hypotheses and data": details}, command, self._seed)
 
-        parts = [*self._sections(), Section("For a paper", paragraphs=[self.report()])]
-        return as_page(TITLE, parts, {"Bayes factors": self.plot()}, command, self._seed)
 
-
-def _findings(name: str, scores: Scores) -> Iterator[tuple[str, Finding]]:
+def findings_of(name: str, scores: Scores) -> Iterator[Finding]:
     (first, *others), is_space = scores.names, scores.models.is_space
     if is_space:
         ratios = findings.effect_ratios(scores, "matched")
@@ -126,9 +194,13 @@ def _findings(name: str, scores: Scores) -> Iterator[tuple[str, Finding]]:
         ratios = tuple(findings.ratio_of(scores, other, first) for other in others)
     for ratio in ratios:
         comparison = ratio.other if is_space else f"{ratio.name} over {first}"
-        data = scores.description.facts.get("Data", "")
-        key = f"{name}: {ratio.name}" if is_space or len(ratios) > 1 else name
-        yield key, Finding(ratio.log_bf, ratio.se, ratio.bic_log_bf, comparison, data)
+        data, label = scores.description.facts.get("Data", ""), phrases.name(name)
+        if is_space or len(ratios) > 1:
+            label = phrases.Phrase(
+                label, ": ", (phrases.term if is_space else phrases.name)(ratio.name)
+            )
+        numbers = ratio.log_bf, ratio.se, ratio.bic_log_bf
+        yield Finding(*numbers, comparison, data, name, label, ratio.name * is_space)
 
 
 def hypotheses_in_words(models: Models) -> tuple[tuple[str, str], ...]:
@@ -163,6 +235,6 @@ def each(tests: Mapping[str, HypothesisTest], **options: Unpack[CompareOptions])
     for name, test in tests.items():
         with at(str(name)):
             results[str(name)] = test.compare(**options)
-    rows = dict(row for name, result in results.items() for row in _findings(name, result.scores))
+    rows = [row for name, result in results.items() for row in findings_of(name, result.scores)]
     stated = {hypotheses_in_words(result.scores.models) for result in results.values()}
     return Comparisons(results, rows, stated.pop() if len(stated) == 1 else ())

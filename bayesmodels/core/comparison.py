@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Literal, Unpack
 
 from bayesmodels import checks
-from bayesmodels.core import effects, findings, posteriors
+from bayesmodels.core import effects, findings, posteriors, reports
 from bayesmodels.core.posteriors import Names
+from bayesmodels.core.reports import FollowUps, Report
 from bayesmodels.core.scores import Scores
-from bayesmodels.errors import Argument, NotApplicable, if_applicable
+from bayesmodels.errors import NotApplicable, if_applicable
 from bayesmodels.labels import BayesFactor, LabelScale
 from bayesmodels.records import Bic, Evidence, Floats, Inclusion, Seed
 from bayesmodels.reporting import follow_ups as following
+from bayesmodels.reporting import phrases, prose, typesetting
+from bayesmodels.reporting.apa import Tables
 from bayesmodels.reporting.findings import Findings
-from bayesmodels.reporting.sections import Section, restyled, result_sections
-from bayesmodels.reporting.style import Style
+from bayesmodels.reporting.page import Block, Plot, as_fragment
+from bayesmodels.reporting.sections import Section
+from bayesmodels.reporting.style import Style, Wording
 from bayesmodels.reporting.text import WIDTH, Text, as_text
 from bayesmodels.reporting.values import Json
 
@@ -31,11 +35,8 @@ if TYPE_CHECKING:
     from bayesmodels.core.options import DrawOptions
     from bayesmodels.reporting.verdicts import Diagnostics
 
-type FollowUps = Iterable[pd.DataFrame | xr.Dataset | Comparison | following.FollowUp]
-
 LISTED = 8
 _ON_A_PAGE = 20
-_CHECKED_ON_A_PAGE = 200_000
 
 
 class Comparison:
@@ -160,6 +161,17 @@ class Comparison:
         """The observed n, mean, sd, min and max, by group or cell. Trials count as their means."""
         return following.marked(self.scores.test.descriptives(), "descriptives")
 
+    def assumptions(self) -> pd.DataFrame:
+        """The quick checks of the printed result: whether each is `ok`, its `finding` and `advice`.
+
+        `ok` is None for a check that could not be run. `diagnostics` goes further.
+        """
+        import pandas as pd
+
+        if not (rows := findings.assumptions(self.scores)):
+            raise NotApplicable("These checks need a built-in test of raw data. Use diagnostics().")
+        return pd.DataFrame(rows.values(), pd.Index(list(rows), name="check"))
+
     def bic_check(self, reference: str | None = None) -> pd.DataFrame:
         """Where BIC departs from full Bayes, for each hypothesis over the reference.
 
@@ -275,6 +287,13 @@ class Comparison:
         """
         return posteriors.archived(self.scores, self.summary(), names, complete, **options)
 
+    def plot_data(self, *, names: Wording = None) -> Figure:
+        """The raw data, with observed means and estimates. `names` is as for `to_text`."""
+        found = self._findings(
+            LISTED, Style(bic=False, names=names) if self.has_evidence else Style(), True
+        )
+        return self.scores.test.plot_of(found.style, typesetting.plain(prose.headline(found)))
+
     def plot_prior_posterior(self, name: str | None = None, *, prob: float = 0.95) -> Figure:
         """The prior and posterior of the tested parameter, with its credible interval.
 
@@ -284,11 +303,12 @@ class Comparison:
         Parameters
         ----------
         name : str, optional
-            By default, the most probable hypothesis that is not a point.
+            By default, the most probable hypothesis that is not a point. In a test of
+            equivalence, the prior that the bounds cut in two.
         """
         from bayesmodels.core.figures import prior_and_posterior
 
-        return prior_and_posterior(self.scores, posteriors.estimable(self.scores, name), prob)
+        return prior_and_posterior(self.scores, name, prob)
 
     def plot_predictive(self, names: Names = None) -> Figure:
         """What each hypothesis predicted before the data, with the observed value marked.
@@ -300,30 +320,45 @@ class Comparison:
 
         return plot_predictive(posteriors.predictions(self.scores, names))
 
-    def plot_probabilities(self, best: int = 10, *, bic: bool = True) -> Figure:
+    def plot_probabilities(
+        self, best: int = 10, *, bic: bool = True, names: Wording = None
+    ) -> Figure:
         """The prior and posterior probabilities of the `best` hypotheses, with BIC's."""
         from bayesmodels.reporting.plots.evidence import plot_probabilities
 
-        return plot_probabilities(self._findings(best, Style(bic=bic)))
+        return plot_probabilities(self._findings(best, Style(bic=bic, names=names)))
 
     def plot_bic(
-        self, best: int = 10, *, labels: LabelScale = "raftery", bic: bool = True
+        self,
+        best: int = 10,
+        *,
+        labels: LabelScale = "raftery",
+        bic: bool = True,
+        names: Wording = None,
     ) -> Figure:
         """Full Bayes beside BIC, for the `best` hypotheses over the reference."""
         from bayesmodels.reporting.plots.evidence import plot_ratios
 
-        ratios = [row.ratio for row in self._findings(best, Style(labels, bic)).rows[1:]]
-        return plot_ratios(ratios, f"Bayes factor over {self.names[0]}")
+        found = self._findings(best, Style(labels, bic, names))
+        reference, *others = (found.phrase(row.name) for row in found.rows)
+        label = f"Bayes factor over {found.style.word(reference)}"
+        return plot_ratios([row.ratio for row in found.rows[1:]], others, label)
 
     def plot_effects(
-        self, models: Inclusion = "matched", *, labels: LabelScale = "raftery", bic: bool = True
+        self,
+        models: Inclusion = "matched",
+        *,
+        labels: LabelScale = "raftery",
+        bic: bool = True,
+        names: Wording = None,
     ) -> Figure:
         """Full Bayes beside BIC, for each row of `effects`."""
         from bayesmodels.reporting.plots.evidence import plot_ratios
 
+        style = self._findings(1, Style(labels, bic, names)).style
+        ratios = [ratio.in_style(style) for ratio in findings.effect_ratios(self.scores, models)]
         label = f"Bayes factor for the effect, across {models} models"
-        ratios = findings.effect_ratios(self.scores, models)
-        return plot_ratios([ratio.in_style(Style(labels, bic)) for ratio in ratios], label)
+        return plot_ratios(ratios, [phrases.term(ratio.name) for ratio in ratios], label)
 
     def plot_posterior(self, name: str | None = None, **options: Any) -> PlotCollection:
         """ArviZ's plot of the tested parameters' posterior, with 95% intervals.
@@ -347,16 +382,10 @@ class Comparison:
             raise NotApplicable("A posterior predictive plot needs the raw data.")
         return plot_ppc(posteriors.steady_tree(self.scores, name), **options)
 
-    def _findings(self, best: int, style: Style) -> Findings:
-        return findings.findings_of(self.scores, best).in_style(style)
-
-    def _follow_ups(self, values: FollowUps, best: int) -> list[following.FollowUp]:
-        return [
-            findings.as_follow_up(value.scores, str(number))
-            if isinstance(value, Comparison)
-            else following.of(value, self.ranked()[: best + 1])
-            for number, value in enumerate([values] if hasattr(values, "attrs") else values, 1)
-        ]
+    def _findings(self, best: int, style: Style, digested: bool = False) -> Findings:
+        return findings.findings_of(self.scores, best, digested or bool(style.names)).in_style(
+            style
+        )
 
     def to_text(
         self,
@@ -364,9 +393,11 @@ class Comparison:
         *,
         best: int = LISTED,
         width: int = WIDTH,
+        details: bool = False,
         follow_ups: FollowUps = (),
         labels: LabelScale = "raftery",
         bic: bool = True,
+        names: Wording = None,
     ) -> str:
         """The printed result.
 
@@ -378,38 +409,31 @@ class Comparison:
             How many alternatives to the reference are listed, the most probable ones.
         width : int
             In characters.
+        details : bool
+            Adds each hypothesis's probabilities, its BIC with k and n, and notes on the labels.
         follow_ups : sequence
-            What `post_hoc`, `simple_effects`, `contrast`, `means`, `coefficients`, `effect_sizes`,
-            `effects`, `descriptives`, `bic_check`, `diagnostics`,
+            What `post_hoc`, `simple_effects`, `contrast`, `means`, `coefficients`,
+            `simple_slopes`, `effect_sizes`, `effects`, `descriptives`, `bic_check`, `diagnostics`,
             `robustness` or `sequential` returned.
-        labels : {"raftery", "jeffreys"}
+        labels : {"raftery", "jeffreys", "jeffreys1961"}
             The words for the strength of evidence. "jeffreys" gives JASP's.
         bic : bool
             Whether BIC is shown.
+        names : mapping, optional
+            Words for columns, levels or hypotheses, such as ``{"len": "tooth length"}``. A key
+            such as "dose=1" names the level of one factor alone.
         """
-        found = self._findings(best, style := Style(labels, bic))
-        tests = self.scores.test.classical() if checks.flag("classical", classical) else {}
-        if classical and not tests:
-            raise NotApplicable(
-                Argument("classical", True),
-                " has nothing to add: no classical test fits these hypotheses and data. It needs "
-                "one null value or, in an ANOVA, subjects who have every cell and no other "
-                "random factor.",
-            )
-        sections = result_sections(found, tests)
-        sections += [
-            restyled(s, style) for each in self._follow_ups(follow_ups, best) for s in each.sections
-        ]
-        return as_text(found.description.title, sections, checks.count("width", width, 40))
+        report = Report(self.scores, Style(labels, bic, names), best, follow_ups, classical)
+        sections = report.sections(checks.flag("details", details))
+        return as_text(self.scores.description.title, sections, checks.count("width", width, 40))
 
     def __repr__(self) -> str:
         return str(self.to_text())
 
     def _repr_html_(self) -> str:
-        from bayesmodels.reporting.page import as_fragment
-
-        found = findings.findings_of(self.scores, LISTED)
-        return as_fragment(found.description.title, result_sections(found, {}))
+        return as_fragment(
+            self.scores.description.title, Report(self.scores, Style(), LISTED).sections()
+        )
 
     def to_dict(self, *, follow_ups: FollowUps = ()) -> Json:
         """The result as strict JSON can hold it: NaN and infinities become None.
@@ -417,18 +441,43 @@ class Comparison:
         Its key "hypotheses" maps each name to its row of `summary`. Each of the `follow_ups`, as
         for `to_text`, adds a key.
         """
-        return following.joined(findings.as_dict(self.scores), self._follow_ups(follow_ups, LISTED))
+        more = reports.gathered(self.scores, follow_ups, LISTED)
+        return following.joined(findings.as_dict(self.scores), more)
 
-    def report(self, *, labels: LabelScale = "raftery", bic: bool = True) -> str:
-        """A paragraph in APA style: the priors, the Bayes factor, its error and the estimate.
+    def report(
+        self,
+        *,
+        classical: bool = False,
+        follow_ups: FollowUps = (),
+        labels: LabelScale = "raftery",
+        bic: bool = True,
+        names: Wording = None,
+    ) -> str:
+        """A paragraph in APA style: the evidence and its direction, follow-ups, and the method.
 
-        `labels` and `bic` are as for `to_text`.
+        The arguments are as for `to_text`.
         """
-        from bayesmodels.reporting.prose import paragraph
+        report = Report(self.scores, Style(labels, bic, names), LISTED, follow_ups, classical)
+        return Text(typesetting.plain(report.paragraph()))
 
-        name, found = posteriors.estimable(self.scores), self._findings(4, Style(labels, bic))
-        return Text(
-            paragraph(found, name, if_applicable(posteriors.estimates, self.scores, name) or ())
+    def tables(
+        self,
+        *,
+        paragraph: bool = False,
+        classical: bool = False,
+        follow_ups: FollowUps = (),
+        labels: LabelScale = "raftery",
+        bic: bool = True,
+        names: Wording = None,
+    ) -> Tables:
+        """The tables in APA style, for Markdown, LaTeX or Word.
+
+        With `paragraph`, that of `report` stands before them, with its italics and subscripts.
+        The other arguments are as for `to_text`.
+        """
+        report = Report(self.scores, Style(labels, bic, names), _ON_A_PAGE, follow_ups, classical)
+        return Tables(
+            report.sections(), report.paragraph() if checks.flag("paragraph", paragraph) else ""
         )
 
     def to_html(
@@ -440,8 +489,9 @@ class Comparison:
         figures: Mapping[str, Figure] | None = None,
         labels: LabelScale = "raftery",
         bic: bool = True,
+        names: Wording = None,
     ) -> str:
-        """One self-contained page with tables, plots, diagnostics and versions.
+        """One self-contained page: the answer, its figure and the paragraph, then all the rest.
 
         Parameters
         ----------
@@ -451,56 +501,44 @@ class Comparison:
             As for `to_text`. The studies among them bring their plots.
         sections, figures : optional
             Further tables, and further Matplotlib figures by caption.
-        labels, bic
+        labels, bic, names
             As for `to_text`.
         """
-        from bayesmodels.reporting.page import as_page
-
-        found = self._findings(_ON_A_PAGE, style := Style(labels, bic))
-        # The page has diagnostics of its own.
-        more = [f for f in self._follow_ups(follow_ups, _ON_A_PAGE) if f.key != "diagnostics"]
-        parts = result_sections(found, self.scores.test.classical())
-        parts += [
-            *(restyled(section, style) for each in more for section in each.sections),
-            *sections,
-        ]
-        if (observed := if_applicable(self.descriptives)) is not None:
-            parts += following.of(observed, ()).sections
-        parts += [Section("For a paper", paragraphs=[self.report(labels=labels, bic=bic)])]
-        parts += if_applicable(self._posterior_sections) or ()
-        styled: dict[str, Callable[[], Figure]] = {
-            "Evidence for each effect": partial(self.plot_effects, labels=labels, bic=bic),
-            "Bayes factors": partial(self.plot_bic, labels=labels, bic=bic),
-            "Probabilities of the hypotheses": partial(self.plot_probabilities, bic=bic),
-        }
-        plots: dict[str, Callable[[], Figure]] = (
-            styled
-            | self._figures()
-            | {each.sections[0].heading: each.plot for each in more if each.plot}
+        report = Report(self.scores, Style(labels, bic, names), _ON_A_PAGE, follow_ups)
+        own: list[Block] = [*sections, *(Plot.of(*pair) for pair in (figures or {}).items())]
+        plots = [plot for plot in self.plots(report.found.style).values() if plot.caption]
+        return report.page(
+            command, plots, own, *if_applicable(reports.computation, self) or ([], True)
         )
-        drawn = {
-            caption: figure for caption, plot in plots.items() if (figure := if_applicable(plot))
+
+    def plots(self, style: Style) -> dict[str, Plot]:
+        """Every figure, by its name on the command line. A page has those with a caption."""
+
+        def through_arviz(plot: Callable[[], PlotCollection]) -> Figure:
+            from bayesmodels.reporting.plots.through_arviz import figure_of
+
+            return figure_of(plot())
+
+        looks: dict[str, Any] = {"bic": style.bic, "names": style.names}
+        is_space, is_pair = self.scores.models.is_space, len(self.names) == 2
+        effects = partial(self.plot_effects, labels=style.labels, **looks)
+        factors = partial(self.plot_bic, labels=style.labels, **looks)
+        checked = "The data among replicates from the most probable hypothesis"
+        return {
+            "data": Plot("The data", partial(self.plot_data, names=style.names)),
+            "prior-posterior": Plot(
+                "Prior and posterior" * (not is_space), self.plot_prior_posterior
+            ),
+            "effects": Plot("Evidence for each effect", effects),
+            "bayes-factors": Plot(
+                "Bayes factors", factors, is_space or (is_pair and self.has_evidence)
+            ),
+            "probabilities": Plot(
+                "Probabilities" * (not is_pair), partial(self.plot_probabilities, **looks), True
+            ),
+            "predictive": Plot(
+                "What each hypothesis predicted" * (not is_space), self.plot_predictive, True
+            ),
+            "posterior": Plot("", partial(through_arviz, self.plot_posterior)),
+            "ppc": Plot(checked, partial(through_arviz, self.plot_ppc), True),
         }
-        title = found.description.title
-        return as_page(title, parts, drawn | dict(figures or {}), command, self.random_seed)
-
-    def _posterior_sections(self) -> list[Section]:
-        from bayesmodels.reporting.tables import parameters_section
-
-        if not self.has_evidence:
-            return []
-        name, best = posteriors.estimable(self.scores), posteriors.chosen(self.scores, None)[:3]
-        summary = self.posterior_summary(name, draws=posteriors.estimate_draws(self.scores, name))
-        diagnostics = self.diagnostics(best, most_observations=_CHECKED_ON_A_PAGE)
-        return [parameters_section(name, summary.loc[name]), *diagnostics.sections()]
-
-    def _figures(self) -> dict[str, Callable[[], Figure]]:
-        """The page's further figures by caption. One that raises `NotApplicable` is left out."""
-        from bayesmodels.reporting.plots.through_arviz import figure_of
-
-        figures: dict[str, Callable[[], Figure]] = {}
-        if not self.scores.models.is_space:
-            figures["Prior and posterior"] = self.plot_prior_posterior
-            figures["What each hypothesis predicted"] = self.plot_predictive
-        caption = "The data among replicates from the most probable hypothesis"
-        return figures | {caption: lambda: figure_of(self.plot_ppc())}

@@ -4,6 +4,7 @@ from matplotlib.figure import Figure
 
 from bayesmodels import checks
 from bayesmodels.core import posteriors
+from bayesmodels.core.one_parameter import OneParameterTest
 from bayesmodels.core.scores import Scores
 from bayesmodels.errors import NotApplicable, if_applicable
 from bayesmodels.reporting.plots import densities
@@ -11,8 +12,14 @@ from bayesmodels.reporting.plots import densities
 _MOST_PANELS = 6
 
 
-def prior_and_posterior(scores: Scores, name: str, prob: float) -> Figure:
+def prior_and_posterior(scores: Scores, name: str | None, prob: float) -> Figure:
     checks.between("prob", prob, 0.01, 0.999)
+    test = scores.test
+    if name is None and isinstance(test, OneParameterTest) and (bounds := test.priors.bounds):
+        whole = if_applicable(test.estimating(scores)[1].densities)
+        if whole:
+            return densities.plot_exact(whole, "Both hypotheses", prob, bounds)
+    name = posteriors.estimable(scores, name)
     if exact := if_applicable(scores.models[name].densities):
         return densities.plot_exact(exact, name, prob)
 

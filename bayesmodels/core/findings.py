@@ -11,7 +11,8 @@ from bayesmodels.core.effects import effect_rows, effect_values
 from bayesmodels.core.scores import Scores
 from bayesmodels.errors import if_applicable
 from bayesmodels.records import Inclusion
-from bayesmodels.reporting import follow_ups
+from bayesmodels.reporting import follow_ups, typesetting
+from bayesmodels.reporting.digest import Digest, Estimate
 from bayesmodels.reporting.findings import EvidenceRatio, Findings, Row
 from bayesmodels.reporting.values import Json, strict
 
@@ -33,7 +34,7 @@ def effect_ratios(scores: Scores, models: Inclusion) -> tuple[EvidenceRatio, ...
     )
 
 
-def findings_of(scores: Scores, best: int) -> Findings:
+def findings_of(scores: Scores, best: int, digested: bool = True) -> Findings:
     """The reference and the `best` other hypotheses; in their own order if they are few."""
     best = checks.count("best", best, 1)
     names, ranked, models = scores.names, scores.ranked(), scores.models
@@ -64,8 +65,17 @@ def findings_of(scores: Scores, best: int) -> Findings:
         routes.setdefault(route, []).append(name)
     effects = if_applicable(effect_ratios, scores, "matched") or ()
     leading = ratio_of(scores, *ranked[:2])
+    digest = scores.digest if digested else Digest()
     return Findings(
-        scores.description, tuple(rows), len(names), routes, leading, effects, models.is_space
+        scores.description,
+        tuple(rows),
+        len(names),
+        routes,
+        leading,
+        effects,
+        models.is_space,
+        digest,
+        scores.builds_on,
     )
 
 
@@ -84,6 +94,15 @@ def about(scores: Scores) -> Json:
     }
 
 
+def _size_values(size: Estimate, found: str) -> Json:
+    numbers = strict({"median": size.median, "eti95_lb": size.lower, "eti95_ub": size.upper})
+    return {
+        "measure": typesetting.plain(size.label),
+        **numbers,
+        "direction": typesetting.plain(found),
+    }
+
+
 def as_dict(scores: Scores) -> Json:
     """The whole result in values that strict JSON can hold."""
     columns, effects = scores.columns(), if_applicable(effect_rows, scores, "matched")
@@ -94,6 +113,24 @@ def as_dict(scores: Scores) -> Json:
             for name, row in zip(scores.names, rows, strict=True)
         },
         "effects": effects and strict({term: effect_values(row) for term, row in effects.items()}),
+        "sizes": {
+            term or "effect": _size_values(each.size, each.found)
+            for term, each in scores.digest.statements.items()
+            if each.size
+        },
+        "assumptions": assumptions(scores),
+    }
+
+
+def assumptions(scores: Scores) -> dict[str, Json]:
+    """One row a check. `ok` is None for one that was not run."""
+    return {
+        check.name: {
+            "ok": None if check.skipped else not check.finding,
+            "finding": typesetting.plain(check.finding or check.skipped),
+            "advice": check.advice,
+        }
+        for check in scores.digest.checks
     }
 
 

@@ -9,8 +9,27 @@ from functools import lru_cache
 from bayesmodels import checks
 from bayesmodels.errors import Argument, InputError, keyword
 from bayesmodels.numerics.links import Link
-from bayesmodels.priors import Point, Prior, PriorLike, Restricted, UnitInformation, as_prior
+from bayesmodels.priors import (
+    Mixture,
+    Point,
+    Prior,
+    PriorLike,
+    Restricted,
+    UnitInformation,
+    as_prior,
+)
 from bayesmodels.records import ALTERNATIVES, Alternative
+
+
+def in_words(prior: Prior) -> str:
+    """A prior without Python's syntax."""
+    if isinstance(prior, Mixture):
+        each = (f"{in_words(part)} (weight {weight:.3g})" for part, weight in prior.components)
+        return f"a mixture of {' and '.join(each)}"
+    if isinstance(prior, Restricted):
+        ranges = (f"from {low:g} to {high:g}".replace("inf", "∞") for low, high in prior.intervals)
+        return f"{in_words(prior.prior)} {' and '.join(ranges)}"
+    return f"{prior.value:.10g}" if isinstance(prior, Point) else str(prior)
 
 
 @dataclass(frozen=True)
@@ -26,9 +45,9 @@ class Parameter:
         if isinstance(prior, Point):
             return f"{self.symbol} = {prior.value:.10g}"
         if not isinstance(prior, Restricted):
-            return f"{self.symbol} ~ {prior}"
+            return f"{self.symbol} ~ {in_words(prior)}"
         regions = " or ".join(self._region(*interval) for interval in prior.intervals)
-        return f"{regions}, with {self.symbol} ~ {prior.prior} cut to that range"
+        return f"{regions}, with {self.symbol} ~ {in_words(prior.prior)} cut to that range"
 
     def _region(self, lower: float, upper: float) -> str:
         if upper >= self.link.upper and lower > self.link.lower:
@@ -152,6 +171,12 @@ class Hypotheses(ReadOnly[Prior]):
     def are_listed(self) -> bool:
         """Whether they were given one by one."""
         return self._recipe is None
+
+    @property
+    def unrestricted(self) -> Prior:
+        """What H1 was made from, before any direction or bounds."""
+        assert self._recipe
+        return self._recipe[0]
 
     @property
     def have_direction(self) -> bool:

@@ -10,6 +10,8 @@ from bayesmodels import checks
 from bayesmodels.core.comparison import Comparison
 from bayesmodels.core.declared import DeclaredModel, DeclaredModels, snapshot
 from bayesmodels.core.scores import Scores
+from bayesmodels.data.counts import Counts
+from bayesmodels.data.observations import Observations
 from bayesmodels.errors import Argument, EvidenceError, InputError, NotApplicable, if_applicable
 from bayesmodels.model import Model, Models
 from bayesmodels.records import (
@@ -22,6 +24,8 @@ from bayesmodels.records import (
     PriorProbs,
     Seed,
 )
+from bayesmodels.reporting.digest import Digest
+from bayesmodels.reporting.style import Style
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -29,6 +33,7 @@ if TYPE_CHECKING:
     import pandas as pd
     import pymc as pm
     import typing_extensions
+    from matplotlib.figure import Figure
 
     from bayesmodels.smc import Run
 
@@ -103,7 +108,25 @@ class HypothesisTest(Generic[Result]):  # noqa: UP046
 
     def descriptives(self) -> pd.DataFrame:
         """The observed n, mean, sd, min and max, by group or cell."""
-        raise NotApplicable("Descriptives need a test of raw measurements.")
+        if not isinstance(data := if_applicable(self.shown_data), Observations):
+            raise NotApplicable("Descriptives need a test of raw measurements.")
+        return data.descriptives().to_frame()
+
+    def shown_data(self) -> Observations | Counts:
+        """The data that tables and figures show."""
+        raise NotApplicable("This needs raw measurements or counts, which this test does not hold.")
+
+    def digest_of(self, scores: Scores) -> Digest:
+        """What a result says besides its Bayes factors."""
+        return Digest()
+
+    def plot_of(self, style: Style, title: str) -> Figure:
+        """The data, under a title that gives the result."""
+        from bayesmodels.reporting.plots import cells, shares
+
+        if isinstance(data := self.shown_data(), Counts):
+            return shares.plot_shares(data, style, title)
+        return cells.plot_cells(data, None, style, title)
 
     def to_pymc(self, name: str) -> pm.Model:
         """A new PyMC model of one hypothesis."""

@@ -10,14 +10,19 @@ import numpy as np
 
 from bayesmodels import checks
 from bayesmodels.analytic.marginal import check_range
+from bayesmodels.core import posteriors, sizes
 from bayesmodels.core.hypotheses import Hypotheses, Parameter
 from bayesmodels.core.hypothesis_test import BuiltInTest, Result, normalise
 from bayesmodels.core.parameter_model import DataModel, ParameterModel
 from bayesmodels.core.protocols import Focus, ScaleAxis
+from bayesmodels.core.scores import Scores
 from bayesmodels.errors import Argument, InputError, NotApplicable
 from bayesmodels.model import Models
 from bayesmodels.priors import Point, Prior, PriorLike, as_prior
 from bayesmodels.records import Alternative, Classical, Fact
+from bayesmodels.reporting import formats
+from bayesmodels.reporting.digest import Digest, Estimate, Statement
+from bayesmodels.reporting.phrases import Phrase, fill
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -115,6 +120,49 @@ class OneParameterTest(BuiltInTest[Result]):
             plain = f"{self.parameter.symbol} is {priors.direction} than {priors.null:g}"
             text = f"one-sided: {claim if claim and priors.null == self.usual_null else plain}"
         return Fact("Direction", text, f"The test was {'one of ' * bool(priors.bounds)}{{}}.")
+
+    def estimating(self, scores: Scores) -> tuple[str, ParameterModel]:
+        """The most probable hypothesis with the parameter free, and its unrestricted model."""
+        name = "H1" if not self.priors.are_listed else posteriors.estimable(scores)
+        prior = sizes.unrestricted(self.model_of(self.priors[name]), self.parameter.default_prior)
+        return name, self.model_of(prior)
+
+    def reported(self, estimate: Estimate) -> Estimate:
+        """The parameter's estimate, on the scale that papers report."""
+        return replace(estimate, is_fraction=self.parameter.link.upper == 1)
+
+    def own_digest(self) -> Digest:
+        """What the data say. Its topic is that of H1, and its method says what the parameter is."""
+        return Digest({"": Statement("an effect", "no effect")})
+
+    def digest_of(self, scores: Scores) -> Digest:
+        own, priors, parameter = self.own_digest(), self.priors, self.parameter
+        size, basis = sizes.of_parameter(scores, *self.estimating(scores))
+        main = replace(own.main, size=size and self.reported(size))
+        method = Phrase(f"the parameter {parameter.symbol}")
+        if priors.are_listed:
+            main = replace(main, topic="", absence="")
+        else:
+            method = Phrase(f"the prior {formats.short(parameter.describe(priors.unrestricted))}")
+        if priors.bounds:
+            inside = "{0:.4g} < {2} < {1:.4g}".format(*priors.bounds, parameter.symbol)
+            inside = f"an effect inside the bounds {inside}"
+            main = replace(
+                main, topic="an effect outside the bounds of equivalence", absence=inside
+            )
+        elif not priors.are_listed and priors.direction != "two-sided":
+            side = f"{parameter.symbol} {self.sided('', '>', '<')} {priors.null:g}"
+            method = Phrase(method, f" restricted to {side}")
+        method = (
+            fill("{}, where {} is {}", method, parameter.symbol, own.method)
+            if own.method
+            else method
+        )
+        return replace(own, statements={**own.statements, "": main}, method=method, basis=basis)
+
+    def sided(self, either: str, greater: str, less: str) -> str:
+        """One of three wordings, by the direction of the hypotheses."""
+        return {"two-sided": either, "greater": greater, "less": less}[self.priors.direction]
 
     def with_hypotheses(self, hypotheses: Mapping[str, Prior]) -> Self:
         """The same data and options."""

@@ -72,6 +72,10 @@ class DataModel:
         """Draws of the other variables, given the parameter's."""
         return {}
 
+    def quantiles(self, prior: Prior, levels: Floats) -> Floats:
+        """Of the parameter's posterior."""
+        return Posterior(self.integrated_likelihood, prior).quantile(levels)
+
     def predictive(self, prior: Prior) -> Predictive:
         raise NotApplicable("This test has no exact predictions.")
 

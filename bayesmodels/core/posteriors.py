@@ -14,7 +14,7 @@ from bayesmodels.core.effects import effects_table
 from bayesmodels.core.scores import Scores
 from bayesmodels.errors import Argument, InputError, if_applicable
 from bayesmodels.records import Predictive, Seed
-from bayesmodels.reporting.findings import Estimate
+from bayesmodels.reporting.digest import QUANTILES, Estimate, encoded
 from bayesmodels.reporting.values import strict
 
 if TYPE_CHECKING:
@@ -163,6 +163,8 @@ def archived(
         "parameters": description.parameters,
         "sentences": description.in_prose(),
         "descriptives": None if observed is None else strict(observed.to_dict("tight")),
+        "digest": encoded(scores.digest),
+        "builds_on": [scores.builds_on],
     }
     return archive(about, tables, trees, checks.flag("complete", complete))
 
@@ -174,12 +176,28 @@ def estimate_draws(scores: Scores, name: str) -> int:
     return min(max(_ESTIMATE_VALUES // width, 1000), 5000)
 
 
+def main_summary(scores: Scores, name: str) -> pd.DataFrame:
+    """Of the variables that the test names or, if it names none, of its scalars.
+
+    So the effects of single subjects or items are never listed.
+    """
+    from bayesmodels.posterior.summary import chosen_variables, summarise
+
+    posterior = steady_tree(scores, name, draws=estimate_draws(scores, name))[
+        "posterior"
+    ].to_dataset()
+    every = chosen_variables(posterior, scores.description.parameters)
+    named = [variable for variable in every if variable in scores.description.parameters]
+    scalars = [variable for variable in every if posterior[variable].ndim == 2]
+    return summarise(posterior, named or scalars or every)
+
+
 def estimates(scores: Scores, name: str) -> list[Estimate]:
     """Medians with 95% intervals: exact where the densities are, or else from draws."""
     if not scores.has_evidence:
         return []
     if exact := if_applicable(scores.models[name].densities):
-        return [Estimate.from_quantiles(exact.symbol, exact.quantile)]
+        return [Estimate(exact.symbol, *exact.quantile(QUANTILES).tolist())]
 
     from bayesmodels.posterior.summary import leading_draws
 

@@ -8,7 +8,7 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Never
 
 import numpy as np
 from scipy import special
@@ -31,6 +31,7 @@ from bayesmodels.records import (
     RowCount,
     TermModels,
 )
+from bayesmodels.reporting.digest import Digest, decoded
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -147,6 +148,12 @@ class SavedTest(BuiltInTest):
             for name, t in self._stored("classical").items()
         }
 
+    def digest_of(self, scores: Scores) -> Digest:
+        return decoded(self._stored("digest")) or Digest()
+
+    def shown_data(self) -> Never:
+        raise NotApplicable("A saved result does not hold the raw data. Declare the test again.")
+
     def descriptives(self) -> pd.DataFrame:
         import pandas as pd
 
@@ -194,4 +201,6 @@ def load(path: str | os.PathLike[str]) -> Comparison:
     evidences = {name: model.evidence() for name, model in test.models.items()}
     weights = np.asarray(archive["summary"]["prior_prob"])
     seed = json.loads(archive.attrs["random_seed"])
-    return SavedComparison(Scores(test, test.models, evidences, weights, random_seed=seed))
+    (earlier,) = json.loads(archive.attrs.get("builds_on", '[""]'))
+    scores = Scores(test, test.models, evidences, weights, random_seed=seed, builds_on=earlier)
+    return SavedComparison(scores)

@@ -18,6 +18,7 @@ from bayesmodels.records import Bic, Description, Evidence, Floats
 
 if TYPE_CHECKING:
     from bayesmodels.core.hypothesis_test import HypothesisTest
+    from bayesmodels.reporting.digest import Digest
     from bayesmodels.smc import Run
 
 NO_EVIDENCE = Evidence(math.nan, math.nan, "none")
@@ -39,6 +40,8 @@ class Scores:
         The SMC runs behind any of the evidences.
     log_weights : ndarray, optional
         The weights' logs, where these are too small for floats.
+    builds_on : str
+        The earlier study whose posteriors are the priors.
     """
 
     test: HypothesisTest
@@ -48,6 +51,7 @@ class Scores:
     runs: Mapping[str, Run] = field(default_factory=dict)
     random_seed: int | None = None
     log_weights: Floats | None = None
+    builds_on: str = ""
 
     def __post_init__(self) -> None:
         pairs = zip(self.evidences.values(), self.prior_probs, strict=True)
@@ -76,11 +80,13 @@ class Scores:
             raise InputError(argument, " must give some hypothesis a probability above 0.")
         return weights
 
-    def following(self, earlier: Scores) -> Scores:
+    def following(self, earlier: Scores, study: str) -> Scores:
         """With an earlier comparison's posterior odds as the prior odds."""
         log_odds = earlier.log_support + earlier.log_priors
         weights = np.where(log_odds > -math.inf, np.maximum(normalised(log_odds), 1e-300), 0)
-        return replace(self, weights=weights, log_weights=log_odds - log_odds.max())
+        return replace(
+            self, weights=weights, log_weights=log_odds - log_odds.max(), builds_on=study
+        )
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -106,6 +112,10 @@ class Scores:
         facts = {**description.facts, **{fact.label: fact.text for fact in more}}
         sentences = (*description.in_prose(), *(fact.in_prose() for fact in more))
         return replace(description, facts=facts, sentences=sentences)
+
+    @cached_property
+    def digest(self) -> Digest:
+        return self.test.digest_of(self)
 
     @cached_property
     def bics(self) -> dict[str, Bic]:

@@ -26,6 +26,7 @@ class Counts:
     """Counts with one axis a variable, and each variable's name and levels.
 
     `arrival` holds each observation's flat cell number, in the order of collection.
+    `shown_orders` are those of each axis's levels in tables and figures.
     """
 
     values: Floats
@@ -33,6 +34,7 @@ class Counts:
     levels: tuple[tuple[str, ...], ...]
     rows: RowCount | None = None
     arrival: np.ndarray | None = None
+    shown_orders: Sequence[Sequence[int]] = ()
 
     def __post_init__(self) -> None:
         if min(self.values.shape) < 2:
@@ -59,6 +61,14 @@ class Counts:
         if self.arrival is None:
             raise NotApplicable("Counts have no order. Give a table with one row an observation.")
         return self.arrival
+
+    def as_shown(self) -> Counts:
+        if not (orders := self.shown_orders):
+            return self
+        levels = tuple(
+            tuple(own[i] for i in order) for own, order in zip(self.levels, orders, strict=True)
+        )
+        return Counts(self.values[np.ix_(*orders)], self.names, levels)
 
     def first(self, steps: int) -> Counts:
         """The first observations, among all the levels."""
@@ -205,11 +215,7 @@ def outcomes_by_group(
             keyword("levels"),
             ", or use a contingency test.",
         )
-    names = tuple(
-        tuple(f"{name} {level}" for level in own)
-        for name, own in zip(counts.names, counts.levels, strict=True)
-    )
-    return replace(counts, levels=names)
+    return counts
 
 
 def tabulate(
@@ -241,10 +247,11 @@ def tabulate(
     shape = _shape(factors)
     cells, size = grid_codes(factors, rows.used)
     about = tuple(f.name for f in factors), tuple(tuple(map(str, f.levels)) for f in factors), rows
+    orders = [factor.shown_order for factor in factors]
     occurrences = np.bincount(cells, minlength=size).reshape(shape)
     if counts is None:
         _check_observations(occurrences, table.names)
-        return Counts(occurrences.astype(float), *about, cells)
+        return Counts(occurrences.astype(float), *about, cells, orders)
     weights = table.numbers(counts)
     if (gaps := np.isnan(weights)).any():
         row = table.row(int(gaps.argmax()))
@@ -252,7 +259,9 @@ def tabulate(
     checks.counts(f"Each count in {counts!r}", weights)
     if any(chosen is None for chosen in levels.values()):
         _check_every_cell(occurrences, factors)
-    return _checked(Counts(np.bincount(cells, weights[kept], size).reshape(shape), *about))
+    return _checked(
+        Counts(np.bincount(cells, weights[kept], size).reshape(shape), *about, None, orders)
+    )
 
 
 def _shape(factors: Sequence[Factor]) -> list[int]:

@@ -27,18 +27,33 @@ DOUBTFUL_LEVELS = "doubtful_levels"
 
 @dataclass(frozen=True, eq=False)
 class Factor:
-    """A grouping column: its levels, and each row's level number (-1 where missing)."""
+    """A grouping column: its levels, and each row's level number (-1 where missing).
+
+    Text that has no declared order is sorted, so that no sign or draw depends on the order of the
+    rows. `appearance` then lists the levels as they first appear, which is how they are shown.
+    """
 
     name: str
     levels: tuple[Level, ...]
     codes: np.ndarray
+    appearance: tuple[Level, ...] = ()
+
+    @property
+    def shown_order(self) -> list[int]:
+        """The levels' numbers, in the order in which tables and figures have them."""
+        number = {level: index for index, level in enumerate(self.levels)}
+        order = [number[level] for level in self.appearance if level in number]
+        return order if len(order) == len(number) else list(range(len(number)))
+
+    def as_shown(self) -> Factor:
+        return self.reordered(self.shown_order)
 
     def select(self, rows: np.ndarray | slice) -> Factor:
         """Some rows, none of them missing, and only the levels that occur in them."""
         codes = self.codes[rows]
         used = np.bincount(codes, minlength=len(self.levels)) > 0
         levels = tuple(level for level, keep in zip(self.levels, used, strict=True) if keep)
-        return Factor(self.name, levels, (np.cumsum(used) - 1)[codes])
+        return Factor(self.name, levels, (np.cumsum(used) - 1)[codes], self.appearance)
 
     def position(self, level: object) -> int:
         """The number of a level, given as it is in the data or as text."""
@@ -112,6 +127,7 @@ def as_factor(values: pd.Series, name: str) -> Factor:
         for level in found.tolist()
     ]
     levels = [level for level in dict.fromkeys(cleaned) if level != ""]
+    appearance: tuple[Level, ...] = ()
     if not declared:
         if twins := lookalikes(levels):
             raise InputError(
@@ -122,10 +138,11 @@ def as_factor(values: pd.Series, name: str) -> Factor:
                 ".",
             )
         numeric = all(isinstance(level, numbers.Real) for level in levels)
+        appearance = () if numeric else tuple(levels)
         levels = sorted(levels) if numeric else sorted(levels, key=str)
     number = {level: index for index, level in enumerate(levels)}
     recoded = np.array([*(number.get(level, -1) for level in cleaned), -1])
-    return Factor(name, tuple(levels), recoded[codes])
+    return Factor(name, tuple(levels), recoded[codes], appearance)
 
 
 def _doubtful(name: str, cited: str, word: str | None) -> InputError:
@@ -171,6 +188,18 @@ def grid_codes(factors: Sequence[Factor], size: int) -> tuple[np.ndarray, int]:
     for factor in factors:
         codes, count = codes * len(factor.levels) + factor.codes, count * len(factor.levels)
     return codes, count
+
+
+def ranked_cells(factors: Sequence[Factor], size: int) -> tuple[np.ndarray, int]:
+    """Each row's rank among the combinations of levels that occur, and how many occur."""
+    codes, count = np.zeros(size, dtype=int), 1
+    for factor in factors:
+        codes, count = codes * len(factor.levels) + factor.codes, count * len(factor.levels)
+        if count > 4 * size:
+            found, codes = np.unique(codes, return_inverse=True)
+            count = len(found)
+    occurs = np.bincount(codes, minlength=count) > 0
+    return (occurs.cumsum() - 1)[codes], int(occurs.sum())
 
 
 def varies_within(grouping: Factor, values: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import special
@@ -13,6 +14,7 @@ from bayesmodels import checks, limits
 from bayesmodels.analytic.sample_statistics import Moments
 from bayesmodels.data.columns import as_numbers
 from bayesmodels.data.factors import Factor, Level, cell_means
+from bayesmodels.data.observations import Observations
 from bayesmodels.data.pairing import partners
 from bayesmodels.data.subjects import seems_renumbered
 from bayesmodels.data.table import DataTable, complete_rows
@@ -40,6 +42,10 @@ class Samples:
         Whether the values are part of data that were checked as a whole.
     controls : ndarray, optional
         For pairs, further variables, one a column.
+    outcome : str
+        The column of values, if they come from a long table.
+    group : Factor, optional
+        Its column of groups, with x's level first.
     """
 
     x: Floats
@@ -53,6 +59,8 @@ class Samples:
     is_sorted: bool = False
     is_selection: bool = False
     controls: Floats | None = None
+    outcome: str = ""
+    group: Factor | None = None
 
     @property
     def given(self) -> tuple[Floats, ...]:
@@ -76,6 +84,16 @@ class Samples:
         text = text if self.rows else f"a published summary of {text}"
         how = "matched" if self.paired else "one"
         return f"{text}, {how} {self.matching}" if self.matching else text
+
+    def observations(self) -> Observations:
+        if self.y is None:
+            return Observations(self.names[0], self.x)
+        sizes, group = [len(self.x), len(self.y)], self.group or Factor("", self.names, np.zeros(0))
+        sides = replace(group, codes=np.repeat([0, 1], sizes))
+        subject = (
+            Factor("", range(sizes[0]), np.tile(np.arange(sizes[0]), 2)) if self.paired else None
+        )  # type: ignore[arg-type]
+        return Observations(self.outcome, np.append(self.x, self.y), [sides], {}, subject)
 
     def first(self, steps: int) -> Samples:
         """The first observations, or pairs."""
@@ -109,7 +127,8 @@ class Samples:
         arrival = None if self.arrival is None else ~self.arrival
         y, x = self.given
         names, levels = self.names[::-1], self.levels[::-1]
-        return replace(self, x=x, y=y, names=names, levels=levels, arrival=arrival)
+        group = self.group and replace(self.group, levels=self.group.levels[::-1])
+        return replace(self, x=x, y=y, names=names, levels=levels, arrival=arrival, group=group)
 
 
 def in_order(samples: Samples | None) -> Samples:
@@ -227,7 +246,8 @@ def samples_from_table(
         faults[f"without {subject}"] = table.factor(subject).codes < 0
     kept, rows = complete_rows(table.size, faults)
     values, side, matching = values[kept], sides.codes[kept], ""
-    about = tuple(map(str, sides.levels)), levels is None
+    about: dict[str, Any] = {"levels": tuple(map(str, sides.levels)), "is_sorted": levels is None}
+    about |= {"outcome": str(outcome), "group": replace(sides, codes=sides.codes[:0])}
     if subject is not None:
         who = table.factor(subject).codes[kept]
         cells, means = _subject_means(values, 2 * who + side if paired is False else who, side)
@@ -238,7 +258,7 @@ def samples_from_table(
                 _check_pairs(in_both, table.factor(subject), sides)
             rows = rows.dropping("without a partner", (~in_both[cells // 2]).sum())
             x, y = means[in_both].T
-            return Samples(x, y, True, names, rows, matching, None, *about)
+            return Samples(x, y, True, names, rows, matching, **about)
         values, side = np.nanmax(means, axis=1), np.isnan(means[:, 0]).astype(int)
     if paired:
         raise InputError(
@@ -250,7 +270,7 @@ def samples_from_table(
     if group is None:
         return Samples(values, None, False, names, rows, matching)
     x, y = values[side == 0], values[side == 1]
-    return Samples(x, y, False, names, rows, matching, side == 1, *about)
+    return Samples(x, y, False, names, rows, matching, side == 1, **about)
 
 
 def _two_levels(factor: Factor, levels: Sequence[Level] | None) -> Factor:
@@ -264,7 +284,7 @@ def _two_levels(factor: Factor, levels: Sequence[Level] | None) -> Factor:
     chosen = [0, 1] if levels is None else factor.positions("levels", levels)
     if len(chosen) != 2:
         raise InputError(Argument("levels"), f" must be two levels, not {checks.shown(levels)}.")
-    return factor.reordered(chosen)
+    return factor if levels is None else factor.reordered(chosen)
 
 
 def _subject_means(values: Floats, who: np.ndarray, side: np.ndarray) -> tuple[np.ndarray, Floats]:

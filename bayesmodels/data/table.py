@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Hashable, Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -179,7 +180,7 @@ class DataTable:
         selection = DataTable(None, len(rows), is_selection=True)
         selection._numbers = {name: values[rows] for name, values in self._numbers.items()}
         selection._factors = {
-            name: Factor(name, factor.levels, factor.codes[rows])
+            name: replace(factor, codes=factor.codes[rows])
             for name, factor in self._factors.items()
         }
         return selection

@@ -119,15 +119,18 @@ class Predictors:
             blocks.append(coded(self.factors_in(term), rows, size, self.covariates_in(term)))
         return np.hstack(blocks)
 
-    def cell_columns(self, names: Sequence[str], at: Mapping[str, float] | None = None) -> Floats:
+    def cell_columns(
+        self, names: Sequence[str], at: Mapping[str, float | Floats] | None = None
+    ) -> Floats:
         """Fixed columns for each combination of some factors' levels, the last varying fastest.
 
         Other factors are averaged with equal weights. Covariates are at their means, or at the
-        standardised values in `at`.
+        standardised values in `at`. An array of these varies faster still.
         """
         shape, at = [len(self.factors[name].levels) for name in names], at or {}
         limits.within(math.prod(shape), 10 * limits.COLUMNS, "cells")
-        codes = np.indices(shape).reshape(len(names), math.prod(shape))
+        points = max(map(np.size, at.values()), default=1)
+        codes = np.indices(shape).reshape(len(names), math.prod(shape)).repeat(points, axis=1)
         grid = {n: replace(self.factors[n], codes=c) for n, c in zip(names, codes, strict=True)}
         size = codes.shape[1]
         columns = np.zeros((size, 1 + sum(map(len, self.spans.values()))))
@@ -135,7 +138,10 @@ class Predictors:
         for term, span in self.spans.items():
             if set(term) <= {*names, *at}:
                 coding = coded([grid[name] for name in term if name in grid], slice(None), size)
-                columns[:, span] = coding * math.prod(at[name] for name in term if name in at)
+                product = math.prod(
+                    (at[name] for name in term if name in at), start=np.ones(points)
+                )
+                columns[:, span] = coding * np.tile(product, size // points)[:, None]
         return columns
 
     def slope_columns(

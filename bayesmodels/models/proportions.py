@@ -22,10 +22,14 @@ from bayesmodels.data.factors import Level
 from bayesmodels.data.table import DataTable, Tabular
 from bayesmodels.errors import InputError, keyword
 from bayesmodels.model import Model
+from bayesmodels.models import sample_checks
 from bayesmodels.numerics.links import REAL
 from bayesmodels.numerics.tails import z_test
 from bayesmodels.priors import Normal
 from bayesmodels.records import Bic, Classical, Description, Fact, Floats, Numbers
+from bayesmodels.reporting import observed
+from bayesmodels.reporting.digest import Digest, Estimate, Statement
+from bayesmodels.reporting.phrases import Phrase, fill, level
 
 if TYPE_CHECKING:
     from pytensor.tensor import TensorVariable
@@ -175,17 +179,43 @@ class ProportionTest(OneParameterTest):
             return {}
         return {self.classical_name(name): z_test(float(z), self.priors.direction)}
 
+    @property
+    def _groups(self) -> list[Phrase]:
+        counts = self.data_model.counts
+        return [level(counts.names[0], group) for group in counts.levels[0]]
+
+    def shown_data(self) -> Counts:
+        return self.data_model.counts
+
+    def reported(self, estimate: Estimate) -> Estimate:
+        return estimate.mapped("OR", np.exp)
+
+    def own_digest(self) -> Digest:
+        counts, groups = self.data_model.counts, self._groups
+        success = level(counts.names[1], counts.levels[1][0])
+        either = fill("a difference in the rate of {} between {} and {}", success, *groups)
+        up, down = (
+            fill("a greater rate of {} for {} than for {}", success, *groups[::s]) for s in (1, -1)
+        )
+        return Digest(
+            {
+                "": Statement(
+                    self.sided(either, up, down), "no difference", observed.share_ranking(counts)
+                )
+            },
+            observed.counts_section(counts),
+            sample_checks.of_counts(counts),
+            sample=f"{counts.total:,} trials",
+            method=fill("the log of OR, the odds of {} for {} over those for {}", success, *groups),
+            words=observed.count_words(counts),
+        )
+
     def describe(self) -> Description:
         counts = self.data_model.counts
-        (first, second), (success, _) = counts.levels
-        each = "; ".join(
-            f"{name}: {row[0]:,.0f} of {row.sum():,.0f} ({row[0] / row.sum():.4g})"
-            for name, row in zip((first, second), counts.values, strict=True)
-        )
+        (first, second), success = self._groups, level(counts.names[1], counts.levels[1][0])
         facts = [
-            Fact("Counts", each, "The counts were {}."),
             Fact.parameter(
-                f"ψ, the log of the odds of {success} in {first} over those in {second}"
+                f"ψ = log OR, of the odds of {success} in {first} over those in {second}"
             ),
             self.direction_fact(f"the rate is {self.priors.direction} in {first} than in {second}"),
             Fact.model("independent binomial counts, whose mean log odds are Normal(0, 1)"),

@@ -22,11 +22,14 @@ from bayesmodels.data.factors import Level
 from bayesmodels.data.samples import Samples
 from bayesmodels.data.table import DataTable, Tabular
 from bayesmodels.errors import InputError
+from bayesmodels.models import sample_checks
 from bayesmodels.models.location import LocationTest
 from bayesmodels.numerics.rounding import rounding_noise
 from bayesmodels.numerics.tails import z_test
 from bayesmodels.priors import Point, Prior
 from bayesmodels.records import Classical, Description, Fact, Numbers
+from bayesmodels.reporting.digest import Check, Digest
+from bayesmodels.reporting.phrases import fill
 
 if TYPE_CHECKING:
     from bayesmodels.core.options import HypothesisOptions
@@ -163,15 +166,31 @@ class RankTest(LocationTest):
         test = z_test(self.data_model.rank_sum_z(), self.priors.direction)
         return {self.classical_name(f"Wilcoxon's {kind} test, by its normal approximation"): test}
 
+    def summaries(self, samples: Samples) -> tuple[float, list[str]]:
+        return self.data_model.rank_sum_z(), [f"Mdn = {np.median(x):.5g}" for x in samples.given]
+
+    def quick_checks(self, samples: Samples) -> list[Check]:
+        """Ranks need neither equal variances nor light tails."""
+        _, which, counts = np.unique(
+            np.concatenate(samples.groups), return_inverse=True, return_counts=True
+        )
+        ranks = (counts.cumsum() - counts / 2)[which]
+        return [
+            sample_checks.dependence(
+                samples, np.split(ranks, np.cumsum(list(map(len, samples.groups)))[:-1])
+            )
+        ]
+
+    def own_digest(self) -> Digest:
+        own = super().own_digest()
+        main = replace(own.main, found=fill("by their ranks, {}", own.main.found))
+        return replace(
+            own, statements={"": main}, method=fill("{} on a latent normal scale", own.method)
+        )
+
     def describe(self) -> Description:
         samples, blocks = self.samples, self.data_model.blocks
-        names = ["differences"] if samples.paired else samples.names
-        medians = "; ".join(
-            f"{name}: n = {len(values):,}, median {np.median(values):.5g}"
-            for name, values in zip(names, samples.groups, strict=False)
-        )
         facts = [
-            Fact("Sample", medians, "The sample statistics were {}."),
             *self.effect_facts(samples.names, "latent mean"),
             Fact.model("latent normal values, of which only the ranks are seen"),
         ]

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.polynomial.chebyshev import chebvander
 from numpy.typing import ArrayLike
 
 from bayesmodels.records import Floats
@@ -24,7 +25,7 @@ def clenshaw_curtis(intervals: int) -> tuple[Floats, Floats]:
     nodes = -np.cos(np.pi * np.arange(intervals + 1) / intervals)
     moments = np.zeros(intervals + 1)
     moments[::2] = 1 / (1 - np.arange(0, intervals + 1, 2) ** 2)
-    vandermonde = np.polynomial.chebyshev.chebvander(nodes, intervals)
+    vandermonde = chebvander(nodes, intervals)
     return (nodes + 1) / 2, np.linalg.solve(vandermonde.T, moments)
 
 
@@ -109,11 +110,16 @@ class InverseCdf:
     """Quantiles of a density known up to a constant, on the panels that integrated it."""
 
     _STEPS = np.linspace(0, 1, 257)
+    # On a panel that has converged, the polynomial through the rule's nodes is the density.
+    _SPREAD = np.linalg.solve(chebvander(2 * _NODES - 1, 32).T, chebvander(2 * _STEPS - 1, 32).T)
 
     def __init__(self, log_f: LogIntegrand, integral: Integral) -> None:
         left, right = integral.left[:, None], integral.right[:, None]
-        points = np.minimum(left + (right - left) * self._STEPS, right)
-        heights = np.exp(log_f(points, np.zeros(len(points), dtype=int)) - integral.log[0])
+        nodes, points = (
+            np.minimum(left + (right - left) * x, right) for x in (_NODES, self._STEPS)
+        )
+        heights = np.exp(log_f(nodes, np.zeros(len(nodes), dtype=int)) - integral.log[0])
+        heights = np.maximum(heights @ self._SPREAD, 0)
         self._start, self._width = points[:, :-1].ravel(), np.diff(points).ravel()
         sums = (heights[:, :-1] + heights[:, 1:]).ravel()
         self._near = heights[:, :-1].ravel() / np.maximum(sums, 1e-300)

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
-
-import numpy as np
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 from bayesmodels.errors import Argument, NotApplicable
-from bayesmodels.records import Bic, Description, Floats
+from bayesmodels.records import Bic, Description
+from bayesmodels.reporting import phrases
+from bayesmodels.reporting.digest import Digest
 from bayesmodels.reporting.style import USUAL, Style
 
 # A log Bayes factor closer to zero than this is rounding, and has no direction.
@@ -96,6 +96,8 @@ class Findings:
         One for each term; `other` says which models it compares.
     is_space : bool
         Whether the hypotheses are all the subsets of those terms.
+    builds_on : str
+        The earlier study whose posterior was the prior, if there is one.
     """
 
     description: Description
@@ -105,6 +107,8 @@ class Findings:
     leading: EvidenceRatio
     effects: tuple[EvidenceRatio, ...]
     is_space: bool
+    digest: Digest = field(default_factory=Digest)
+    builds_on: str = ""
 
     @property
     def style(self) -> Style:
@@ -113,6 +117,7 @@ class Findings:
     def in_style(self, style: Style) -> Findings:
         if not (style.bic or self.has_evidence):
             raise NotApplicable(Argument("bic", False), " leaves nothing of a comparison by BIC.")
+        style = style.among(self.words) if style.names else style
         rows = [replace(row, ratio=row.ratio.in_style(style)) for row in self.rows]
         if not style.bic:
             rows = [replace(row, bic=Bic(math.nan), bic_posterior_prob=math.nan) for row in rows]
@@ -131,31 +136,24 @@ class Findings:
         return any(not math.isnan(row.ratio.bic_log_bf) for row in self.rows[1:])
 
     @property
-    def leading_in_short(self) -> EvidenceRatio:
-        """`leading` for use after a sentence that names both sides, if their names are long."""
-        is_long = self.total > 2 and len(self.leading.name + self.leading.other) > 24
-        return (
-            replace(self.leading, name="the first", other="the second") if is_long else self.leading
-        )
+    def words(self) -> list[str]:
+        """All that a reader may name anew."""
+        own = [*(e.name for e in self.effects), *(row.name for row in self.rows)]
+        names = (p for text in own for p in self.phrase(text).parts if isinstance(p, phrases.Name))
+        return list(dict.fromkeys([*self.digest.words, *(name.text for name in names)]))
+
+    def phrase(self, name: str) -> phrases.Phrase:
+        """A hypothesis or a term."""
+        return phrases.term(name) if self.is_space else phrases.name(name)
+
+    @property
+    def other_effects(self) -> list[EvidenceRatio]:
+        """Those that the first two hypotheses' own Bayes factor does not already give."""
+        own = self.rows[1].ratio
+        return [
+            e for e in self.effects if self.total > 2 or e.other != f"{own.name} over {own.other}"
+        ]
 
     @property
     def reference(self) -> str:
         return self.rows[0].name
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """A parameter's posterior median, with its 95% equal-tailed interval."""
-
-    label: str
-    median: float
-    lower: float
-    upper: float
-
-    @classmethod
-    def from_quantiles(cls, label: str, quantile: Callable[[Floats], Floats]) -> Estimate:
-        return cls(label, *map(float, quantile(np.array([0.5, 0.025, 0.975]))))
-
-    @classmethod
-    def from_draws(cls, label: str, draws: Floats) -> Estimate:
-        return cls.from_quantiles(label, lambda levels: np.quantile(draws, levels))

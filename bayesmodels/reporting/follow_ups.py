@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
+from bayesmodels.data.observations import Descriptives
 from bayesmodels.errors import Argument, InputError
-from bayesmodels.reporting import formats, tables
+from bayesmodels.reporting import follow_up_prose as prose
+from bayesmodels.reporting import formats, observed, phrases, tables
 from bayesmodels.reporting.findings import Findings
-from bayesmodels.reporting.sections import Column, Section, ratio_columns
+from bayesmodels.reporting.phrases import fill, name
+from bayesmodels.reporting.result import ratio_columns, size_columns
+from bayesmodels.reporting.sections import BF_INCL, Column, Section
+from bayesmodels.reporting.style import Style
 from bayesmodels.reporting.values import Json, dataset_values, records, strict
 
 if TYPE_CHECKING:
@@ -29,13 +34,17 @@ _ROWS_SHOWN = {"scale": 9, "n": 12}
 
 @dataclass(frozen=True)
 class FollowUp:
-    """`data` stands in the JSON object under `key`, or under ``key[name]`` if it has a name."""
+    """`data` stands in the JSON object under `key`, or under ``key[name]`` if it has a name.
+
+    `sentence` gives its part of the paragraph, from the style and the response's name.
+    """
 
     key: str
     data: object
     sections: Sequence[Section]
     name: str = ""
     plot: Callable[[], Figure] | None = None
+    sentence: Callable[[Style, str], str] | None = None
 
 
 def marked[Table: pd.DataFrame](table: Table, kind: str, name: str = "", note: str = "") -> Table:
@@ -69,14 +78,20 @@ def of(value: pd.DataFrame | xr.Dataset | FollowUp, leading: Sequence[str]) -> F
     return _BY_KIND[kind](value)
 
 
-def of_result(findings: Findings, data: Json, name: str) -> FollowUp:
+def of_result(findings: Findings, data: Json, title: str) -> FollowUp:
     """A planned contrast."""
     facts, rows = findings.description.facts, findings.rows
-    pairs = [*facts.items(), *((row.name, row.meaning) for row in rows if row.meaning)]
-    names = Column("", [f"{row.name} over {findings.reference}" for row in rows[1:]], False)
+    pairs = [
+        (label, facts[label]) for label in ("Contrast", "Estimate", "Direction") if label in facts
+    ]
+    pairs += [(row.name, formats.short(row.meaning)) for row in rows if row.meaning]
+    names = Column(
+        "Comparison", [f"{row.name} over {findings.reference}" for row in rows[1:]], False
+    )
     columns = [names, *ratio_columns(findings, [row.ratio for row in rows[1:]])]
-    section = Section(f"Planned contrast: {name}", pairs, columns)
-    return FollowUp("contrasts", data, [section], name)
+    columns += size_columns([findings.digest.main.size]) * (len(rows) == 2)
+    section = Section(fill("Planned contrast: {}", name(title)), pairs, columns)
+    return FollowUp("contrasts", data, [section], title, sentence=partial(prose.contrast, findings))
 
 
 def _effects(table: pd.DataFrame) -> FollowUp:
@@ -84,89 +99,95 @@ def _effects(table: pd.DataFrame) -> FollowUp:
     if table.attrs["name"] == "matched":
         return FollowUp("effects", table.to_dict("index"), [])
     note = "All models with the term against all without it, as JASP does by default."
-    columns = [tables.index_column(table, "Term"), *tables.evidence_columns(table)]
+    columns = [tables.index_column(table, "Term"), *tables.evidence_columns(table, BF_INCL)]
     section = Section("Bayes factors for each effect, over all models", (), columns, [note])
-    return FollowUp("effects_over_all_models", table.to_dict("index"), [section])
+    sentence = partial(prose.all_models, table)
+    return FollowUp("effects_over_all_models", table.to_dict("index"), [section], sentence=sentence)
 
 
 def _post_hoc(table: pd.DataFrame) -> FollowUp:
+    factor = table.attrs["name"]
     columns = [
-        tables.index_column(table, "Pair", " − "),
-        Column("Difference", [f"{value:.4g}" for value in table["difference"]]),
+        tables.index_column(table.rename_axis([factor] * 2), "Pair", " − "),
+        Column("Difference", tables.alike(table["difference"])),
         *tables.evidence_columns(table),
-        Column("P(differ)", list(map(formats.probability, table["posterior_prob"]))),
+        tables.probability_column("P(differ)", table["posterior_prob"]),
     ]
     notes = [
         "Above 1 favours a difference. The Bayes factors are uncorrected; P(differ) starts from "
         f"prior odds of {table['prior_odds'].iloc[0]:.3g}, corrected for the number of pairs. "
-        f"{table.attrs['note']}"
+        f"{table.attrs['note']}".strip()
     ]
     if dropped := table["dropped"].max():
         notes.append(f"Up to {dropped:,} subjects a pair were dropped as incomplete.")
-    factor = table.attrs["name"]
-    section = Section(f"Post hoc: {factor}", (), columns, notes)
-    return FollowUp("post_hoc", records(table), [section], factor)
+    section = Section(fill("Post hoc: {}", name(factor)), (), columns, notes)
+    return FollowUp(
+        "post_hoc", records(table), [section], factor, sentence=partial(prose.pairs, table)
+    )
+
+
+def _by(table: pd.DataFrame) -> str:
+    return phrases.joined(", ", map(name, table.index.names))
 
 
 def _simple_effects(table: pd.DataFrame) -> FollowUp:
-    name, columns = (
-        table.attrs["name"],
-        [tables.index_column(table), *tables.evidence_columns(table)],
+    title = table.attrs["name"]
+    factor = name(title.removesuffix(f" by {_by(table)}"))
+    columns = [tables.index_column(table), *tables.evidence_columns(table, BF_INCL)]
+    heading = fill("Simple effects of {} by {}", factor, _by(table))
+    section = Section(heading, (), columns, [table.attrs["note"]])
+    sentence = partial(prose.simple_effects, table, factor)
+    return FollowUp("simple_effects", records(table), [section], title, sentence=sentence)
+
+
+def _estimates(table: pd.DataFrame, key: str, title: str, heading: str, subject: str) -> FollowUp:
+    """Of terms or of cells. `subject` is what the paragraph calls them."""
+    of_terms = table.index.names == ["term"] and key not in ("means", "simple_slopes")
+    names = tables.index_column(table, "Term" * of_terms)
+    section = Section(heading, (), [names, *tables.estimate_columns(table)], [table.attrs["note"]])
+    data = table.to_dict("index") if of_terms else records(table)
+    return FollowUp(
+        key, data, [section], title, sentence=partial(prose.estimates, table, subject, of_terms)
     )
-    section = Section(f"Simple effects of {name}", (), columns, [table.attrs["note"]])
-    return FollowUp("simple_effects", records(table), [section], name)
-
-
-def _estimates(table: pd.DataFrame, heading: str, header: str = "") -> list[Section]:
-    columns = [tables.index_column(table, header), *tables.estimate_columns(table)]
-    return [Section(heading, (), columns, [table.attrs["note"]])]
 
 
 def _means(table: pd.DataFrame) -> FollowUp:
-    name = ", ".join(table.index.names)
-    return FollowUp("means", records(table), _estimates(table, f"Means by {name}"), name)
+    heading = fill("Means by {}", _by(table))
+    return _estimates(table, "means", str(_by(table)), heading, "estimated means")
 
 
 def _descriptives(table: pd.DataFrame) -> FollowUp:
-    shown, spread = table.head(_MOST_CELLS), table["sd"].where(table["sd"] > 0)
-    # Cells of one response share their decimals, and variables each have their own.
-    own = spread.head(_MOST_CELLS) if table.index.name == "variable" else spread * math.nan
-    scales = own.fillna(spread.median()) / 3
-    columns = [tables.index_column(shown), Column("n", [f"{n:,}" for n in shown["n"]])]
-    for header, name in (("Mean", "mean"), ("SD", "sd"), ("Min", "min"), ("Max", "max")):
-        cells = map(formats.estimate, shown[name], scales)
-        columns.append(Column(header, [formats.MISSING if "nan" in c else c for c in cells]))
-    notes = [f"These are the first {len(shown)} of {len(table):,}."] * (len(shown) < len(table))
-    return FollowUp(
-        "descriptives", records(table), [Section("Observed values", (), columns, notes)]
-    )
+    section = observed.section(Descriptives.from_frame(table), table.attrs["name"], _MOST_CELLS)
+    return FollowUp("descriptives", records(table), [section])
 
 
 def _coefficients(table: pd.DataFrame) -> FollowUp:
     kind = f"{table.attrs['name']} coefficients".strip()
-    sections = _estimates(table, kind.capitalize(), "Term")
-    return FollowUp(kind.replace(" ", "_"), table.to_dict("index"), sections)
+    return _estimates(table, kind.replace(" ", "_"), "", kind.capitalize(), kind)
 
 
 def _simple_slopes(table: pd.DataFrame) -> FollowUp:
-    name = f"{table.attrs['name']} by {', '.join(table.index.names)}"
-    return FollowUp("simple_slopes", records(table), _estimates(table, f"Slopes of {name}"), name)
+    covariate = name(table.attrs["name"])
+    title, subject = fill("{} by {}", covariate, _by(table)), fill("slopes of {}", covariate)
+    return _estimates(table, "simple_slopes", str(title), fill("Slopes of {}", title), subject)
 
 
 def _effect_sizes(table: pd.DataFrame) -> FollowUp:
-    measure = table.attrs["name"]
-    sections = _estimates(table, f"Effect sizes: {EFFECT_SIZES[measure]}", "Term")
-    return FollowUp("effect_sizes", table.to_dict("index"), sections, measure)
+    words = EFFECT_SIZES[measure := table.attrs["name"]]
+    return _estimates(
+        table, "effect_sizes", measure, f"Effect sizes: {words}", f"values of {words}"
+    )
 
 
 def _diagnostics(table: pd.DataFrame) -> FollowUp:
     from bayesmodels.reporting.verdicts import Diagnostics
 
-    return FollowUp("diagnostics", table.to_dict("index"), Diagnostics(table).sections())
+    sections, sentence = Diagnostics(table).sections(), partial(prose.diagnostics, table)
+    return FollowUp("diagnostics", table.to_dict("index"), sections, sentence=sentence)
 
 
 def _bic_check(table: pd.DataFrame, shown: Sequence[str]) -> FollowUp:
-    rows = table.loc[[name for name in shown if name in table.index]]
+    rows = table.loc[[row for row in shown if row in table.index]]
     logs = {
         "Full Bayes": "log_bf",
         "By BIC": "bic_log_bf",
@@ -174,11 +195,11 @@ def _bic_check(table: pd.DataFrame, shown: Sequence[str]) -> FollowUp:
         "From prior": "prior_gap",
         "From approx.": "approximation_gap",
     }
-    columns = [tables.factor_column(header, rows[name]) for header, name in logs.items()]
+    columns = [tables.factor_column(header, rows[key]) for header, key in logs.items()]
     notes = [
         "Ratio is BIC's Bayes factor over the full one. It is the product of the part due to BIC's "
         "unit-information prior, and the part due to its approximation.",
-        *(f"{name}: {note}." for name, note in rows["note"].items()),
+        *(f"{row}: {note}." for row, note in rows["note"].items()),
     ]
     heading = f"BIC check, over {table['over'].iloc[0]}"
     section = Section(heading, (), [tables.index_column(rows, "Hypothesis"), *columns], notes)
@@ -188,7 +209,7 @@ def _bic_check(table: pd.DataFrame, shown: Sequence[str]) -> FollowUp:
 def _study(study: xr.Dataset) -> FollowUp:
     kind = study.attrs["kind"]
     title, axis = ("Robustness", "scale") if kind == "robustness" else ("Sequential analysis", "n")
-    names = [name for name in study.data_vars if study[name].dims == (axis,)]
+    names = [key for key in study.data_vars if study[key].dims == (axis,)]
     table, size = study[names].to_dataframe(), study.sizes[axis]
     table = table.loc[table["log_bf"].notna().idxmax() :]
     shown = table.iloc[tables.spaced(len(table), _ROWS_SHOWN[axis])]
@@ -199,14 +220,16 @@ def _study(study: xr.Dataset) -> FollowUp:
     heading = f"{title}: {study.attrs['a']} over {study.attrs['b']}"
     heading += f", in {study.attrs['models']} models" if "models" in study.attrs else ""
     header = study.attrs["unit"].capitalize() if axis == "n" else "Prior scale"
-    section = Section(heading, (), [Column(header, steps), *tables.evidence_columns(shown)], notes)
+    section = Section(
+        heading, (), [Column(header, steps), *tables.evidence_columns(shown, "BF")], notes
+    )
 
     def plot() -> Figure:
         from bayesmodels.reporting.plots import studies
 
         return (studies.sequential_figure if axis == "n" else studies.robustness_figure)(study)
 
-    return FollowUp(kind, dataset_values(study), [section], plot=plot)
+    return FollowUp(kind, dataset_values(study), [section], "", plot, partial(prose.study, study))
 
 
 _BY_KIND: dict[object, Callable[..., FollowUp]] = {

@@ -8,6 +8,17 @@ from bayesmodels.labels import power_of_ten
 from bayesmodels.records import Classical
 
 MISSING = "–"
+# A numerical error below this is not worth a column.
+LEAST_ERROR = 1e-5
+_CONSTANTS = {
+    "0.707107": "0.707",
+    "0.7071": "0.707",
+    "0.353553": "0.354",
+    "0.3536": "0.354",
+    "0.1768": "0.177",
+    "1.41421": "1.414",
+    "0.333333": "1/3",
+}
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 # Controls, direction overrides, lone surrogates and line breaks. Joiners belong to scripts.
 _UNPRINTABLE = {"Cc", "Cf", "Cs", "Zl", "Zp"}
@@ -15,7 +26,7 @@ _JOINERS = "\u200c\u200d"
 # Each symbol with what stands for it where a terminal lacks it.
 _SYMBOLS = (
     "−- –- —- ×x ’' ₀0 ₁1 ½1/2 ±+/- √sqrt ∞inf ≥>= ≤<= ≈~ …... αalpha βbeta δdelta "
-    "ηeta θtheta κkappa μmu ρrho σsigma τtau χchi ωomega ΔDelta"
+    "ηeta θtheta κkappa μmu ρrho σsigma τtau χchi ωomega ΔDelta ψpsi λlambda ₚp εepsilon"
 )
 _SPELLED = {pair[0]: pair[1:] for pair in _SYMBOLS.split()}
 
@@ -39,7 +50,7 @@ def _lowered(power: str, encoding: str) -> str:
 
 def printable(text: object) -> str:
     """The text with every character that could steer a terminal spelled out as an escape."""
-    if (text := str(text)).isprintable():
+    if (text := str(text)).replace("\u00a0", "").isprintable():
         return text
     return "".join(
         character.encode("unicode_escape").decode()
@@ -52,6 +63,15 @@ def printable(text: object) -> str:
 def typeset(text: str) -> str:
     """The text with its powers of ten raised, for pages and figures."""
     return re.sub(r"(?<=×\s10)\^(-?\d+)", lambda found: found[1].translate(_SUPERSCRIPTS), text)
+
+
+def short(text: str) -> str:
+    """A prior in words, with the usual scales such as √2/2 as papers give them."""
+    return re.sub(r"\d[\d.]*\d", lambda number: _CONSTANTS.get(number[0], number[0]), text)
+
+
+def without_zeros(text: str) -> str:
+    return re.sub(r"(?<![\d,])0(?=\.\d)", "", text)
 
 
 def factor(log: float, se: float = 0.0, most_digits: int = 4) -> str:
@@ -72,7 +92,7 @@ def error(se: float) -> str:
     """The error of a log Bayes factor as a percentage of the Bayes factor."""
     if math.isnan(se):
         return MISSING
-    return "<0.001%" if se < 1e-5 else f"±{float(f'{100 * se:.2g}'):g}%"
+    return "<0.001%" if se < LEAST_ERROR else f"±{float(f'{100 * se:.2g}'):g}%"
 
 
 def probability(value: float, certain: bool = False) -> str:
@@ -113,7 +133,8 @@ def classical(test: Classical) -> str:
     """A classical test as APA style reports it."""
     degrees = f"({', '.join(count(df).replace(',', '') for df in test.df)})" if test.df else ""
     statistic = f"{test.statistic:.2f}" if test.df else f"{test.statistic:.6g}"
-    p_value = (
-        "<\u00a0.001" if test.p_value < 0.001 else f"=\u00a0{test.p_value:.3f}".replace("0.", ".")
-    )
-    return f"{test.symbol}{degrees} = {statistic}, p\u00a0{p_value}"
+    return f"{test.symbol}{degrees} = {statistic}, {p_value(test.p_value)}"
+
+
+def p_value(value: float) -> str:
+    return "p\u00a0<\u00a0.001" if value < 0.001 else without_zeros(f"p\u00a0=\u00a0{value:.3f}")

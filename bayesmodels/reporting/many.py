@@ -1,17 +1,18 @@
-"""The table and the paragraph of several tests, from their summary."""
+"""The table and the paragraph of several tests."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
-from bayesmodels.reporting import formats
-from bayesmodels.reporting.sections import Column, Section
-from bayesmodels.reporting.tables import evidence_columns
-
-if TYPE_CHECKING:
-    import pandas as pd
+from bayesmodels.reporting import assumptions, formats, prose
+from bayesmodels.reporting.digest import Check, Digest, Statement
+from bayesmodels.reporting.findings import EvidenceRatio
+from bayesmodels.reporting.phrases import Phrase, fill, joined, name, series
+from bayesmodels.reporting.result import LOG_NOTABLE, size_columns
+from bayesmodels.reporting.sections import BF10, Column, Section, evidence_columns, worded
+from bayesmodels.reporting.style import Style
 
 TITLE = "Bayes factors of several tests"
 MOST_LISTED = 60
@@ -19,58 +20,124 @@ _MOST_NAMED = 8
 _UNCORRECTED = "No Bayes factor is corrected for the number of tests."
 
 
+class Finding(NamedTuple):
+    """One row of the summary. `term` is what it tests in a space of models."""
+
+    log_bf: float
+    se: float
+    bic_log_bf: float
+    comparison: str
+    data: str
+    test: str
+    label: str
+    term: str = ""
+
+    def ratio(self, style: Style) -> EvidenceRatio:
+        return EvidenceRatio(self.label, "", self.log_bf, self.se, self.bic_log_bf).in_style(style)
+
+    def statement(self, digests: Mapping[str, Digest]) -> Statement:
+        return digests[self.test].statements.get(self.term, Statement())
+
+
 def _count(tests: int) -> str:
     return f"{tests:,} {'test was' if tests == 1 else 'tests were'} run."
 
 
-def strongest(table: pd.DataFrame, most: int) -> pd.DataFrame:
+def strongest(rows: Sequence[Finding]) -> Sequence[Finding]:
     """All the rows in their order or, of too many, those with the largest Bayes factors."""
-    return table if len(table) <= most else table.nlargest(most, "log_bf")
+    if len(rows) <= MOST_LISTED:
+        return rows
+    return sorted(rows, key=lambda row: -row.log_bf)[:MOST_LISTED]
+
+
+def _symbol(rows: Sequence[Finding]) -> str:
+    return BF10 if all(row.comparison == "H1 over H0" for row in rows) else "BF"
 
 
 def sections(
-    table: pd.DataFrame, tests: int, hypotheses: Sequence[tuple[str, str]]
+    rows: Sequence[Finding], digests: Mapping[str, Digest], hypotheses: Sequence[tuple[str, str]]
 ) -> list[Section]:
-    """`hypotheses` are those that all the tests have in common."""
-    shown = strongest(table, MOST_LISTED)
-    columns = [Column("Test", list(shown.index), numeric=False), *evidence_columns(shown)]
-    comparisons = list(dict.fromkeys(table["comparison"]))
-    notes = [f"{_count(tests)} {_UNCORRECTED}"]
-    if len(comparisons) == 1:
-        notes.insert(0, f"Each Bayes factor is of {comparisons[0]}.")
+    """`digests` has every test, and `hypotheses` are those that all have in common."""
+    shown = strongest(rows)
+    labels, *numbers = zip(*((r.label, r.log_bf, r.se, r.bic_log_bf) for r in shown), strict=True)
+    statements = [row.statement(digests) for row in shown]
+    columns = [Column("Test", labels, numeric=False), *evidence_columns(*numbers, _symbol(rows))]
+    sizes = size_columns([statement.size for statement in statements])
+    notes = [f"{_count(len(digests))} {_UNCORRECTED}"]
+    if any(row.term for row in rows):
+        notes.insert(0, "A term's row compares the models that hold it with the same without it.")
+    elif len({row.comparison for row in rows}) == 1:
+        notes.insert(0, f"Each Bayes factor is of {rows[0].comparison}.")
     else:
-        columns.append(Column("Compares", list(shown["comparison"]), numeric=False))
-    if len(shown) < len(table):
-        notes.append(f"These are the largest {len(shown)} of {len(table):,}. The summary has all.")
-    parts = [
-        Section("Hypotheses", hypotheses),
-        Section("Bayes factors", (), columns, notes),
-        Section("Data", list(shown["data"].items())),
+        sizes.append(Column("Compares", [row.comparison for row in shown], numeric=False))
+    if len(shown) < len(rows):
+        notes.append(f"These are the largest {len(shown)} of {len(rows):,}. The summary has all.")
+    found = dict.fromkeys(
+        fill("In the sample, {}.", s.found) for s in statements if s.found and not s.is_signed
+    )
+    tests = {row.test: row.data for row in shown}
+    return [
+        Section("Bayes factors", (), columns + sizes, notes),
+        Section(paragraphs=list(found) if len(found) <= 2 * _MOST_NAMED else ()),
+        Section(worded("Assumptions"), _checks({test: digests[test].checks for test in tests})),
+        Section("Hypotheses", [(n, formats.short(text)) for n, text in hypotheses], detail=True),
+        Section("Data", _gathered(tests), detail=True),
     ]
-    return [part for part in parts if part.pairs or part.columns]
 
 
-def paragraph(table: pd.DataFrame, tests: int, hypotheses: Sequence[tuple[str, str]]) -> str:
+def _gathered(data: Mapping[str, str]) -> list[tuple[str, str]]:
+    return (
+        [("Each test", *set(data.values()))] if len(set(data.values())) == 1 else list(data.items())
+    )  # type: ignore[list-item]
+
+
+def _checks(checks: Mapping[str, Sequence[Check]]) -> list[tuple[str, str]]:
+    """One warning for each kind of failure, which names the tests."""
+    kinds: dict[str, list[tuple[str, Check]]] = {}
+    for test, check in ((test, check) for test, own in checks.items() for check in own):
+        kinds.setdefault(check.name, []).append((test, check))
+    merged = []
+    for kind, each in kinds.items():
+        if failed := [(test, check) for test, check in each if check.finding]:
+            rest = [f"{len(failed) - _MOST_NAMED} more"] * (len(failed) > _MOST_NAMED)
+            where = series([*(name(test) for test, _ in failed[:_MOST_NAMED]), *rest])
+            merged.append(Check(kind, fill("in {}", where), failed[0][1].advice))
+        else:
+            merged.append(min((check for _, check in each), key=lambda check: check.skipped))
+    return assumptions.lines(merged)
+
+
+def paragraph(
+    rows: Sequence[Finding],
+    digests: Mapping[str, Digest],
+    hypotheses: Sequence[tuple[str, str]],
+    style: Style,
+) -> str:
     """How many Bayes factors lie above 3, below 1/3 and between, with the first few of each."""
-    logs, bound = table["log_bf"], math.log(3)
-    sentences = [_count(tests), _UNCORRECTED]
-    if hypotheses:
-        stated = " and ".join(f"{name}: {meaning}" for name, meaning in hypotheses)
-        sentences.append(f"The hypotheses were {stated}.")
-    for rows, finding in (
-        (table[logs > bound], "above 3"),
-        (table[logs < -bound], "below 1/3"),
-        (table[abs(logs) <= bound], "between 1/3 and 3, which is weak evidence"),
+    sentences: list[str] = [_count(len(digests)), _UNCORRECTED]
+    for side, finding in (
+        (1, "above 3"),
+        (-1, "below 1/3"),
+        (0, "between 1/3 and 3, which is weak evidence"),
     ):
-        if len(rows):
-            named = rows.loc[abs(rows["log_bf"]).sort_values(ascending=False).index[:_MOST_NAMED]]
-            values = "; ".join(
-                f"{name}, BF = {formats.typeset(formats.factor(row.log_bf, row.se, 3))}"
-                for name, row in named.iterrows()
-            )
-            rest = f"; and {len(rows) - len(named):,} more" * (len(rows) > len(named))
-            sentences.append(
-                f"Of the {len(table):,} Bayes factors, {len(rows):,} "
-                f"{'was' if len(rows) == 1 else 'were'} {finding} ({values}{rest})."
-            )
-    return " ".join(sentences)
+        own = [r for r in rows if math.copysign(abs(r.log_bf) > LOG_NOTABLE, r.log_bf) == side]
+        if not own:
+            continue
+        named = sorted(own, key=lambda row: -abs(row.log_bf))[:_MOST_NAMED]
+        clauses = [_clause(row, row.statement(digests), _symbol(rows), style) for row in named]
+        rest = f"; and {len(own) - len(named):,} more" * (len(own) > len(named))
+        count = (
+            f"Of the {len(rows):,} Bayes factors, {len(own):,} {'was' if len(own) == 1 else 'were'}"
+        )
+        sentences.append(fill("{} {}: {}{}.", count, finding, joined("; ", clauses), rest))
+    stated = " and ".join(f"{n} ({formats.short(meaning)})" for n, meaning in hypotheses)
+    sentences.append(f"We compared {stated or 'the models'} in {prose.credit(style)}.")
+    return style.say(joined(" ", sentences))
+
+
+def _clause(row: Finding, statement: Statement, symbol: str, style: Style) -> Phrase:
+    numbers = prose.statistics(row.ratio(style), symbol, statement.size, turn=False)
+    found = (
+        fill(", where {}", statement.found) if statement.found and row.log_bf > LOG_NOTABLE else ""
+    )
+    return fill("{} ({}){}", row.label, numbers, found if not statement.is_signed else "")

@@ -1,106 +1,227 @@
 """A result as a paragraph in APA style."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import bayesmodels
+from bayesmodels.records import Classical
 from bayesmodels.reporting import formats
-from bayesmodels.reporting.findings import Estimate, EvidenceRatio, Findings
-from bayesmodels.reporting.sections import ROUTES, in_words
+from bayesmodels.reporting.digest import Estimate, Statement
+from bayesmodels.reporting.findings import EvidenceRatio, Findings
+from bayesmodels.reporting.phrases import Phrase, fill, joined, name, sentence, series, term
+from bayesmodels.reporting.result import LOG_NOTABLE, ROUTES, in_words, under
+from bayesmodels.reporting.sections import BF10, BF_INCL, fraction
+from bayesmodels.reporting.style import Style
 
-_MOST_EFFECTS = 15
+_MOST_TERMS = 8
+_REVERSED = {BF10: "BF₀₁", BF_INCL: "BF_excl", "BF": "BF"}
 
 
-def paragraph(findings: Findings, estimated: str, estimates: Sequence[Estimate]) -> str:
-    """The design, the evidence, the estimates under one hypothesis, and the method."""
-    sentences = [*_design(findings), *_evidence(findings), *_effects(findings)]
+def paragraph(
+    findings: Findings,
+    follow_ups: Sequence[str] = (),
+    estimates: Sequence[Estimate] = (),
+    tests: Mapping[str, Classical] | None = None,
+) -> str:
+    """The evidence and its direction, the follow-ups, any failed checks, and the method.
+
+    `estimates` stand in for the sizes of a test that has no statements of its own.
+    """
+    sentences = _terms(findings) if findings.is_space else _hypotheses(findings)
     if estimates:
-        listed = "; ".join(map(_estimate, estimates))
-        sentences.append(
-            f"Under {estimated}, the posterior median with its equal-tailed credible interval "
-            f"(CrI) was {listed}."
-        )
-    routes = _series([ROUTES.get(method, method) for method in findings.routes] or ["BIC alone"])
-    sentences.append(
-        f"Bayes factors were computed by {routes} in bayesmodels {bayesmodels.__version__}, "
-        f"and are labelled after {findings.style.source}."
+        listed = joined("; ", (estimate.clause() for estimate in estimates))
+        sentences.append(fill("The posterior medians {} were {}.", findings.digest.basis, listed))
+    if tests:
+        word = term if findings.is_space else str
+        results = (fill("{}: {}", word(test), formats.classical(t)) for test, t in tests.items())
+        sentences.append(fill("Classical tests gave these results: {}.", joined("; ", results)))
+    sentences += follow_ups
+    if failed := [fill("{} ({})", c.name, c.finding) for c in findings.digest.checks if c.finding]:
+        sentences.append(fill("Checks of the assumptions indicated {}.", series(failed)))
+    return findings.style.say(joined(" ", [*sentences, *_method(findings)]))
+
+
+def statistics(
+    ratio: EvidenceRatio, symbol: str = BF10, size: Estimate | None = None, turn: bool = True
+) -> Phrase:
+    """What stands in brackets. Unless told not to, it turns the Bayes factor above 1."""
+    if turn and ratio.log_bf < 0:
+        ratio, symbol = ratio.reversed(), _REVERSED[symbol]
+    text = f"{symbol} = {formats.factor(ratio.log_bf, ratio.se, 3)}"
+    if not math.isnan(ratio.bic_log_bf):
+        text += f", by BIC {formats.factor(ratio.bic_log_bf, most_digits=3)}"
+    return joined("; ", [text, size.clause()] if size else [text])
+
+
+def strength(ratio: EvidenceRatio) -> str:
+    """Such as "strong evidence"."""
+    word = "conclusive" if math.isinf(ratio.log_bf) else ratio.style.label(ratio.log_bf)
+    return "no evidence" if ratio.is_tie else f"{word} evidence"
+
+
+def verdict(ratio: EvidenceRatio, topic: str) -> Phrase:
+    """Such as "strong evidence against an effect of dose"."""
+    return fill(
+        "{} {} {}",
+        strength(ratio),
+        "against" if ratio.log_bf < 0 and not ratio.is_tie else "for",
+        topic,
     )
-    return formats.typeset(formats.printable(" ".join(sentences))).replace("\u00a0", " ")
 
 
-def _series(items: Sequence[str]) -> str:
-    return " and ".join(items) if len(items) < 3 else f"{', '.join(items[:-1])}, and {items[-1]}"
+def _in_full(ratio: EvidenceRatio, statement: Statement, symbol: str) -> list[Phrase]:
+    """The Bayes factor in words, then what the sample showed."""
+    sides, favoured = under(ratio), name(ratio.name if ratio.log_bf > 0 else ratio.other)
+    if statement.topic:
+        sides = [fill("with {}", statement.topic), fill("with {}", statement.absence)]
+        favoured = Phrase(statement.absence * (ratio.log_bf < 0))
+    if symbol == BF_INCL:
+        has_it = ratio.log_bf >= 0
+        sides[has_it] = Phrase("without it" if has_it else "with it")
+        sides[not has_it] = fill("{} {}", "with" if has_it else "without", statement.topic)
+        favoured = Phrase("its absence" * (not has_it))
+    clause = fill(
+        "{} ({})", in_words(ratio, sides, past=True), statistics(ratio, symbol, statement.size)
+    )
+    if not ratio.is_tie:
+        clause = fill(
+            "{}, which is {}{}{}", clause, strength(ratio), " for " * bool(favoured), favoured
+        )
+    return [
+        sentence(clause),
+        *[fill("In the sample, {}.", statement.found)] * bool(statement.found),
+    ]
 
 
-def _design(findings: Findings) -> list[str]:
-    title = findings.description.title
-    named = [f"{row.name} ({row.meaning})" if row.meaning else row.name for row in findings.rows]
-    compared = _series(named)
-    if findings.is_space:
-        compared = f"{findings.total:,} models"
-    elif findings.total > len(named):
-        compared = f"{findings.total:,} hypotheses, among them {compared}"
-    is_kind = title.startswith("Bayesian ")
-    opening = f"A {title} compared {compared}." if is_kind else f"We compared {compared} ({title})."
-    return [opening, *findings.description.in_prose()]
+def _in_short(ratio: EvidenceRatio, statement: Statement) -> Phrase:
+    numbers = statistics(ratio, BF_INCL, statement.size)
+    clause = fill("There was {} ({})", verdict(ratio, statement.topic), numbers)
+    if not statement.found or ratio.log_bf < 0:
+        return sentence(clause)
+    return fill(
+        "{}: {}." if ratio.log_bf > LOG_NOTABLE else "{}; in the sample, {}.",
+        clause,
+        statement.found,
+    )
 
 
-def _factor(ratio: EvidenceRatio, symbol: str) -> str:
-    error = formats.error(ratio.se)
-    return f"{symbol} = {formats.factor(ratio.log_bf, ratio.se, 3)}, numerical error {error}"
+def _statement(findings: Findings, label: str) -> Statement:
+    """A term's own, or one from its name alone."""
+    own = findings.digest.statements.get(label, Statement())
+    pattern = "the {} interaction" if ":" in label else "an effect of {}"
+    return Statement(own.topic or fill(pattern, findings.phrase(label)), "", own.found, own.size)
 
 
-def _probability(value: float) -> str:
-    return formats.probability(value).replace("0.", ".")
-
-
-def _evidence(findings: Findings) -> list[str]:
-    # The sentence turns the Bayes factor above 1, and its number must follow.
-    first, sentences = findings.leading, []
-    leading = first.reversed() if first.log_bf < 0 else first
-    symbol = "BF"
-    if {leading.name, leading.other} == {"H0", "H1"}:
-        symbol += "₁₀" if leading.name == "H1" else "₀₁"
-    if findings.total > 2:
-        sentences.append(f"The most probable was {first.name}, followed by {first.other}.")
-    if findings.has_evidence:
-        clause = in_words(findings.leading_in_short, past=True)
-        sentences.append(f"T{clause[1:]} ({_factor(leading, symbol)}).")
-    if math.isnan(leading.bic_log_bf):
-        reasons = (row.bic.reason for row in findings.rows if row.bic.reason)
-        sentences += [f"BIC did not apply, since {reason}." for reason in list(reasons)[:1]]
-    elif findings.has_evidence:
-        change = ", which would change the verdict" if leading.bic_disagrees else ""
-        by_bic = formats.factor(leading.bic_log_bf, most_digits=3)
-        sentences.append(f"The BIC approximation gave {symbol} = {by_bic}{change}.")
-    else:
-        clause = in_words(findings.leading_in_short, by_bic=True, past=True)
-        sentences.append(f"By the BIC approximation, {clause}.")
-    best = next(row for row in findings.rows if row.name == first.name)
-    after = best.posterior_prob if findings.has_evidence else best.bic_posterior_prob
-    if not math.isnan(after):
-        before = formats.prior_probability(best.prior_prob).removeprefix("0")
-        change = f"from {before} to {_probability(after)}"
-        sentences.append(f"The data moved the probability of {best.name} {change}.")
+def _terms(findings: Findings) -> list[str]:
+    """Interactions come first, since they qualify the main effects."""
+    effects = [effect for effect in findings.effects if not math.isnan(effect.log_bf)]
+    rest = []
+    if len(effects) > _MOST_TERMS:
+        cut = max(
+            sorted(e.log_bf for e in effects)[-_MOST_TERMS],
+            min(LOG_NOTABLE, max(e.log_bf for e in effects)),
+        )
+        effects, rest = (
+            [e for e in effects if e.log_bf >= cut],
+            [e for e in effects if e.log_bf < cut],
+        )
+    first, *others = sorted(effects, key=lambda effect: -effect.name.count(":"))
+    sentences: list[str] = [*_in_full(first, _statement(findings, first.name), BF_INCL)]
+    sentences += [_in_short(effect, _statement(findings, effect.name)) for effect in others]
+    if rest:
+        logs = sorted(effect.log_bf for effect in rest)
+        least, most = (formats.factor(log, most_digits=2) for log in (logs[0], logs[-1]))
+        span = f"from {least} to {most}" if len(rest) > 1 else least
+        sentences.append(
+            f"For the other {len(rest)} term{'s' * (len(rest) > 1)}, {BF_INCL} was {span}."
+        )
     return sentences
 
 
-def _effects(findings: Findings) -> list[str]:
-    effects = [effect for effect in findings.effects if not math.isnan(effect.log_bf)]
-    clauses = [
-        f"{effect.style.label(effect.log_bf)} {'for' if effect.log_bf > 0 else 'against'} "
-        f"{effect.name} ({_factor(effect, 'inclusion BF')})"
-        for effect in effects[:_MOST_EFFECTS]
-    ]
-    if len(effects) > len(clauses):
-        clauses.append(f"as tabulated for {len(effects) - len(clauses)} further terms")
-    opening = "Across matched models, the" if findings.is_space else "The"
-    return [f"{opening} evidence was {_series(clauses)}."] if clauses else []
-
-
-def _estimate(estimate: Estimate) -> str:
-    sd = (estimate.upper - estimate.lower) / 4
-    median, lower, upper = (
-        formats.estimate(value, sd) for value in (estimate.median, estimate.lower, estimate.upper)
+def _hypotheses(findings: Findings) -> list[str]:
+    ratio, digest, sentences = findings.leading, findings.digest, list[str]()
+    is_usual = {ratio.name, ratio.other} == {"H0", "H1"}
+    ratio = ratio.reversed() if is_usual and ratio.name == "H0" else ratio
+    if findings.total > 2 or not digest.main.topic:
+        named = [
+            fill("{} ({})", name(row.name), formats.short(row.meaning))
+            if row.meaning
+            else name(row.name)
+            for row in findings.rows
+        ]
+        among = f"{findings.total:,} hypotheses, among them " * (findings.total > len(named))
+        sentences.append(fill("We compared {}{}.", among, series(named)))
+    if findings.total > 2:
+        best = next(row for row in findings.rows if row.name == findings.leading.name)
+        after = best.posterior_prob if findings.has_evidence else best.bic_posterior_prob
+        chance = fraction(formats.probability(after))
+        sentences.append(
+            fill("The most probable was {} (posterior probability {}).", name(best.name), chance)
+        )
+    if not findings.has_evidence:
+        clause = in_words(ratio, under(ratio), by_bic=True, past=True)
+        word = findings.style.label(ratio.bic_log_bf)
+        return [
+            *sentences,
+            fill("By the BIC approximation, {}, which is {} evidence.", clause, word),
+        ]
+    main = (
+        digest.main
+        if findings.total == 2
+        else Statement(found=digest.main.found, size=digest.main.size)
     )
-    return f"{estimate.label} = {median}, 95% CrI [{lower}, {upper}]"
+    sentences += _in_full(ratio, main, BF10 if is_usual else "BF")
+    effects = (e for e in findings.other_effects if not math.isnan(e.log_bf))
+    sentences += [_in_short(effect, _statement(findings, effect.name)) for effect in effects]
+    # In a test of hypotheses about a linear model, these are the directions of its terms.
+    tested = {"", *(effect.name for effect in findings.effects)}
+    others = (s.found for key, s in digest.statements.items() if key not in tested and s.found)
+    return sentences + [fill("In the sample, {}.", found) for found in others]
+
+
+def headline(findings: Findings) -> str:
+    """The one Bayes factor and size of a test of two hypotheses, for a figure."""
+    if [row.name for row in findings.rows] != ["H0", "H1"]:
+        return ""
+    return statistics(findings.rows[1].ratio, BF10, findings.digest.main.size)
+
+
+def credit(style: Style) -> str:
+    return f"bayesmodels {bayesmodels.__version__}, with evidence labelled after {style.source}"
+
+
+def _method(findings: Findings) -> list[str]:
+    """One sentence, after any that a test without a digest has to say of itself."""
+    description, digest = findings.description, findings.digest
+    title, rows = description.title, description.rows
+    kind = f"a {title}" if title.startswith("Bayesian ") else f"the analysis ({title})"
+    dropped = ""
+    if rows and rows.dropped:
+        reasons = ", ".join(f"{count:,} {reason}" for reason, count in rows.dropped.items())
+        dropped = f" (rows dropped: {reasons})"
+    clauses = [
+        fill(
+            "We ran {}{}{}{}",
+            kind,
+            " on " * bool(digest.sample),
+            digest.sample,
+            dropped * bool(digest.sample),
+        )
+    ]
+    clauses += [fill("using {}", digest.method)] * bool(digest.method)
+    if findings.builds_on:
+        clauses.append(fill("starting from the posterior of {}", findings.builds_on))
+    notes = []
+    if any(statement.size for statement in digest.statements.values()):
+        notes.append(
+            f"estimates are posterior medians with credible intervals (CrI) "
+            f"{formats.short(digest.basis)}"
+        )
+    ratios = findings.effects if findings.is_space else [findings.leading, *findings.effects]
+    if (error := max((r.se for r in ratios if not math.isnan(r.se)), default=0)) >= 1e-3:
+        routes = " and ".join(ROUTES.get(method, method) for method in findings.routes)
+        notes.append(
+            f"Bayes factors are from {routes}, with errors of at most {formats.error(error)[1:]}"
+        )
+    whole = joined("; ", [joined(", ", [*clauses, f"in {credit(findings.style)}"]), *notes])
+    return [*(() if digest.method else map(formats.short, description.in_prose())), sentence(whole)]

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bayesmodels.data.reading.request import text_of
-from bayesmodels.reporting import formats
-from bayesmodels.reporting.sections import Column, Section, grade_column
+from bayesmodels.reporting import formats, sections
+from bayesmodels.reporting.phrases import joined, level, name, term
+from bayesmodels.reporting.sections import Column, Section, fraction, worded
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,10 +24,15 @@ def spaced(rows: int, most: int) -> np.ndarray:
 
 
 def index_column(table: pd.DataFrame, header: str = "", between: str = ", ") -> Column:
-    """The rows' names, or their levels with something between them."""
-    header = header or ", ".join(str(name) for name in table.index.names if name)
-    names = (row if isinstance(row, tuple) else (row,) for row in table.index)
-    return Column(header, [between.join(map(text_of, row)) for row in names], numeric=False)
+    """The rows' terms or levels, with something between those of one row."""
+    factors = list(table.index.names)
+    if header in ("Term", "Parameter", "Hypothesis"):
+        return Column(
+            header, [(term if header == "Term" else name)(row) for row in table.index], False
+        )
+    rows = (row if isinstance(row, tuple) else (row,) for row in table.index)
+    cells = [joined(between, map(level, factors, row, [False] * len(row))) for row in rows]
+    return Column(header or joined(", ", map(name, filter(None, factors))), cells, numeric=False)
 
 
 def factor_column(header: str, logs: ArrayLike, errors: ArrayLike = 0.0) -> Column:
@@ -35,38 +40,51 @@ def factor_column(header: str, logs: ArrayLike, errors: ArrayLike = 0.0) -> Colu
     return Column(header, [formats.factor(*pair) for pair in np.broadcast(logs, errors)])
 
 
-def evidence_columns(table: pd.DataFrame) -> list[Column]:
-    """Full Bayes with its error and label, and BIC's version if the table has it."""
-    columns = [
-        factor_column("Full Bayes", table["log_bf"], table["se"]),
-        Column("Error", list(map(formats.error, table["se"]))),
-        grade_column(table["log_bf"]),
-    ]
-    has_bic = "bic_log_bf" in table and table["bic_log_bf"].notna().any()
-    if has_bic:
-        columns.append(replace(factor_column("By BIC", table["bic_log_bf"]), is_bic=True))
-    return columns
+def evidence_columns(table: pd.DataFrame, symbol: str = sections.BF10) -> list[Column]:
+    """From the columns `log_bf`, `se` and perhaps `bic_log_bf`."""
+    return sections.evidence_columns(
+        table["log_bf"], table["se"], table.get("bic_log_bf", ()), symbol
+    )
+
+
+def alike(values: ArrayLike) -> list[str]:
+    """Numbers with the same decimals, which give the typical one three digits."""
+    typical = float(np.median(np.abs(values)))
+    return [formats.estimate(value, typical / 10) for value in np.asarray(values).tolist()]
+
+
+def interval_of(table: pd.DataFrame) -> tuple[str, str, str]:
+    """The columns of an equal-tailed interval's ends, and its probability as a percentage."""
+    lower, upper = (column for column in table.columns if column.startswith("eti"))
+    return lower, upper, f"{lower.removeprefix('eti').removesuffix('_lb')}%"
 
 
 def estimate_columns(table: pd.DataFrame) -> list[Column]:
     """Posterior means and standard deviations, and the ends of the equal-tailed intervals."""
-    lower, upper = (name for name in table.columns if name.startswith("eti"))
-    tail = (100 - float(lower.removeprefix("eti").removesuffix("_lb"))) / 2
-    names = {"Mean": "mean", "SD": "sd", f"{tail:g}%": lower, f"{100 - tail:g}%": upper}
+    lower, upper, percent = interval_of(table)
+    means, sds, lowers, uppers = (
+        list(map(formats.estimate, table[key], table["sd"])) for key in ("mean", "sd", lower, upper)
+    )
+    intervals = [f"[{low}, {high}]" for low, high in zip(lowers, uppers, strict=True)]
     columns = [
-        Column(title, list(map(formats.estimate, table[name], table["sd"])))
-        for title, name in names.items()
+        Column(worded("M", "Mean"), means),
+        Column("SD", sds),
+        Column(f"{percent} CrI", intervals),
     ]
     if "inclusion_prob" in table:
-        columns.append(Column("Included", list(map(formats.probability, table["inclusion_prob"]))))
+        columns.append(probability_column("Included", table["inclusion_prob"]))
     return columns
 
 
-def parameters_section(name: str, summary: pd.DataFrame) -> Section:
+def probability_column(header: str, values: Iterable[float]) -> Column:
+    return Column(header, [fraction(formats.probability(value)) for value in values])
+
+
+def parameters_section(hypothesis: str, summary: pd.DataFrame) -> Section:
     """One hypothesis's rows of `posterior_summary`."""
     shown = summary.head(_MOST_PARAMETERS)
-    notes = ["The last two columns bound the 95% equal-tailed credible interval."]
+    notes = ["Posterior means, with equal-tailed credible intervals."]
     if len(shown) < len(summary):
         notes.append(f"posterior_summary() lists {len(summary) - len(shown):,} more.")
     columns = [index_column(shown, "Parameter"), *estimate_columns(shown)]
-    return Section(f"Estimates under {name}", (), columns, notes)
+    return Section(f"Estimates under {hypothesis}", (), columns, notes)

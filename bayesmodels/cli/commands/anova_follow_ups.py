@@ -10,8 +10,8 @@ from bayesmodels.cli.commands.linear import add_estimate_options, add_means_opti
 from bayesmodels.cli.means_syntax import parse_contrast
 from bayesmodels.cli.parser import Args, given, refuse
 from bayesmodels.cli.prior_syntax import parse_prior
-from bayesmodels.core.comparison import FollowUps
 from bayesmodels.core.findings import as_follow_up
+from bayesmodels.core.reports import FollowUps
 from bayesmodels.models.anova.test import ANOVA
 from bayesmodels.models.linear.comparison import LinearComparison
 from bayesmodels.records import ALTERNATIVES

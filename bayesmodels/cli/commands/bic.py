@@ -7,14 +7,8 @@ from typing import Any
 
 from bayesmodels import bic
 from bayesmodels.cli import files
-from bayesmodels.cli.command import (
-    Command,
-    add_output_options,
-    add_prior_probs,
-    check_outputs,
-    present,
-    prior_probs,
-)
+from bayesmodels.cli.command import Command, add_prior_probs, prior_probs
+from bayesmodels.cli.outputs import add_output_options, check_outputs, present
 from bayesmodels.cli.parser import (
     Args,
     flag,

@@ -10,14 +10,17 @@ from typing import Self
 import numpy as np
 
 from bayesmodels import bic, checks
+from bayesmodels.core.scores import Scores
 from bayesmodels.design.formula import Formula
 from bayesmodels.design.printed import FactorialTable
 from bayesmodels.errors import Argument, InputError
 from bayesmodels.models.linear.scales import checked_scale
 from bayesmodels.models.linear.space_models import Place
+from bayesmodels.models.linear.statements import ETA
 from bayesmodels.models.linear.table_models import TableModels
 from bayesmodels.models.linear.table_test import TableTest
 from bayesmodels.records import Bic, Description, Fact, Floats
+from bayesmodels.reporting.digest import Digest
 
 
 @dataclass(frozen=True)
@@ -163,6 +166,20 @@ class FTest(TableTest):
             *self.models.describe_priors(),
         ]
         return Description.of(self.title, data, facts, ["cohens_f_effect", "sigma"])
+
+    @property
+    def _measure(self) -> str:
+        return ETA
+
+    @property
+    def _sides(self) -> tuple[str, str]:
+        return "the effect", "no effect"
+
+    def digest_of(self, scores: Scores) -> Digest:
+        own, assumed = super().digest_of(scores), self.reported.assumptions.replace(";", ",")
+        return replace(
+            own, sample=self.describe().facts["Data"], method=f"{own.method} and assuming {assumed}"
+        )
 
     def at_sample_size(self, n: int) -> Self:
         reported = self.reported.resized(n)

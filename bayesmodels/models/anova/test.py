@@ -11,8 +11,9 @@ from bayesmodels import checks, limits
 from bayesmodels.core.comparison import Comparison
 from bayesmodels.core.hypothesis_test import HypothesisTest, normalise
 from bayesmodels.data import wide
-from bayesmodels.data.factors import Level
+from bayesmodels.data.factors import Factor, Level
 from bayesmodels.data.printed_anova import PrintedAnova
+from bayesmodels.data.reading.request import text_of
 from bayesmodels.data.table import DataTable, Tabular
 from bayesmodels.design.formula import Formula, Term, label, parse, quoted
 from bayesmodels.design.printed import FactorialTable
@@ -302,7 +303,7 @@ class ANOVA(RowTest):
         facts = [
             Fact(
                 role,
-                "; ".join(f"{n} ({checks.listed(predictors.factors[n].levels, 6)})" for n in names),
+                "; ".join(f"{n} ({_listed(predictors.factors[n])})" for n in names),
                 f"The {role.lower()}-subject factors were {{}}.",
             )
             for role, names in (("Between", between), ("Within", within))
@@ -457,3 +458,8 @@ class ANOVA(RowTest):
         test = contrast_test(Units(self.models.sample), names, weights, self.equal_var)
         test = replace(test, prior=prior, alternative=alternative, hypotheses=hypotheses)
         return test.compare(**options)
+
+
+def _listed(factor: Factor, most: int = 6) -> str:
+    levels = [text_of(level) for level in factor.as_shown().levels]
+    return ", ".join(levels[:most]) + f" and {len(levels) - most:,} more" * (len(levels) > most)

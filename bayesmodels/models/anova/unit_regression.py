@@ -107,7 +107,7 @@ def _equal_variances_p(scores: Floats, groups: np.ndarray) -> float:
     return float(bartlett_p(sds[df > 0], df[df > 0] * scores.shape[1]))
 
 
-def _stratum_scores(units: Units, term: Term) -> Floats:
+def stratum_scores(units: Units, term: Term) -> Floats:
     """Each unit's contrasts of the term's within part; NaN if it lacks a cell."""
     bases = [
         contrasts(len(f.levels)) if f.name in term else np.ones((len(f.levels), 1))
@@ -125,7 +125,7 @@ def _questions(units: Units, terms: list[Term]) -> Iterator[tuple[Term, UnitRegr
         raise NotApplicable("Too few subjects have every cell.")
     for term in terms:
         span = predictors.spans.get(tuple(name for name in term if name not in within), [0])
-        regression = UnitRegression(_stratum_scores(units, term)[complete], columns, groups)
+        regression = UnitRegression(stratum_scores(units, term)[complete], columns, groups)
         yield term, regression, np.eye(len(chosen))[np.isin(chosen, span)]
 
 
@@ -146,7 +146,7 @@ def check_terms(units: Units, terms: list[Term]) -> None:
         for term in terms
         if between & set(term)
         and complete.any()
-        and _equal_variances_p(_stratum_scores(units, term)[complete], groups) < SUSPECT_P
+        and _equal_variances_p(stratum_scores(units, term)[complete], groups) < SUSPECT_P
     ]
     for term, regression, question in _questions(units, suspect) if suspect else ():
         regression.check_pooling(question, label(term))

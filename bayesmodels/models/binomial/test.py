@@ -17,19 +17,25 @@ from bayesmodels.core.hypotheses import Parameter
 from bayesmodels.core.hypothesis_test import normalise
 from bayesmodels.core.one_parameter import OneParameterTest
 from bayesmodels.core.parameter_model import DataModel
-from bayesmodels.data.counts import successes_among
+from bayesmodels.data.counts import Counts, successes_among
 from bayesmodels.data.factors import Level
 from bayesmodels.data.samples import Samples, one_sample
 from bayesmodels.data.table import DataTable, Tabular
 from bayesmodels.errors import Argument, InputError, NotApplicable, keyword
 from bayesmodels.model import Model
+from bayesmodels.models import sample_checks
 from bayesmodels.numerics.links import RATE
 from bayesmodels.numerics.special import binomial_log_pmf
 from bayesmodels.numerics.tails import binomial_p_value
 from bayesmodels.priors import LogOdds, Normal, Prior
 from bayesmodels.records import Bic, Classical, Description, Fact, Numbers, Predictive
+from bayesmodels.reporting import observed
+from bayesmodels.reporting.digest import Digest, Statement
+from bayesmodels.reporting.phrases import fill, name
+from bayesmodels.reporting.style import Style
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
     from pytensor.tensor import TensorVariable
 
     from bayesmodels.core.options import HypothesisOptions
@@ -185,6 +191,31 @@ class BinomialTest(OneParameterTest):
         data = f"{self.successes:,} successes in {self.trials:,} trials ({share:.4g})"
         facts = [Fact.parameter("θ, the rate of success"), self.direction_fact()]
         return Description.of("Bayesian binomial test", data, facts, [self.parameter.name], rows)
+
+    def shown_data(self) -> Counts:
+        values = np.array([self.successes, self.trials - self.successes], dtype=float)
+        arrival = None if self._outcomes is None else (self._outcomes.x == 0).astype(int)
+        return Counts(values, ("outcome",), (("success", "failure"),), None, arrival)
+
+    def plot_of(self, style: Style, title: str) -> Figure:
+        from bayesmodels.reporting.plots.shares import plot_shares
+
+        null = self.priors.null
+        expected = None if null is None else np.array([null, 1 - null])
+        return plot_shares(self.shown_data(), style, title, expected)
+
+    def own_digest(self) -> Digest:
+        counts, share = self.shown_data(), self.successes / self.trials
+        topic = f"a rate {self.sided('other than', 'above', 'below')} {self.null:g}"
+        tally = f"{self.successes:,} of {self.trials:,} trials ({observed.percent(share)})"
+        found = fill("{} ended in {}", tally, name("success"))
+        return Digest(
+            {"": Statement(topic, f"a rate of {self.null:g}", found)},
+            checks=sample_checks.of_counts(counts),
+            sample=f"{self.trials:,} trials",
+            method=fill("the rate of {}", name("success")),
+            words=observed.count_words(counts),
+        )
 
     def at_sample_size(self, n: int) -> Self:
         n = checks.count("n", n, 1)

@@ -10,16 +10,24 @@ from typing import Self, cast
 import numpy as np
 
 from bayesmodels import checks
+from bayesmodels.core import sizes
 from bayesmodels.core.hypotheses import ReadOnly
 from bayesmodels.core.hypothesis_test import BuiltInTest, normalise
+from bayesmodels.core.scores import Scores
 from bayesmodels.data.counts import Counts, tabulate, two_way
 from bayesmodels.data.factors import Level
 from bayesmodels.data.table import DataTable, Tabular
 from bayesmodels.errors import Argument, InputError, keyword
+from bayesmodels.models import sample_checks
 from bayesmodels.models.contingency.model import INDEPENDENCE, ContingencyModel, Sampling
 from bayesmodels.numerics.tails import chi_squared_test, z_test
 from bayesmodels.records import ALTERNATIVES, Alternative, Classical, Description, Fact
+from bayesmodels.reporting import observed
+from bayesmodels.reporting.digest import Digest, Estimate, Statement
+from bayesmodels.reporting.phrases import Phrase, fill, level, name
+from bayesmodels.reporting.sections import worded
 
+_MOST_CELLS_SIZED = 400
 SAMPLINGS: dict[Sampling, str] = {
     "poisson": "Poisson: nothing was fixed in advance",
     "joint": "joint multinomial: the total was fixed",
@@ -158,6 +166,58 @@ class ContingencyTest(BuiltInTest):
         title = "Bayesian contingency table test"
         return Description.of(title, data, facts, [model.effect_name, "rates"], table.rows)
 
+    def shown_data(self) -> Counts:
+        table = self._counts
+        if self.sampling != "columns":
+            return table
+        # Shares are of the totals that the design fixed.
+        return Counts(
+            table.values.T,
+            table.names[::-1],
+            table.levels[::-1],
+            None,
+            None,
+            table.shown_orders[::-1],
+        )
+
+    def _size(self, scores: Scores) -> Estimate | None:
+        """Without a direction, which would confine it."""
+        if (cells := self._counts.values.size) > _MOST_CELLS_SIZED:
+            return None
+        model = self.model_of("two-sided")
+        draws = sizes.drawn(scores, model, model.effect_name, cells)
+        if cells > 4:
+            return Estimate.from_draws("Cramér's V", draws, is_fraction=True)
+        return Estimate.from_draws("OR", draws).mapped("OR", np.exp)
+
+    def digest_of(self, scores: Scores) -> Digest:
+        table, shown = self._counts, self.shown_data()
+        rows, columns = (
+            [level(n, x) for x in own[:2]] for n, own in zip(table.names, table.levels, strict=True)
+        )
+        topic = fill("an association between {} and {}", *map(name, table.names))
+        if self.alternative != "two-sided":
+            step = 1 if self.alternative == "greater" else -1
+            topic = fill("a greater share of {} for {} than for {}", columns[0], *rows[::step])
+        plan = SAMPLINGS[self.sampling].replace(": ", " sampling (") + ")"
+        method = Phrase(f"{plan} and a Dirichlet prior of concentration {self.concentration:g}")
+        found = observed.share_ranking(shown, 0 if table.values.size == 4 else _most_uneven(shown))
+        if table.values.size == 4:
+            odds = fill("OR is the odds of {} for {} over those for {}", columns[0], *rows)
+            found, method = (
+                fill("{}{}", found, worded("", f"; {odds}")),
+                fill("{}, where {}", method, odds),
+            )
+        return Digest(
+            {"": Statement(topic, "independence", found, self._size(scores))},
+            observed.counts_section(shown),
+            sample_checks.of_counts(table),
+            sample=f"{table.total:,} observations",
+            method=method,
+            basis="under H1" if self.alternative == "two-sided" else "under a two-sided prior",
+            words=observed.count_words(table),
+        )
+
     @property
     def prior_scale(self) -> float:
         """The reciprocal of the concentration."""
@@ -174,3 +234,12 @@ class ContingencyTest(BuiltInTest):
 
     def at_sample_size(self, n: int) -> Self:
         return replace(self, table=self._counts.resized(checks.count("n", n, 1)))
+
+
+def _most_uneven(counts: Counts) -> int:
+    """The column that departs most from independence."""
+    values = counts.values
+    expected = np.outer(values.sum(axis=1), values.sum(axis=0)) / counts.total
+    return int(
+        ((values - expected) ** 2 / np.maximum(expected, 1e-300)).sum(axis=0).round(9).argmax()
+    )

@@ -12,7 +12,7 @@ from bayesmodels import limits
 from bayesmodels.analytic.correlation import CorrelationLikelihood, log_cosh
 from bayesmodels.analytic.marginal import log_marginal
 from bayesmodels.analytic.sample_statistics import Association
-from bayesmodels.core.collection import Comparisons, Finding, each, hypotheses_in_words
+from bayesmodels.core.collection import Comparisons, each, findings_of, hypotheses_in_words
 from bayesmodels.core.comparison import Comparison
 from bayesmodels.data.responses import is_binary
 from bayesmodels.data.table import DataTable, Tabular
@@ -20,6 +20,8 @@ from bayesmodels.errors import InputError, at
 from bayesmodels.models.correlation.test import Coefficient, Correlation
 from bayesmodels.priors import Point, PriorLike
 from bayesmodels.records import Alternative, Floats, RowCount
+from bayesmodels.reporting.many import Finding
+from bayesmodels.reporting.phrases import Name, Phrase
 
 _VALUES_AT_ONCE = 2**17
 
@@ -70,12 +72,16 @@ def correlations(
     columns = np.array([table.numbers(name) for name in table.names])
     first = pairs.test(next(iter(pairs)))
     if method != "pearson" or first.priors["H1"].parts is None or isinstance(prior, Point):
-        return each({name: pairs.test(name) for name in pairs})
-    rows = _pearson_findings(pairs, columns, first)
-    return Comparisons(pairs, rows, hypotheses_in_words(first.models))
+        results: Mapping[str, Comparison] = each({name: pairs.test(name) for name in pairs})
+        rows = [row for name, result in results.items() for row in findings_of(name, result.scores)]
+    else:
+        results, rows = pairs, _pearson_findings(pairs, columns, first)
+    labels = (Phrase(Name(x), " with ", Name(y)) for x, y in pairs.names.values())
+    rows = [row._replace(label=label) for row, label in zip(rows, labels, strict=True)]
+    return Comparisons(results, rows, hypotheses_in_words(first.models))
 
 
-def _pearson_findings(pairs: _Pairs, columns: Floats, first: Correlation) -> dict[str, Finding]:
+def _pearson_findings(pairs: _Pairs, columns: Floats, first: Correlation) -> list[Finding]:
     """All the pairs at once. A pair that may be unfit goes through its own test, which says why."""
     names, indices = list(pairs), np.transpose(np.triu_indices(len(columns), 1))
     are_binary = np.array([is_binary(values[~np.isnan(values)]) for values in columns])
@@ -97,5 +103,5 @@ def _pearson_findings(pairs: _Pairs, columns: Floats, first: Correlation) -> dic
         f"{RowCount(size).dropping('incomplete', size - used)}"
         for r, used in zip(np.tanh(z).tolist(), n.astype(int).tolist(), strict=True)
     )
-    rows = zip(log_bfs, errors, bics, itertools.repeat("H1 over H0"), data)
-    return dict(zip(names, itertools.starmap(Finding, rows), strict=True))
+    rows = zip(log_bfs, errors, bics, itertools.repeat("H1 over H0"), data, names, names)
+    return list(itertools.starmap(Finding, rows))

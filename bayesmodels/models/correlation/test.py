@@ -17,10 +17,12 @@ from bayesmodels.core.hypotheses import Parameter
 from bayesmodels.core.hypothesis_test import normalise
 from bayesmodels.core.one_parameter import OneParameterTest
 from bayesmodels.core.parameter_model import ParameterModel
-from bayesmodels.data import descriptives
+from bayesmodels.data.observations import VARIABLE, Descriptives, Observations
+from bayesmodels.data.responses import is_binary
 from bayesmodels.data.samples import Samples, in_order, paired_samples
 from bayesmodels.data.table import DataTable, Tabular, as_frame
 from bayesmodels.errors import Argument, InputError, NotApplicable
+from bayesmodels.models import sample_checks
 from bayesmodels.models.correlation.data_model import CorrelationData
 from bayesmodels.models.correlation.rank_data import (
     KendallData,
@@ -31,10 +33,15 @@ from bayesmodels.models.correlation.rank_data import (
 from bayesmodels.models.correlation.summary import PairSummary, check_pairs, summarise_pairs
 from bayesmodels.numerics.links import CORRELATION
 from bayesmodels.priors import Prior, PriorLike, as_prior
-from bayesmodels.records import Classical, Description, Fact, Numbers
+from bayesmodels.records import Classical, Description, Fact, Floats, Numbers
+from bayesmodels.reporting import assumptions, formats, observed
+from bayesmodels.reporting.digest import Check, Digest, Statement
+from bayesmodels.reporting.phrases import fill, name
+from bayesmodels.reporting.style import Style
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.figure import Figure
 
     from bayesmodels.core.options import HypothesisOptions
 
@@ -229,12 +236,79 @@ class Correlation(OneParameterTest):
         rows = samples.rows if samples else None
         return Description.of("Bayesian correlation test", data, facts, [self.parameter.name], rows)
 
-    def descriptives(self) -> pd.DataFrame:
+    def shown_data(self) -> Observations:
         if not (samples := self.data_model.samples):
-            return super().descriptives()
-        return descriptives.by_name(
-            dict(zip(samples.names, samples.given, strict=True)), "variable"
+            raise NotApplicable("A statistic has no raw data to show.")
+        return Observations(samples.names[1], samples.given[1], (), {samples.names[0]: samples.x})
+
+    def descriptives(self) -> pd.DataFrame:
+        return self._descriptives().to_frame()
+
+    def _descriptives(self) -> Descriptives:
+        data = self.shown_data()
+        return Descriptives.by_name({**data.covariates, data.response: data.values}, VARIABLE)
+
+    def _adjusted(self) -> tuple[Floats, Floats]:
+        """x and y, less what any controls explain."""
+        samples = in_order(self.data_model.samples)
+        values = np.column_stack(samples.given)
+        if samples.controls is not None:
+            controls = np.apply_along_axis(sample_checks.scaled, 0, samples.controls)
+            values = values - controls @ np.linalg.lstsq(controls, values - values.mean(axis=0))[0]
+        return values[:, 0], values[:, 1]
+
+    def plot_of(self, style: Style, title: str) -> Figure:
+        from bayesmodels.reporting.plots import scatter
+
+        data, (x, y), is_linear = self.shown_data(), self._adjusted(), self.method == "pearson"
+        adjusted = replace(data, values=y, covariates=dict.fromkeys(data.covariates, x))
+        lines = dict.fromkeys(data.covariates, scatter.least_squares(x, y)) if is_linear else {}
+        note = "Least-squares line, with its 95% interval." * is_linear
+        note += " Both variables are adjusted for the controls." * bool(self._controls)
+        return scatter.plot_scatter(adjusted, lines, style, title, note)
+
+    def _quick_checks(self, samples: Samples) -> list[Check]:
+        pair, is_linear = self._adjusted(), self.method == "pearson"
+        ranks = (np.searchsorted(np.sort(values), values).astype(float) for values in pair)
+        x, y = map(sample_checks.scaled, pair if is_linear else ranks)
+        left = y - x * (x @ y) / (x @ x)
+        # The test is harmed only if neighbours are alike in both variables.
+        rows = [
+            assumptions.dependence(*each, sample_checks.CLUSTERS)
+            for each in zip((x, y), samples.given, strict=True)
+        ]
+        found = [min(rows, key=lambda check: bool(check.finding) + 2 * bool(check.skipped))]
+        if not is_linear:
+            return found
+        advice = 'Give method="kendall" (--coefficient kendall).'
+        sets = [(x, samples.x), (y, samples.given[1]), (left, samples.given[1])]
+        sets = [each for each in sets if not is_binary(each[1])]
+        return [
+            assumptions.variance_trend(left, x, advice),
+            assumptions.outliers(sets, advice),
+            *found,
+        ]
+
+    def own_digest(self) -> Digest:
+        samples, n, controls = self.data_model.samples, self.data_model.n, self._controls
+        x, y = map(name, samples.names if samples else ("x", "y"))
+        kind = "partial correlation" if controls else "correlation"
+        between = fill(" between {} and {}", x, y) if samples else ""
+        topic = fill("a {}{}{}", self.sided("", "positive ", "negative "), kind, between)
+        symbol = {"pearson": "r", "kendall": "τ-b", "spearman": "Spearman's r"}[self.method]
+        value = f"{symbol} = {formats.without_zeros(f'{self.r:.2f}')}"
+        change = "rose with" if self.r > 0 else "fell with" if self.r else "did not change with"
+        found = fill("{} {} {} ({})", y, change, x, value) if samples else value
+        given = f" given {controls} other variable{'s' * (controls > 1)}" * bool(controls)
+        own = Digest(
+            {"": Statement(topic, f"no {kind}", found, is_signed=True)},
+            sample=f"{n:,} pairs",
+            method=("the partial correlation" if controls else _IN_WORDS[self.method][0]) + given,
         )
+        if not samples:
+            return own
+        table = observed.section(self._descriptives())
+        return replace(own, observed=table, checks=self._quick_checks(samples), words=samples.names)
 
     def sequence(self) -> tuple[int, str]:
         return in_order(self.data_model.samples).steps, "pairs"

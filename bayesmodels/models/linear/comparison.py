@@ -2,16 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, cast
 
+import numpy as np
+
+from bayesmodels import checks, limits
 from bayesmodels.core.comparison import Comparison
+from bayesmodels.data.observations import Observations
+from bayesmodels.design.formula import quoted
+from bayesmodels.errors import NotApplicable
 from bayesmodels.models.linear.estimates import Estimator, Measure
 from bayesmodels.models.linear.row_models import RowModels
+from bayesmodels.reporting.page import Plot
+from bayesmodels.reporting.style import Style, Wording
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
+
+_CURVE_DRAWS = 4000
 
 
 class LinearComparison(Comparison):
@@ -24,7 +36,7 @@ class LinearComparison(Comparison):
     Examples
     --------
     >>> bm.ANOVA("len ~ supp * dose", teeth).compare().means("supp")["mean"].round().to_dict()
-    {'OJ': 20.0, 'VC': 17.0}
+    {'VC': 17.0, 'OJ': 20.0}
 
     References
     ----------
@@ -96,18 +108,91 @@ class LinearComparison(Comparison):
         """
         return Estimator(self.scores, self._models, model, prob, draws).effect_sizes(measure)
 
+    def _data(self, names: Wording) -> tuple[Observations, Style]:
+        data = cast(Observations, self.scores.test.shown_data())
+        return data, self._findings(1, Style(names=names)).style
+
     def plot_interaction(
-        self, *factors: str, model: str | None = None, prob: float = 0.95
+        self, *factors: str, model: str | None = None, prob: float = 0.95, names: Wording = None
     ) -> Figure:
-        """`means` of up to three factors with their intervals; the first is along the x axis."""
-        from bayesmodels.reporting.plots.interaction import plot_interaction
+        """The data in the cells of up to three factors, with their observed means and `means`.
 
-        known = self._models.predictors.factors
-        by_size = sorted(known, key=lambda name: -len(known[name].levels))
-        means = self.means(*(factors or by_size[:3]), model=model, prob=prob)
-        return plot_interaction(means, self._models.predictors.formula.response)
+        The first factor is along the x axis. Each subject has a line along a within-subject one.
+        """
+        from bayesmodels.reporting.plots.cells import Means, plot_cells
 
-    def _figures(self) -> dict[str, Callable[[], Figure]]:
-        caption = "Means averaged over models, with 95% credible intervals"
-        has_means = bool(self._models.predictors.factors)
-        return super()._figures() | ({caption: self.plot_interaction} if has_means else {})
+        (data, style), predictors = self._data(names), self._models.predictors
+        if not data.factors:
+            raise NotApplicable("This model has no factor. plot_slopes() shows its covariates.")
+        by_size = sorted(data.factors, key=lambda f: (not data.is_within(f), -len(f.levels)))
+        chosen = [predictors.factor(name) for name in factors] or by_size[:3]
+        columns = [factor.name for factor in chosen]
+        table = self.means(*columns, model=model, prob=prob)
+        values = table.iloc[:, [0, 2, 3]].to_numpy().T.reshape(3, *(len(f.levels) for f in chosen))
+        for axis, factor in enumerate(chosen, 1):
+            values = values.take(np.argsort(factor.shown_order), axis)
+        return plot_cells(
+            data.over(columns), Means(values, f"Estimate, with {100 * prob:g}% CrI"), style
+        )
+
+    def plot_slopes(
+        self,
+        *covariates: str,
+        by: str | None = None,
+        model: str | None = None,
+        prob: float = 0.95,
+        names: Wording = None,
+    ) -> Figure:
+        """The data against up to six covariates, with the fitted line of each group of `by`.
+
+        By default these are the covariates with the most evidence, and the first factor that one
+        of them interacts with, or else the first factor. Other predictors are at their means.
+        """
+        from bayesmodels.reporting.plots.scatter import MOST_PANELS, Curves, plot_scatter
+
+        (data, style), predictors = self._data(names), self._models.predictors
+        if not data.covariates:
+            raise NotApplicable("This model has no covariate. plot_interaction() shows its cells.")
+        shown = [checks.choice("covariates", name, list(data.covariates)) for name in covariates]
+        limits.within(len(shown), MOST_PANELS, "panels")
+        shown = shown or self._leading_covariates(MOST_PANELS)
+        partners = (n for t in predictors.formula.terms if set(t) & set(shown) for n in t)
+        group = next((n for n in (*partners, *predictors.factors) if n in predictors.factors), None)
+        factors = [predictors.factor(by or group)] if by or group else []
+        estimator = Estimator(self.scores, self._models, model, prob, _CURVE_DRAWS)
+        curves = {n: Curves(*estimator.curves(n, [f.name for f in factors])) for n in shown}
+        note = f"Lines are estimates with {100 * prob:g}% credible intervals"
+        note += ", with the other predictors at their means" * (
+            len(predictors.formula.variables) > 1 + len(factors)
+        )
+        points = replace(data, factors=factors, covariates={n: data.covariates[n] for n in shown})
+        return plot_scatter(points, curves, style, note=f"{note}.")
+
+    def _leading_covariates(self, most: int) -> list[str]:
+        names = list(self._models.predictors.covariates)
+        if len(names) > most and self._models.is_space:
+            logs = self.effects()["log_bf"]
+            names.sort(key=lambda name: -logs.get(quoted(name), -np.inf))
+        return names[:most]
+
+    def plot_data(self, *, names: Wording = None) -> Figure:
+        """`plot_slopes` if a covariate is tested, and otherwise `plot_interaction`."""
+        predictors, kept = self._models.predictors, self._models.space.terms_of(0)
+        tested = (term for term in predictors.formula.terms if term not in kept)
+        has_slopes = any(map(predictors.has_covariate, tested))
+        return self.plot_slopes(names=names) if has_slopes else self.plot_interaction(names=names)
+
+    def plots(self, style: Style) -> dict[str, Plot]:
+        predictors, plots = self._models.predictors, super().plots(style)
+        has_both = bool(predictors.factors and predictors.covariates)
+        caption = "The data, with estimates averaged over the models"
+        cells = Plot(caption, partial(self.plot_interaction, names=style.names))
+        slopes = Plot(caption, partial(self.plot_slopes, names=style.names))
+        # A page has these two in place of the one that `plot_data` picks.
+        first = {"data": replace(plots.pop("data"), caption=caption * (not has_both))}
+        others = {"slopes": slopes, "interaction": cells}
+        return (
+            first
+            | {key: replace(p, caption=caption * has_both) for key, p in others.items()}
+            | plots
+        )

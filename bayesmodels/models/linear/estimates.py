@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
@@ -11,7 +12,7 @@ import numpy as np
 
 from bayesmodels import checks, limits
 from bayesmodels.core.scores import Scores
-from bayesmodels.data.factors import Level
+from bayesmodels.data.factors import Factor, Level
 from bayesmodels.design.formula import Term, label
 from bayesmodels.design.predictors import Predictors
 from bayesmodels.errors import Argument, InputError
@@ -29,6 +30,7 @@ type Measure = Literal["partial_eta_squared", "generalised_eta_squared", "cohens
 
 # Each batch of draws comes from one model, which bounds how many models are visited.
 _BATCHES = 1000
+_CURVE_POINTS = 25
 _STEPS = ("mean − SD", "mean", "mean + SD")
 
 
@@ -96,7 +98,29 @@ class Estimator:
             return self._untied(means, own, names).reshape(len(means), -1)
 
         table = self._table(cell_means, _cells([factor.levels for factor in chosen], names))
+        table = _as_shown(table, chosen)
         return marked(table, "means", note=f"{self._source} {self.models.notes[0]}".strip())
+
+    def curves(self, covariate: str, factors: Sequence[str]) -> tuple[Floats, Floats]:
+        """Values of a covariate, and the mean with its interval at each: (3, groups, values)."""
+        import pandas as pd
+
+        predictors = self.models.predictors
+        own, groups = (
+            predictors.covariates[covariate],
+            math.prod(len(predictors.factors[f].levels) for f in factors),
+        )
+        grid = np.linspace(own.z.min(), own.z.max(), _CURVE_POINTS)
+
+        def along(place: Place, size: int, rng: np.random.Generator) -> Floats:
+            design, means = self.models.draw_means(place, factors, size, rng, {covariate: grid})
+            means = means.reshape(size, *(len(design.factors[f].levels) for f in factors), -1)
+            return self._untied(means, design, factors).reshape(size, -1)
+
+        table = self._table(along, pd.RangeIndex(groups * len(grid)))
+        return own.centre + own.unit * grid, table.iloc[:, [0, 2, 3]].to_numpy().T.reshape(
+            3, groups, -1
+        )
 
     def _untied(self, values: Floats, own: Predictors, names: Sequence[str]) -> Floats:
         """Draws by the levels of some factors, with the value of tied levels given to each."""
@@ -180,7 +204,10 @@ class Estimator:
         table = self._table(
             slopes, _cells(levels, factors + measured), unit=self._unit((name,), standardised)
         )
-        note = self._note(standardised)
+        table, note = (
+            _as_shown(table, [predictors.factors[f] for f in factors]),
+            self._note(standardised),
+        )
         if (name, name) in predictors.spans:
             note += f" Each is the slope of the curve at the mean of {name}."
         return marked(table, "simple_slopes", name, note)
@@ -196,7 +223,7 @@ class Estimator:
             sample, ratios = submodel.draw(size, rng), []
             for term in terms:
                 own = None if measure == "generalised_eta_squared" else term
-                ratios.append(_variance(term, submodel, sample) / _noise(own, submodel, sample))
+                ratios.append(variance_of(term, submodel, sample) / noise_of(own, submodel, sample))
             ratio = np.transpose(ratios)
             return np.sqrt(ratio) if measure == "cohens_f" else ratio / (1 + ratio)
 
@@ -209,6 +236,14 @@ def _cells(levels: Sequence[Sequence[Level]], names: Sequence[str]) -> pd.Index:
 
     index = pd.MultiIndex.from_product(levels, names=names)
     return index if len(names) > 1 else index.get_level_values(0)
+
+
+def _as_shown(table: pd.DataFrame, factors: Sequence[Factor]) -> pd.DataFrame:
+    """A grid of cells, with the levels of its leading factors in the order of their appearance."""
+    rows = np.arange(len(table)).reshape(*(len(factor.levels) for factor in factors), -1)
+    for axis, factor in enumerate(factors):
+        rows = rows.take(factor.shown_order, axis)
+    return table.iloc[rows.ravel()].copy()
 
 
 def _moderators(predictors: Predictors, covariate: str, given: Sequence[str]) -> list[str]:
@@ -227,7 +262,7 @@ def _moderators(predictors: Predictors, covariate: str, given: Sequence[str]) ->
     return chosen
 
 
-def _variance(term: Term, submodel: Submodel, sample: Draws) -> Floats:
+def variance_of(term: Term, submodel: Submodel, sample: Draws) -> Floats:
     """A term's, over equally weighted cells or, if it holds a covariate, over the rows."""
     predictors, span = submodel.predictors, submodel.predictors.spans[term]
     values = sample.fixed[:, span]
@@ -237,7 +272,7 @@ def _variance(term: Term, submodel: Submodel, sample: Draws) -> Floats:
     return ((values @ covariance) * values).sum(axis=1)
 
 
-def _noise(term: Term | None, submodel: Submodel, sample: Draws) -> Floats:
+def noise_of(term: Term | None, submodel: Submodel, sample: Draws) -> Floats:
     """The variance, for one row, of a term's error stratum or, without a term, of all strata.
 
     A stratum holds the random slopes that match the term's within part, and as many dimensions of

@@ -5,29 +5,29 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 
 from bayesmodels import checks, limits
 from bayesmodels.core.hypothesis_test import BuiltInTest, HypothesisTest, Result
 from bayesmodels.core.protocols import Focus, ScaleAxis
-from bayesmodels.data import descriptives
+from bayesmodels.core.scores import Scores
 from bayesmodels.data.factors import Factor
+from bayesmodels.data.observations import Observations
 from bayesmodels.data.responses import check_not_binary
 from bayesmodels.data.table import DataTable
 from bayesmodels.design.formula import Term
 from bayesmodels.errors import Argument, InputError, keyword
 from bayesmodels.model import Model
 from bayesmodels.models.linear.comparison import LinearComparison
+from bayesmodels.models.linear.digest import digest_of
 from bayesmodels.models.linear.hypotheses import LinearHypothesis
 from bayesmodels.models.linear.row_models import RowModels
 from bayesmodels.models.linear.space_models import SpaceModel, SpaceModels
 from bayesmodels.priors import Point
 from bayesmodels.records import Floats
-
-if TYPE_CHECKING:
-    import pandas as pd
+from bayesmodels.reporting.digest import Digest
 
 
 class SpaceTest(BuiltInTest[Result]):
@@ -121,12 +121,14 @@ class RowTest(SpaceTest[LinearComparison]):
     def _observed(self) -> Floats:
         return self.models.sample.response.values
 
-    def descriptives(self) -> pd.DataFrame:
-        predictors, values = self.models.sample.predictors, self._observed
-        if predictors.factors:
-            return descriptives.by_cell(values, list(predictors.factors.values()))
-        others = {name: covariate.values for name, covariate in predictors.covariates.items()}
-        return descriptives.by_name({predictors.formula.response: values, **others}, "variable")
+    def shown_data(self) -> Observations:
+        predictors = self.models.predictors
+        covariates = {name: covariate.values for name, covariate in predictors.covariates.items()}
+        factors, response = list(predictors.factors.values()), predictors.formula.response
+        return Observations(response, self._observed, factors, covariates, predictors.subject)
+
+    def digest_of(self, scores: Scores) -> Digest:
+        return digest_of(self.models, self.shown_data(), scores)
 
     def sequence(self) -> tuple[int, str]:
         unit = "subjects" if self.models.predictors.subject else "observations"

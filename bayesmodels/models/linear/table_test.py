@@ -8,19 +8,25 @@ from functools import cached_property
 from typing import Self
 
 from bayesmodels import checks, limits
+from bayesmodels.core import sizes
 from bayesmodels.core.comparison import Comparison
 from bayesmodels.core.hypotheses import ReadOnly
 from bayesmodels.core.hypothesis_test import normalise
+from bayesmodels.core.scores import Scores
 from bayesmodels.design.formula import Term, label
 from bayesmodels.design.printed import FactorialTable
 from bayesmodels.design.space import ModelPrior, ModelSpace, inclusion_prior
+from bayesmodels.models.linear.digest import priors_in_words
 from bayesmodels.models.linear.hypotheses import LinearHypothesis, SpaceHypotheses
 from bayesmodels.models.linear.naming import Names
 from bayesmodels.models.linear.scales import GivenScales, Scales
 from bayesmodels.models.linear.space_test import SpaceTest
+from bayesmodels.models.linear.statements import ETA
 from bayesmodels.models.linear.table_models import TableModels
 from bayesmodels.numerics.tails import f_test
 from bayesmodels.records import Classical, Description
+from bayesmodels.reporting.digest import Digest, Estimate, Statement
+from bayesmodels.reporting.phrases import series
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -71,8 +77,46 @@ class TableTest(SpaceTest[Comparison]):
     def describe(self) -> Description:
         table, names = self.table, Names(self.table.formula.variables)
         data = f"a summary of {table.rows:,} observations; R² = {table.ss.sum() / table.total:.6g}"
-        sizes = [names.variable("cohens_f", term) for term in table.formula.terms]
-        return Description.of(self.title, data, self.models.describe_priors(), [*sizes, "sigma"])
+        measures = [names.variable("cohens_f", term) for term in table.formula.terms]
+        return Description.of(self.title, data, self.models.describe_priors(), [*measures, "sigma"])
+
+    def digest_of(self, scores: Scores) -> Digest:
+        models, table = self.models, self.table
+        names, statements = Names(table.formula.variables), {}
+        width = int(table.df.sum())
+        full = (
+            models.draws(
+                len(models.space.names) - 1, 10_000 // width + 2000, sizes.generator(scores)
+            )
+            if width <= 200
+            else {}
+        )
+        for term in table.formula.terms if full else ():
+            squares = full[names.variable("cohens_f", term)].values ** 2
+            size = Estimate.from_draws(self._measure, squares / (1 + squares), is_fraction=True)
+            statements[label(term)] = Statement(size=size)
+        if self.as_pair:
+            size = next(iter(statements.values()), Statement()).size
+            statements = {"": Statement(*self._sides, size=size)}
+        method, basis = (
+            series(priors_in_words(models, scores)),
+            "under H1" if self.as_pair else "in the full model",
+        )
+        return Digest(
+            statements,
+            sample=f"a summary of {table.rows:,} observations",
+            method=method,
+            basis=basis,
+        )
+
+    @property
+    def _measure(self) -> str:
+        return "R²" if self.as_pair else ETA
+
+    @property
+    def _sides(self) -> tuple[str, str]:
+        """What H1 and H0 claim."""
+        return "the predictors", "the intercept alone"
 
     def at_sample_size(self, n: int) -> Self:
         return replace(self, table=self.table.resized(checks.count("n", n, 1)))

@@ -18,12 +18,14 @@ from bayesmodels.models.meta.data_models import EstimateData
 from bayesmodels.models.meta.studies_test import StudiesTest, by_study
 from bayesmodels.numerics.gamma import log_rising
 from bayesmodels.records import Description, Fact, Floats, Numbers, RowCount
+from bayesmodels.reporting.digest import Estimate
 
 if TYPE_CHECKING:
     from bayesmodels.core.options import MetaOptions
 
 # The median study of a standardised effect stays well below these.
 _LARGEST_ERROR, _LARGEST_EFFECT = 1.5, 5.0
+_OF_CORRELATIONS = "2 × Fisher's z"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -148,7 +150,7 @@ class MetaAnalysis(StudiesTest):
         checks.every("r", values, ~(abs(values) >= 1), "above -1 and below 1")
         checks.counts("n", sizes[~np.isnan(values)], 4)
         errors = 2 / np.sqrt(np.maximum(sizes - 3, 1))
-        return cls(2 * np.arctanh(values), errors, _measure="2 × Fisher's z", **options)
+        return cls(2 * np.arctanh(values), errors, _measure=_OF_CORRELATIONS, **options)
 
     @cached_property
     def _complete(self) -> tuple[Floats, tuple[str, ...], RowCount]:
@@ -170,6 +172,15 @@ class MetaAnalysis(StudiesTest):
         usual = -_LARGEST_EFFECT, _LARGEST_EFFECT
         masses = (if_applicable(prior.probability, *usual) for prior in self.priors.values())
         return self.heterogeneity is None and any(m is None or m < 0.8 for m in masses)
+
+    @property
+    def measure(self) -> str:
+        return self._measure
+
+    def reported(self, estimate: Estimate) -> Estimate:
+        if self._measure != _OF_CORRELATIONS:
+            return estimate
+        return estimate.mapped("mean r", lambda twice_z: np.tanh(twice_z / 2), is_fraction=True)
 
     def describe(self) -> Description:
         rows = self._complete[2]

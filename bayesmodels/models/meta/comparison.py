@@ -2,22 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING, cast
 
 import numpy as np
 from scipy import special
 
 from bayesmodels import checks
-from bayesmodels.core import posteriors
 from bayesmodels.core.comparison import Comparison
-from bayesmodels.errors import InputError
+from bayesmodels.errors import Argument, InputError
 from bayesmodels.models.meta.models import MetaModels
 from bayesmodels.records import Floats
+from bayesmodels.reporting.page import Plot
+from bayesmodels.reporting.style import Style, Wording
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
+
+    from bayesmodels.models.meta.studies_test import StudiesTest
 
 _DRAWS, _MOST_VALUES = 20_000, 5_000_000
 _MOST_PLOTTED = 100
@@ -26,8 +29,8 @@ _MOST_PLOTTED = 100
 class MetaComparison(Comparison):
     """A `Comparison` with estimates of the mean effect, of τ, and of each study's own effect.
 
-    These take `name`, by default the most probable hypothesis that leaves the mean free, and
-    `prob`, the probability of the equal-tailed intervals.
+    These take `name`, a hypothesis, and `prob`, the probability of the equal-tailed intervals. By
+    default the mean has the prior of H1, without any direction or bounds.
 
     Examples
     --------
@@ -42,7 +45,8 @@ class MetaComparison(Comparison):
 
         tails = 0.5 + checks.inside_unit("prob", prob) / 2 * np.array([-1, 1])
         models = cast(MetaModels, self.scores.models)
-        model, data = models[posteriors.estimable(self.scores, name)], models.data
+        whole = cast("StudiesTest", self.scores.test).estimating(self.scores)[1]
+        model, data = whole if name is None else models[name], models.data
         size = min(_DRAWS, max(_MOST_VALUES // data.studies.size, 1000))
         rng = np.random.default_rng(self.random_seed or 0)
         posterior = model.draws(size, rng)
@@ -65,13 +69,19 @@ class MetaComparison(Comparison):
 
         if not self._is_plottable:
             raise InputError(f"A forest plot holds {_MOST_PLOTTED} studies. Use estimates().")
-        name = posteriors.estimable(self.scores, name)
-        return plot_forest(self.estimates(name, prob).iloc[:-1], name, prob)
+        measure = cast("StudiesTest", self.scores.test).measure
+        return plot_forest(self.estimates(name, prob).iloc[:-1], name, prob, measure)
 
     @property
     def _is_plottable(self) -> bool:
         return cast(MetaModels, self.scores.models).data.studies.size <= _MOST_PLOTTED
 
-    def _figures(self) -> dict[str, Callable[[], Figure]]:
-        forest = {"The studies and their mean": self.plot_forest} if self._is_plottable else {}
-        return {**forest, **super()._figures()}
+    def plot_data(self, *, names: Wording = None) -> Figure:
+        """`plot_forest`."""
+        if names:
+            raise InputError(Argument("names"), " has no effect here: give the studies labels.")
+        return self.plot_forest()
+
+    def plots(self, style: Style) -> dict[str, Plot]:
+        forest = Plot("The studies and their mean" * self._is_plottable, self.plot_forest)
+        return super().plots(style) | {"data": forest, "forest": replace(forest, caption="")}

@@ -11,6 +11,7 @@ import numpy as np
 
 from bayesmodels import checks, limits
 from bayesmodels.analytic.meta import DEFAULT_HETEROGENEITY
+from bayesmodels.core.hypotheses import in_words
 from bayesmodels.core.one_parameter import OneParameterTest
 from bayesmodels.core.protocols import Focus, ScaleAxis
 from bayesmodels.data.columns import as_numbers
@@ -22,6 +23,8 @@ from bayesmodels.models.ttest.data_models import EFFECT_SIZE
 from bayesmodels.numerics.tails import chi_squared_test, z_test
 from bayesmodels.priors import Point, Prior, as_prior
 from bayesmodels.records import Classical, Floats
+from bayesmodels.reporting import assumptions
+from bayesmodels.reporting.digest import Check, Digest, Statement
 
 
 def by_study(given: Mapping[str, object]) -> Floats:
@@ -71,17 +74,59 @@ class StudiesTest(OneParameterTest[MetaComparison]):
 
     @property
     def spread_in_words(self) -> str:
-        spread = f"each study's effect size normal around δ, with an SD τ ~ {self.tau_prior}"
+        spread = (
+            f"each study's effect size normal around δ, with an SD τ ~ {in_words(self.tau_prior)}"
+        )
         return "one δ common to all studies" if self.is_fixed else spread
+
+    @property
+    def measure(self) -> str:
+        """What each study's effect is."""
+        return "effect size"
+
+    def _outliers(self) -> Check:
+        studies = self.data_model.studies
+        weights = self._weights(is_fixed=False)[0]
+        scores = (studies.estimates - np.average(studies.estimates, weights=weights)) * weights**0.5
+        labels = np.array(self.data_model.labels, dtype=object)
+        return assumptions.outliers(
+            [(scores, labels)], "Check it, and compare again without it.", "the effect"
+        )
+
+    def own_digest(self) -> Digest:
+        studies = self.data_model.studies
+        count, positive = studies.size, int((studies.estimates > 0).sum())
+        topic = self.sided("a mean effect", "a positive mean effect", "a negative mean effect")
+        found = f"{positive:,} of the {count:,} studies had a positive effect" * (count > 1)
+        spread = (
+            "a fixed effect"
+            if self.is_fixed
+            else f"a between-study SD τ ~ {in_words(self.tau_prior)}"
+        )
+        return Digest(
+            {
+                "": Statement(topic, "no effect", found, is_signed=True),
+                "heterogeneity": Statement("heterogeneity"),
+            },
+            checks=[self._outliers()],
+            sample=f"{count:,} {'study' if count == 1 else 'studies'}",
+            method=f"the mean {self.measure}, with {spread}",
+        )
+
+    def _weights(self, is_fixed: bool) -> tuple[Floats, float]:
+        """Inverse variances, with DerSimonian and Laird's τ unless fixed; and Cochran's Q."""
+        studies = self.data_model.studies
+        estimates, weights, df = studies.estimates, studies.errors**-2, studies.size - 1
+        q = float(weights @ (estimates - np.average(estimates, weights=weights)) ** 2)
+        if df and not is_fixed:
+            tau_squared = max(q - df, 0) / (weights.sum() - weights @ weights / weights.sum())
+            weights = 1 / (1 / weights + tau_squared)
+        return weights, q
 
     def point_null_tests(self) -> Mapping[str, Classical]:
         """Inverse-variance tests; with random effects, DerSimonian and Laird's (1986)."""
-        studies, tests = self.data_model.studies, {}
-        estimates, weights, df = studies.estimates, studies.errors**-2, studies.size - 1
-        q = float(weights @ (estimates - np.average(estimates, weights=weights)) ** 2)
-        if df and not self.is_fixed:
-            tau_squared = max(q - df, 0) / (weights.sum() - weights @ weights / weights.sum())
-            weights = 1 / (1 / weights + tau_squared)
+        studies, (weights, q), tests = self.data_model.studies, self._weights(self.is_fixed), {}
+        estimates, df = studies.estimates, studies.size - 1
         if (null := self.classical_null) is not None:
             name = "inverse-variance z-test" if self.is_fixed else "random-effects z-test"
             z = float(weights @ (estimates - null) / weights.sum() ** 0.5)

@@ -11,8 +11,10 @@ import numpy as np
 
 from bayesmodels import checks
 from bayesmodels.analytic.contingency import log_average, multinomial_log_pmf, reference_shares
+from bayesmodels.core import sizes
 from bayesmodels.core.hypotheses import ReadOnly
 from bayesmodels.core.hypothesis_test import BuiltInTest, normalise
+from bayesmodels.core.scores import Scores
 from bayesmodels.data.columns import as_numbers
 from bayesmodels.data.counts import Counts, one_way, tabulate
 from bayesmodels.data.factors import Factor, Level
@@ -20,14 +22,21 @@ from bayesmodels.data.table import DataTable, Tabular
 from bayesmodels.design.constraints import Order
 from bayesmodels.errors import Argument, InputError, keyword
 from bayesmodels.model import Model
+from bayesmodels.models import sample_checks
 from bayesmodels.models.multinomial.ordered import OrderedMultinomial
 from bayesmodels.numerics.gamma import draw_dirichlet
 from bayesmodels.numerics.tails import chi_squared_test
 from bayesmodels.records import Bic, Classical, Description, Evidence, Fact, Floats, Numbers
+from bayesmodels.reporting import observed
+from bayesmodels.reporting.digest import Digest, Estimate, Statement
+from bayesmodels.reporting.phrases import Phrase, fill, level
+from bayesmodels.reporting.style import Style
 
 if TYPE_CHECKING:
     import xarray as xr
+    from matplotlib.figure import Figure
 
+_MOST_SIZED = 400
 _USUAL: dict[str, Order | str] = {"H0": "fixed", "H1": "free"}
 
 type ByCategory = Numbers | Mapping[str, float] | Mapping[int, float]
@@ -45,7 +54,7 @@ class MultinomialModel(Model):
     def meaning(self) -> str:
         shown = ", ".join(f"{weight:.4g}" for weight in self.weights[:12])
         shown += ", ..." * (len(self.weights) > 12)
-        return f"θ ~ Dirichlet({shown})" if self.is_free else f"θ = ({shown})"
+        return f"θ ~ Dirichlet({shown})" if self.is_free else f"θ = {shown}"
 
     @property
     def has_estimate(self) -> bool:
@@ -238,13 +247,57 @@ class MultinomialTest(BuiltInTest):
     def describe(self) -> Description:
         counts = self._counts
         data = f"{counts.total:,} observations in {counts.size} categories"
-        each = zip(counts.levels[0][:12], counts.values, strict=False)
-        listed = "; ".join(f"{label}: {count:,.0f}" for label, count in each)
-        facts = [
-            Fact("Counts", listed + "; ..." * (len(counts.values) > 12), "The counts were {}."),
-            Fact.parameter("θ, the probabilities of the categories"),
-        ]
+        facts = [Fact.parameter("θ, the probabilities of the categories")]
         return Description.of("Bayesian multinomial test", data, facts, ["theta"], counts.rows)
+
+    def shown_data(self) -> Counts:
+        return self._counts
+
+    def plot_of(self, style: Style, title: str) -> Figure:
+        from bayesmodels.reporting.plots.shares import plot_shares
+
+        return plot_shares(self._counts, style, title, self._null_shares)
+
+    def digest_of(self, scores: Scores) -> Digest:
+        counts, null = self._counts, self._null_shares
+        shares, size = counts.values / counts.total, None
+        if null.all() and len(null) <= _MOST_SIZED:
+            theta = sizes.drawn(scores, self.model_of("free"), "theta", len(null))
+            size = Estimate.from_draws(
+                "Cohen's w", np.sqrt(((theta - null) ** 2 / null).sum(axis=1))
+            )
+        ends = [
+            Phrase(
+                level(counts.names[0] if counts.rows else "category", counts.levels[0][i]),
+                observed.aside(
+                    f"{observed.percent(shares[i])} against {observed.percent(null[i])}"
+                ),
+            )
+            for i in (np.argmax(shares - null), np.argmin(shares - null))
+        ]
+        found = fill("{} was furthest above its expected share, and {} furthest below", *ends)
+        kind = "equal" if self.null is None else "the expected"
+        statement = Statement(
+            "free probabilities",
+            f"{kind} probabilities",
+            found if abs(shares - null).max() > 1e-12 else "",
+            size,
+        )
+        alpha = self._weights(self.concentration)
+        prior = (
+            f"of concentration {alpha[0]:g}"
+            if not np.ptp(alpha)
+            else "with the concentrations given"
+        )
+        return Digest(
+            {"": statement},
+            observed.counts_section(counts),
+            sample_checks.of_counts(counts),
+            sample=f"{counts.total:,} observations",
+            method=f"a Dirichlet prior {prior}",
+            basis="under H1",
+            words=observed.count_words(counts),
+        )
 
     @property
     def prior_scale(self) -> float:

@@ -13,6 +13,7 @@ import numpy as np
 
 from bayesmodels import checks
 from bayesmodels.analytic.equal_variances import check_pooling
+from bayesmodels.analytic.sample_statistics import Moments
 from bayesmodels.core.hypothesis_test import normalise
 from bayesmodels.core.parameter_model import DataModel
 from bayesmodels.data import samples as sampling
@@ -21,6 +22,7 @@ from bayesmodels.data.responses import check_not_binary
 from bayesmodels.data.samples import Samples
 from bayesmodels.data.table import DataTable, Tabular
 from bayesmodels.errors import Argument, InputError, NotApplicable, keyword
+from bayesmodels.models import sample_checks
 from bayesmodels.models.location import LocationTest
 from bayesmodels.models.ttest import summary as summaries
 from bayesmodels.models.ttest.data_models import (
@@ -32,6 +34,9 @@ from bayesmodels.models.ttest.data_models import (
 from bayesmodels.models.ttest.summary import TSummary
 from bayesmodels.priors import Point, Prior
 from bayesmodels.records import Classical, Description, Fact, Numbers
+from bayesmodels.reporting import assumptions, observed
+from bayesmodels.reporting.digest import Check, Digest, Statement
+from bayesmodels.reporting.phrases import joined, level
 
 if TYPE_CHECKING:
     from bayesmodels.core.options import HypothesisOptions
@@ -288,7 +293,6 @@ class TTest(LocationTest):
     def describe(self) -> Description:
         summary, samples = self.statistics, self.samples
         facts = [
-            Fact("Sample", _moments_in_words(samples), "The sample statistics were {}."),
             *self.effect_facts(samples.names if samples else ("x", "y" * bool(summary.n2)), "mean"),
             Fact.model(self._errors_in_words()),
             self._raw_bounds_fact(),
@@ -300,6 +304,54 @@ class TTest(LocationTest):
             return Description.of(title, data, facts, ["delta"])
         parameters = ["delta", "difference"]
         return Description.of(title, samples.in_words(), facts, parameters, samples.rows)
+
+    def summaries(self, samples: Samples) -> tuple[float, list[str]]:
+        each = [Moments.of([values]) for values in samples.given]
+        with np.errstate(invalid="ignore", divide="ignore"):
+            return self.statistics.t, observed.moments(
+                [m.means[0] for m in each], [m.sds[0] for m in each]
+            )
+
+    def quick_checks(self, samples: Samples) -> list[Check]:
+        groups, found = samples.groups, list[Check]()
+        sides = np.repeat(range(len(groups)), list(map(len, groups)))
+        residuals = sample_checks.residuals(values := np.concatenate(groups), sides)
+        if len(groups) == 2 and self.equal_var is not False:
+            (group,), advice = (
+                samples.observations().factors,
+                "Give equal_var=False (--unequal-variances).",
+            )
+            found.append(
+                assumptions.variances(
+                    residuals, sides, lambda i: level(group.name, group.levels[i]), advice
+                )
+            )
+        if self.likelihood == "normal":
+            is_apart = self.equal_var is False or any(check.finding for check in found)
+            parts = [sides == 0, sides == 1] if is_apart else [sides >= 0]
+            advice = 'Use RankTest (ranks), or likelihood="student_t".'
+            kind = "the difference" if self.paired else "the value"
+            found.append(
+                assumptions.outliers([(residuals[p], values[p]) for p in parts], advice, kind)
+            )
+        return [*found, sample_checks.dependence(samples, groups)]
+
+    def own_digest(self) -> Digest:
+        summary, departures = self.statistics, list[str]()
+        if self.samples:
+            own = super().own_digest()
+        else:
+            found = "positive" if summary.t > 0 else "negative" if summary.t else "zero"
+            topic = self.sided("an effect", "a positive effect", "a negative effect")
+            own = Digest(
+                {"": Statement(topic, "no effect", f"the effect was {found}", is_signed=True)},
+                sample=f"a reported t({summary.df}) = {summary.t:.5g}",
+                method="the effect in standard deviations",
+            )
+        departures += ["unequal variances"] * (self.equal_var is False)
+        departures += [f"Student-t errors (df = {self.df or 4:g})"] * (self.likelihood != "normal")
+        departures += [f"bounds of {fact.text}" for fact in [self._raw_bounds_fact()] if fact.text]
+        return replace(own, method=joined(", with ", [own.method, *departures]))
 
     def _raw_bounds_fact(self) -> Fact:
         text = ""
@@ -322,15 +374,3 @@ class TTest(LocationTest):
             self.with_hypotheses(self.priors.changed(lambda _, p: p)) if self.equivalence else self
         )
         return replace(test, x=self.statistics.resized(n), y=None, paired=False, mu=0)
-
-
-def _moments_in_words(samples: Samples | None) -> str:
-    if samples is None:
-        return ""
-    moments, names = samples.moments, ["differences"] if samples.paired else samples.names
-    return "; ".join(
-        f"{name}: n = {size:,.0f}, mean {mean:.5g}" + (f", SD {sd:.4g}" if size > 1 else "")
-        for name, size, mean, sd in zip(
-            names, moments.sizes, moments.means, moments.sds, strict=False
-        )
-    )

@@ -4,32 +4,36 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
+from typing import Any, Self, TypedDict, Unpack, cast
 
 import numpy as np
 from scipy import special
 
 from bayesmodels import checks
 from bayesmodels.analytic.equal_variances import bartlett_statistic, pooling_misleads
+from bayesmodels.core import posteriors, sizes
 from bayesmodels.core.hypotheses import Hypotheses, Parameter, ReadOnly
 from bayesmodels.core.hypothesis_test import BuiltInTest, normalise
 from bayesmodels.core.parameter_model import ParameterModel
-from bayesmodels.data import descriptives
-from bayesmodels.data.factors import Factor, Level
+from bayesmodels.core.scores import Scores
+from bayesmodels.data.factors import Level
+from bayesmodels.data.observations import STATISTICS, Descriptives, Observations
 from bayesmodels.data.spreads import Spreads
 from bayesmodels.data.table import DataTable, Tabular
 from bayesmodels.design.constraints import Order
 from bayesmodels.errors import Argument, InputError, NotApplicable, if_applicable, keyword
 from bayesmodels.labels import BayesFactor
 from bayesmodels.model import Model
+from bayesmodels.models import sample_checks
 from bayesmodels.models.variances.models import OrderedVariances, SdRatioData, VarianceModel
 from bayesmodels.numerics.links import RATE, REAL
 from bayesmodels.numerics.tails import chi_squared_test, sided_p_value
 from bayesmodels.priors import Normal, Prior, PriorLike
 from bayesmodels.records import ALTERNATIVES, Alternative, Classical, Description, Fact, Numbers
-
-if TYPE_CHECKING:
-    import pandas as pd
+from bayesmodels.reporting import assumptions, formats, observed
+from bayesmodels.reporting.digest import Digest, Estimate, Statement
+from bayesmodels.reporting.phrases import Phrase, fill, level, name
+from bayesmodels.reporting.sections import worded
 
 EQUAL = "equal"
 _RATIO = Parameter("log_sd_ratio", "λ", REAL, Normal(0, 1))
@@ -159,8 +163,8 @@ class VarianceTest(BuiltInTest):
         excess, p = self._spreads.excess_kurtosis()
         if p > 0.05:
             return
-        sizes = 1 + self._spreads.df / (1 + excess / 2)
-        fewer = replace(self._spreads, sizes=sizes, values=None)
+        counts = 1 + self._spreads.df / (1 + excess / 2)
+        fewer = replace(self._spreads, sizes=counts, values=None)
         models = self.models, replace(self, _spreads=fewer).models
         logs = [[if_applicable(model.evidence) for model in each.values()] for each in models]
         for own, other in list(zip(*logs, strict=True))[1:]:
@@ -230,15 +234,12 @@ class VarianceTest(BuiltInTest):
 
     def describe(self) -> Description:
         spreads, model = self._spreads, VarianceModel(self._spreads, 1.0, self._direction)
-        each = zip(spreads.names[:12], spreads.sizes, spreads.sds, strict=False)
-        sample = "; ".join(f"{name}: n = {n:,.0f}, SD {sd:.4g}" for name, n, sd in each)
         side, ratio = f"one-sided: {model.claim}", ""
         if self._priors:
             ratio = "λ, the log of the SD in {} over that in {}".format(*spreads.names)
             if self._priors.null:
                 side = f"one-sided: λ is {self._direction} than {self._priors.null:g}"
         facts = [
-            Fact("Sample", sample + "; ..." * (len(spreads.names) > 12), "The groups were {}."),
             Fact(
                 "Direction",
                 "two-sided" if self._direction == "two-sided" else side,
@@ -269,9 +270,76 @@ class VarianceTest(BuiltInTest):
         priors = self._priors.changed(lambda _, prior: prior.widened(factor))
         return replace(self, _spreads=summary, prior=None, alternative=None, hypotheses=priors)
 
-    def descriptives(self) -> pd.DataFrame:
-        values, groups = self._spreads.in_order()
-        return descriptives.by_cell(values, [Factor("group", self._spreads.names, groups)])
+    def shown_data(self) -> Observations:
+        spreads = self._spreads
+        return Observations(spreads.response, spreads.in_order()[0], [spreads.factor])
+
+    def _size(self, scores: Scores) -> tuple[Estimate | None, str]:
+        """The ratio of two groups' SDs, under a prior without a direction."""
+        if len(self._spreads.names) > 2:
+            return None, ""
+        if self._priors:
+            best = posteriors.estimable(scores)
+            own = cast(ParameterModel, self.model_of(self._priors[best]))
+            whole = replace(own, hypothesis=sizes.unrestricted(own, _RATIO.default_prior))
+            size, basis = sizes.of_parameter(scores, best, whole)
+            return size and size.mapped("SD ratio", np.exp), basis
+        draws = sizes.drawn(scores, self.model_of("two-sided"), "sd_ratio")
+        basis = "under H1" if self._direction == "two-sided" else "under a two-sided prior"
+        return Estimate.from_draws("SD ratio", draws), basis
+
+    def digest_of(self, scores: Scores) -> Digest:
+        spreads, (size, basis) = self._spreads, self._size(scores)
+        factor, response = spreads.factor, name(spreads.response)
+        groups = [level(factor.name or "group", x) for x in factor.levels]
+        topic = (
+            fill("unequal variances of {}", response)
+            if factor.name
+            else Phrase("unequal variances")
+        )
+        if self._direction != "two-sided":
+            step = 1 if self._direction == "greater" else -1
+            topic = fill("a greater variance for {} than for {}", *groups[::step])
+        numbers = [f"SD = {formats.estimate(sd, spreads.sds.min() / 2)}" for sd in spreads.sds]
+        found = observed.ranking("the spread", groups, list(spreads.sds), numbers)
+        method = Phrase(
+            f"a Dirichlet prior of concentration {self.concentration:g} "
+            "on the groups' shares of the precision"
+        )
+        if self._priors:
+            method = Phrase("priors on λ, the log of the SD ratio")
+        if size:
+            method = fill("{}, where the SD ratio is that of {} to {}", method, *groups)
+            found = Phrase(found, worded("", f"; the ratio is of {groups[0]} to {groups[1]}"))
+        is_plain = not self._priors
+        statement = Statement(topic if is_plain else "", "equal variances", found, size)
+        sample = f"{spreads.sizes.sum():,.0f} observations"
+        digest = Digest({"": statement}, sample=sample, method=method, basis=basis)
+        if spreads.values is None:
+            values = np.full((len(groups), len(STATISTICS)), np.nan)
+            values[:, 0], values[:, 2] = spreads.sizes, spreads.sds
+            table = Descriptives((factor.name or "group",), [(x,) for x in factor.levels], values)
+            return replace(
+                digest, observed=observed.section(table), words=list(map(str, factor.levels))
+            )
+        data = self.shown_data()
+        scaled = (
+            sample_checks.residuals(data.values, factor.codes)
+            / (spreads.sds / spreads.pooled)[factor.codes]
+        )
+        order = slice(None) if factor.name else np.argsort(factor.codes, kind="stable")
+        sets = [
+            (scaled[factor.codes == code], data.values[factor.codes == code])
+            for code in range(len(groups))
+        ]
+        checked = [
+            assumptions.outliers(sets, "Compare the groups' absolute deviations by RankTest."),
+            assumptions.dependence(
+                scaled[order], data.values[order], sample_checks.CLUSTERS, runs=len(groups)
+            ),
+        ]
+        section = observed.section(data.descriptives(), spreads.response)
+        return replace(digest, observed=section, checks=checked, words=data.words)
 
     def sequence(self) -> tuple[int, str]:
         return len(self._spreads.in_order()[0]), "observations"
@@ -280,7 +348,7 @@ class VarianceTest(BuiltInTest):
         return replace(self, _spreads=self._spreads.first(checks.count("steps", steps, 1)))
 
     def at_sample_size(self, n: int) -> Self:
-        sizes = self._spreads.sizes
-        resized = np.round(sizes * (checks.count("n", n, 4) / sizes.sum()))
+        own = self._spreads.sizes
+        resized = np.round(own * (checks.count("n", n, 4) / own.sum()))
         checks.counts("Each group's size", resized, 2)
         return replace(self, _spreads=Spreads(self._spreads.sds, resized, self._spreads.factor))

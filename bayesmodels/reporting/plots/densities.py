@@ -48,7 +48,9 @@ def _window(densities: Densities) -> tuple[float, float]:
     return max(low - margin, lower), min(high + margin, upper)
 
 
-def plot_exact(densities: Densities, name: str, prob: float) -> Figure:
+def plot_exact(
+    densities: Densities, name: str, prob: float, bounds: tuple[float, float] | None = None
+) -> Figure:
     """Exact curves, with the Savage–Dickey points where the null lies in the prior's range."""
     figure, axes = new_axes(6.0, 4.0, xlabel=densities.symbol, ylabel="Density")
     quantiles, (low, high) = densities.quantile(_levels(prob)), _window(densities)
@@ -76,6 +78,8 @@ def plot_exact(densities: Densities, name: str, prob: float) -> Figure:
             axes.set_ylim(top=max(axes.get_ylim()[1], 1.1 * math.exp(max(logs))))
             ratio = formats.typeset(formats.factor(logs[0] - logs[1], most_digits=3))
             lines.append(f"Bayes factor over {where}: {ratio}, the ratio of the dots' heights")
+    if bounds:
+        axes.axvspan(*bounds, color=GREY, alpha=0.15, linewidth=0, label="Equivalence")
     axes.set_title("\n".join(lines), loc="left", fontsize=9.5)
     figure.legend(loc="outside lower center", ncols=3, frameon=False, fontsize=9)
     return figure

@@ -81,9 +81,9 @@ def _factor_axis(axes: Axes, positions: Floats, bounds: list[int]) -> tuple[floa
     return low, high
 
 
-def plot_ratios(ratios: Sequence[EvidenceRatio], xlabel: str) -> Figure:
+def plot_ratios(ratios: Sequence[EvidenceRatio], names: Sequence[str], xlabel: str) -> Figure:
     """Full Bayes beside BIC on one axis, with both numbers printed to its right."""
-    figure, axes = _rows([ratio.name for ratio in ratios], xlabel)
+    figure, axes = _rows(list(map(ratios[0].style.word, names)), xlabel)
     logs = np.array([[c.log_bf, c.bic_log_bf] for c in ratios]).T
     ends = _factor_axis(axes, _squeezed(logs), list(ratios[0].style.grades)[1:])
     rows = np.arange(len(ratios))
@@ -145,7 +145,9 @@ def plot_probabilities(findings: Findings) -> Figure:
 
     rows = sorted(findings.rows, key=probability, reverse=True)
     among = f", among {findings.total:,} hypotheses" if findings.total > len(rows) else ""
-    figure, axes = _rows([row.name for row in rows], f"Probability{among}")
+    figure, axes = _rows(
+        [findings.style.word(findings.phrase(row.name)) for row in rows], f"Probability{among}"
+    )
     positions, after = np.arange(len(rows)), [probability(row) for row in rows]
     label, colour = ("Posterior", FULL_BAYES) if findings.has_evidence else ("By BIC", BIC)
     axes.barh(positions, after, height=0.55, color=colour, alpha=0.45, label=label)

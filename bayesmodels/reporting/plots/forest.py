@@ -13,10 +13,10 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-def plot_forest(table: pd.DataFrame, name: str, prob: float) -> Figure:
+def plot_forest(table: pd.DataFrame, name: str | None, prob: float, measure: str) -> Figure:
     """From one row a study, and last that of their mean, which is drawn as a diamond."""
     studies, mean, rows = table.iloc[:-1], table.iloc[-1], np.arange(len(table) - 1)
-    figure, axes = new_axes(6.0, 1.6 + 0.3 * len(table), xlabel="Effect size")
+    figure, axes = new_axes(6.0, 1.6 + 0.3 * len(table), xlabel=measure[0].upper() + measure[1:])
     for columns, shift, colour, marker, label in (
         (["observed", "observed_lower", "observed_upper"], -0.15, GREY, "s", "Observed"),
         (
@@ -24,7 +24,7 @@ def plot_forest(table: pd.DataFrame, name: str, prob: float) -> Figure:
             0.15,
             FULL_BAYES,
             "o",
-            f"Estimated under {plain(name, 30, 1)}",
+            f"Estimated under {plain(name, 30, 1)}" if name else "Estimated",
         ),
     ):
         centre, lower, upper = studies[columns].to_numpy().T

@@ -14,6 +14,7 @@ import numpy as np
 
 from bayesmodels.analytic.curve import LikelihoodCurve
 from bayesmodels.analytic.marginal import Likelihood
+from bayesmodels.core.hypotheses import in_words
 from bayesmodels.errors import EvidenceError
 from bayesmodels.numerics import quadrature
 from bayesmodels.numerics.links import Link
@@ -85,6 +86,7 @@ class Updated(Derived):
     """A posterior that no named family holds, fit to be the next test's prior."""
 
     likelihoods: tuple[Likelihood, ...]
+    sources: tuple[str, ...]
 
     @cached_property
     def parts(self) -> tuple[Part, ...]:
@@ -98,5 +100,4 @@ class Updated(Derived):
         return self.prior.bic_obstacle
 
     def __repr__(self) -> str:
-        count = len(self.likelihoods)
-        return f"({self.prior} updated by {count} batch{'es' * (count > 1)})"
+        return f"{in_words(self.prior)} updated by {' and by '.join(self.sources)}"

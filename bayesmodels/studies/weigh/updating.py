@@ -13,7 +13,7 @@ from bayesmodels.analytic.marginal import Likelihood, log_marginal
 from bayesmodels.core.comparison import Comparison
 from bayesmodels.core.one_parameter import OneParameterTest
 from bayesmodels.core.options import RouteOptions
-from bayesmodels.errors import InputError
+from bayesmodels.errors import Argument, InputError
 from bayesmodels.numerics.special import normalised
 from bayesmodels.priors import Beta, Mixture, Point, Prior, Restricted
 from bayesmodels.studies.weigh.updated_prior import Updated
@@ -52,7 +52,9 @@ def _conjugate(prior: Prior, likelihood: Likelihood) -> Prior | None:
     return Mixture(dict(zip(posteriors, weights, strict=True)))
 
 
-def posterior_as_prior(test: OneParameterTest | Comparison, hypothesis: str = "H1") -> Prior:
+def posterior_as_prior(
+    test: OneParameterTest | Comparison, hypothesis: str = "H1", *, study: str | None = None
+) -> Prior:
     """The exact posterior of the tested parameter, as a prior for the next batch of data.
 
     Points, and Beta priors on a rate with their truncations and mixtures, stay in their family.
@@ -62,6 +64,9 @@ def posterior_as_prior(test: OneParameterTest | Comparison, hypothesis: str = "H
     ----------
     test : a test of one parameter, or its comparison
     hypothesis : str
+    study : str, optional
+        The name, such as "Lee (2019)", under which reports cite these data. By default they are
+        described.
 
     Examples
     --------
@@ -79,13 +84,27 @@ def posterior_as_prior(test: OneParameterTest | Comparison, hypothesis: str = "H
         raise InputError(f"{prior} has no exact posterior. Use one of bayesmodels' own priors.")
     if log_marginal(likelihood, prior)[0][0] == -math.inf:
         raise InputError(f"The data rule out {hypothesis!r}, so it has no posterior.")
+    source = _cited(declared, study)
     if isinstance(prior, Updated):
-        return Updated(prior.prior, (*prior.likelihoods, likelihood))
-    return _conjugate(prior, likelihood) or Updated(prior, (likelihood,))
+        return Updated(prior.prior, (*prior.likelihoods, likelihood), (*prior.sources, source))
+    own_family = _conjugate(prior, likelihood) if study is None else None
+    return own_family or Updated(prior, (likelihood,), (source,))
+
+
+def _cited(test: OneParameterTest, study: str | None) -> str:
+    if study is None:
+        return f"the earlier study ({test.describe().facts['Data'].split(';')[0]})"
+    if not isinstance(study, str) or not study.strip():
+        raise InputError(Argument("study"), f" must be a name, not {checks.shown(study)}.")
+    return study
 
 
 def update(
-    result: Comparison, batch: OneParameterTest, **options: Unpack[RouteOptions]
+    result: Comparison,
+    batch: OneParameterTest,
+    *,
+    study: str | None = None,
+    **options: Unpack[RouteOptions],
 ) -> Comparison:
     """Carry a comparison's hypotheses and probabilities on to a new batch of data.
 
@@ -100,6 +119,8 @@ def update(
     batch : test
         Of the same class, on the new data alone. Its own hypotheses are replaced, and its groups
         are matched to the earlier ones by name.
+    study : str, optional
+        The name, such as "Lee (2019)", under which reports cite the data of `result`.
     **options
         As for `compare`, without `prior_probs`.
 
@@ -125,7 +146,12 @@ def update(
     def carried(name: str, prior: Prior) -> Prior:
         """A hypothesis that is ruled out keeps its prior, and its probability of zero."""
         is_ruled_out = result.evidences[name].log == -math.inf
-        return earlier.model_of(prior).prior if is_ruled_out else posterior_as_prior(earlier, name)
+        return (
+            earlier.model_of(prior).prior
+            if is_ruled_out
+            else posterior_as_prior(earlier, name, study=study)
+        )
 
     scores = batch.with_hypotheses(earlier.priors.changed(carried)).compare(**options).scores
-    return Comparison(scores.following(result.scores))
+    sources = filter(None, [result.scores.builds_on, _cited(earlier, study)])
+    return Comparison(scores.following(result.scores, " and ".join(sources)))
