@@ -166,10 +166,15 @@ class MixedModels(RowModels):
         return self.predictors, self._draw_columns(place, size, rng)[1]
 
     def draw_means(
-        self, place: Place, names: Sequence[str], size: int, rng: np.random.Generator
+        self,
+        place: Place,
+        names: Sequence[str],
+        size: int,
+        rng: np.random.Generator,
+        at: Mapping[str, Floats] | None = None,
     ) -> tuple[Predictors, Floats]:
         (thresholds, fixed), response = self._draw_columns(place, size, rng), self.sample.response
-        eta = response.centre + response.unit * fixed @ self.predictors.cell_columns(names).T
+        eta = response.centre + response.unit * fixed @ self.predictors.cell_columns(names, at).T
         log_cdf = self.arrays.noise.log_cdf
         match self.outcome.family:
             case "gaussian":

@@ -85,11 +85,16 @@ class RowModels(SpaceModels):
         return submodel.predictors, submodel.draw(size, rng).fixed
 
     def draw_means(
-        self, place: Place, names: Sequence[str], size: int, rng: np.random.Generator
+        self,
+        place: Place,
+        names: Sequence[str],
+        size: int,
+        rng: np.random.Generator,
+        at: Mapping[str, Floats] | None = None,
     ) -> tuple[Predictors, Floats]:
         """Likewise, of the means in some factors' cells, in the data's units."""
         (own, fixed), response = self.draw_fixed(place, size, rng), self.sample.response
-        return own, response.centre + response.unit * fixed @ own.cell_columns(names).T
+        return own, response.centre + response.unit * fixed @ own.cell_columns(names, at).T
 
     @property
     def notes(self) -> tuple[str, str]:
