@@ -31,7 +31,7 @@ class TauLine:
 
     def __init__(self, part: Part, studies: Studies) -> None:
         assert part.shape is not None
-        self._part, self._shape, self._logged = part, part.shape, part.link == REAL
+        self.part, self._shape, self._logged = part, part.shape, part.link == REAL
         fan = quadrature.edges_around([part.shape.anchor], part.lower, part.upper)[0]
         centre, width = part.shape.anchor
         grid, fan = _log_taus(studies), np.append(fan[np.abs(fan - centre) < 30 * width], centre)
@@ -50,14 +50,14 @@ class TauLine:
         self.grid = np.union1d(self.grid, ends[:1]) if len(self.grid) < 2 else self.grid
 
     def taus(self, z: Floats) -> Floats:
-        values = np.exp(z) if self._logged else self._part.link.to_value(z)
-        return np.clip(values, *self._part.support)
+        values = np.exp(z) if self._logged else self.part.link.to_value(z)
+        return np.clip(values, *self.part.support)
 
     @np.errstate(over="ignore")
     def log_prior(self, z: Floats) -> Floats:
         """The weighted density on the line."""
         shape = self._shape.log_shape(np.exp(z)) + z if self._logged else self._shape.log_shape(z)
-        return np.maximum(shape, -1e300) + self._part.log_weight
+        return np.maximum(shape, -1e300) + self.part.log_weight
 
     def posterior(
         self, log_likelihood: Callable[[Floats, np.ndarray], Floats], size: int

@@ -134,10 +134,24 @@ class Posterior:
     def __init__(self, likelihood: Likelihood, prior: Prior) -> None:
         assert prior.parts is not None
         self._likelihood, self._parts = likelihood, prior.parts
-        self._log_masses = np.array([over_part(likelihood, part)[0][0] for part in prior.parts])
-        self._log_total = float(log_sum_exp(self._log_masses))
-        if self._log_total == -np.inf:
-            raise InputError(f"The data are impossible under {prior}, so it has no posterior.")
+        self._prior = prior
+        # One density needs no weight, and its quantiles no integral but their own.
+        if len(self._parts) == 1 and self._parts[0].shape is not None:
+            likelihood.prepare(self._parts[0])
+        else:
+            assert self._log_total is not None
+
+    @cached_property
+    def _log_masses(self) -> Floats:
+        return np.array([over_part(self._likelihood, part)[0][0] for part in self._parts])
+
+    @cached_property
+    def _log_total(self) -> float:
+        if (total := float(log_sum_exp(self._log_masses))) == -np.inf:
+            raise InputError(
+                f"The data are impossible under {self._prior}, so it has no posterior."
+            )
+        return total
 
     @cached_property
     def _quantiles(self) -> Sequence[Callable[[Floats], Floats]]:

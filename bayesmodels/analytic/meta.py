@@ -1,12 +1,14 @@
 """The likelihood of the mean effect δ of several studies, averaged over their spread τ."""
 
-from functools import cached_property, partial
+from dataclasses import replace
+from functools import cached_property, lru_cache, partial
+from typing import NamedTuple
 
 import numpy as np
 
 from bayesmodels.analytic.given_tau import integrate_effect
 from bayesmodels.analytic.heterogeneity import TauLine
-from bayesmodels.analytic.marginal import Likelihood
+from bayesmodels.analytic.marginal import Likelihood, Posterior
 from bayesmodels.analytic.studies import Studies
 from bayesmodels.errors import Argument, EvidenceError, InputError
 from bayesmodels.numerics import chebyshev, latent, quadrature
@@ -24,6 +26,57 @@ _NEGLIGIBLE_NATS = 30.0
 _MANY_POINTS = 500
 # An edge this many widths from a peak is high enough for the quadrature to keep its panel.
 _SEEN_FROM = 5.0
+_NODES, _WEIGHTS = quadrature.clenshaw_curtis(16)
+
+
+class _Joint(NamedTuple):
+    """A log integral over δ and τ, the log of its absolute error, and the integrand over τ."""
+
+    log: float
+    log_error: float
+    log_f: quadrature.LogIntegrand
+    integral: quadrature.Integral
+
+
+# A hypothesis, the evidence for heterogeneity and the estimates all need the same one.
+@lru_cache(maxsize=8)
+def _effect_first(studies: Studies, tau: Part, effect: Part) -> _Joint:
+    line, seen = TauLine(tau, studies), list[Floats]()
+
+    def log_f(z: Floats, _: np.ndarray) -> Floats:
+        points = z.ravel()
+        logs = np.array(integrate_effect(studies, effect, line.taus(points)))
+        logs += line.log_prior(points)
+        seen.append(np.array([points, logs[1]]))
+        return logs[0].reshape(z.shape)
+
+    integral = Latent(log_f, line.grid).on_panels()
+    (log,), (error,) = integral.log, integral.error
+    # The errors over δ are summed over every τ visited, each cell at its larger end.
+    points, log_errors = np.hstack(seen)
+    points, first = np.unique(points, return_index=True)
+    cells = np.maximum(log_errors[first[1:]], log_errors[first[:-1]]) + np.log(np.diff(points))
+    log_error = float(log_sum_exp(np.append(cells, log + np.log(error + 1e-300))))
+    return _Joint(log, log_error, log_f, integral)
+
+
+class _OnNodes(Likelihood):
+    """The likelihood of δ, averaged over some values of τ."""
+
+    link, size = REAL, 1
+
+    def __init__(self, studies: Studies, taus: Floats, log_weights: Floats) -> None:
+        self._studies, self._taus, self._log_weights = studies, taus, log_weights
+
+    def anchor(self) -> tuple[Floats, Floats]:
+        peaks, widths = self._studies.peak(self._taus)
+        heights = self._studies.log_ratio(peaks[:, None], self._taus)[:, 0] + self._log_weights
+        best = [(heights + np.log(widths)).argmax()]
+        return peaks[best], widths[best]
+
+    def log_ratio(self, z: Floats, rows: np.ndarray) -> Floats:
+        logs = self._studies.log_ratio_on_grid(z.ravel(), self._taus) + self._log_weights[:, None]
+        return log_sum_exp(logs, axis=0).reshape(z.shape)
 
 
 class MetaLikelihood(Likelihood):
@@ -108,29 +161,13 @@ class MetaLikelihood(Likelihood):
             "together. Analyse the components of the heterogeneity's prior one at a time."
         )
 
-    def _effect_first(self, line: TauLine, part: Part) -> tuple[float, float]:
-        """The log integral over δ and then τ, and the log of its absolute error."""
-        seen: list[Floats] = []
-
-        def log_f(z: Floats, _: np.ndarray) -> Floats:
-            points = z.ravel()
-            logs = np.array(integrate_effect(self.studies, part, line.taus(points)))
-            logs += line.log_prior(points)
-            seen.append(np.array([points, logs[1]]))
-            return logs[0].reshape(z.shape)
-
-        (log,), (error,) = Latent(log_f, line.grid).integral(np.inf)
-        # The errors over δ are summed over every τ visited, each cell at its larger end.
-        points, log_errors = np.hstack(seen)
-        points, first = np.unique(points, return_index=True)
-        cells = np.maximum(log_errors[first[1:]], log_errors[first[:-1]]) + np.log(np.diff(points))
-        return log, float(log_sum_exp(np.append(cells, log + np.log(error + 1e-300))))
-
     def shortcut(self, part: Part) -> tuple[Floats, Floats] | None:
         if part.link != REAL:
             return None
         try:
-            results = [self._effect_first(line, part) for line in self._lines]
+            results = [
+                np.add(self._joint(line, part)[:2], line.part.log_weight) for line in self._lines
+            ]
         except EvidenceError:
             return None
         if self._points.size:
@@ -140,6 +177,39 @@ class MetaLikelihood(Likelihood):
         if not log_error < log + np.log(_SHORTCUT_ERROR + self.error):
             return None
         return np.array([log]), np.exp([log_error - log]) + latent.ROUNDING * abs(log)
+
+    def _joint(self, line: TauLine, part: Part) -> _Joint:
+        bare = (replace(each, log_weight=0.0) for each in (line.part, part))
+        return _effect_first(self.studies, *bare)
+
+    def _sole_part(self, prior: Prior) -> Part | None:
+        """The prior's one stretch of density, if δ can be integrated over it first."""
+        part, *others = prior.parts or ()
+        return None if others or part.shape is None or self.shortcut(part) is None else part
+
+    def quantiles(self, prior: Prior, levels: Floats) -> Floats:
+        """Of δ's posterior. The nodes that integrated τ spare an integral at each δ."""
+        if (part := self._sole_part(prior)) is None:
+            return Posterior(self, prior).quantile(levels)
+        taus, log_weights = [self._points], [self._log_weights]
+        for line in self._lines:
+            panels = self._joint(line, part).integral
+            left, widths = panels.left[:, None], (panels.right - panels.left)[:, None]
+            z = (left + widths * _NODES).ravel()
+            weights = np.log((widths * _WEIGHTS).ravel()) + line.log_prior(z)
+            shares = weights + integrate_effect(self.studies, part, line.taus(z))[0]
+            matters = shares > shares.max() - _NEGLIGIBLE_NATS / 2
+            taus.append(line.taus(z[matters]))
+            log_weights.append(weights[matters])
+        discrete = _OnNodes(self.studies, np.concatenate(taus), np.concatenate(log_weights))
+        return Posterior(discrete, prior).quantile(levels)
+
+    def tau_quantiles(self, prior: Prior, levels: Floats) -> Floats | None:
+        """Of τ's posterior where it is above zero, if its prior there is one stretch of density."""
+        if len(self._lines) != 1 or self._points.any() or (part := self._sole_part(prior)) is None:
+            return None
+        joint = self._joint(line := self._lines[0], part)
+        return line.taus(quadrature.InverseCdf(joint.log_f, joint.integral)(levels))
 
     def draw_tau(self, deltas: Floats, rng: np.random.Generator) -> Floats:
         """Exact draws of τ, one given each δ."""

@@ -104,6 +104,11 @@ class Studies:
         x = np.arcsinh(self._in_units(deltas - centre, _LARGEST_DELTA) * (self.unit / scale))
         return tiled(x + 0.5, np.arcsinh(self._in_units(np.abs(taus), _LARGEST_TAU)))
 
+    def log_ratio_on_grid(self, deltas: Floats, taus: Floats) -> Floats:
+        """At every pair, with one row for each τ."""
+        pairs = np.tile(deltas, len(taus)), taus.repeat(len(deltas))
+        return self.log_ratio_at_pairs(*pairs).reshape(len(taus), -1)
+
 
 class NormalStudies(Studies):
     """Estimates with known standard errors, in any units: each is Normal(δ, error² + τ²)."""
@@ -128,6 +133,9 @@ class NormalStudies(Studies):
         mean, precision, misfit = self._pooled(taus)[..., None]
         distance = self._in_units(deltas, _LARGEST_DELTA) - mean
         return (self._null_misfit - misfit) / 2 - precision / 2 * distance**2
+
+    def log_ratio_on_grid(self, deltas: Floats, taus: Floats) -> Floats:
+        return self.log_ratio(deltas[None], taus)
 
     def peak(self, taus: Floats, tolerance: float = 1.0) -> tuple[Floats, Floats]:
         mean, precision, _ = self._pooled(taus)

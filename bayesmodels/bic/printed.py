@@ -14,6 +14,7 @@ from bayesmodels.core.scores import NO_EVIDENCE, Scores
 from bayesmodels.errors import InputError, NotApplicable
 from bayesmodels.model import Model
 from bayesmodels.records import Bic, Classical, Description, Fact, PriorProbs
+from bayesmodels.reporting.digest import Digest
 
 type PerModel = Mapping[str, float] | Sequence[float]
 
@@ -54,6 +55,9 @@ class PrintedOutput(BuiltInTest):
 
     def describe(self) -> Description:
         return Description.of(f"BIC from {self.source}", self.data, self.facts)
+
+    def digest_of(self, scores: Scores) -> Digest:
+        return Digest(sample=self.data, method="the unit-information prior that BIC implies")
 
     def by_bic(self, prior_probs: PriorProbs) -> Comparison:
         """The comparison that holds these BICs alone."""

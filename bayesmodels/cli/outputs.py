@@ -93,7 +93,7 @@ def present(args: Args, result: Comparison, asked: FollowUps) -> None:
         *asked,
     ]
     style = _style(args)
-    shared = style | {"follow_ups": parts, "classical": args.classical}
+    shared: dict[str, Any] = style | {"follow_ups": parts, "classical": args.classical}
     studies = {
         each.key: each.plot for each in reports.gathered(result.scores, parts, 1) if each.plot
     }

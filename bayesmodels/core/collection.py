@@ -17,7 +17,7 @@ from bayesmodels.reporting import many, phrases, typesetting
 from bayesmodels.reporting.apa import Tables
 from bayesmodels.reporting.digest import Digest
 from bayesmodels.reporting.many import TITLE, Finding
-from bayesmodels.reporting.page import Plot, as_fragment, as_page
+from bayesmodels.reporting.page import Block, Plot, as_fragment, as_page
 from bayesmodels.reporting.sections import Section, restyled
 from bayesmodels.reporting.style import Style, Wording
 from bayesmodels.reporting.text import WIDTH, Text, as_text
@@ -176,7 +176,7 @@ class Comparisons(Mapping[str, Comparison]):
         style = self._style(labels, bic, names)
         table, found, checked, *details = self._sections(style)
         plot = Plot("Bayes factors", lambda: self.plot(labels=labels, bic=bic, names=names))
-        blocks = [
+        blocks: list[Block] = [
             table,
             found,
             plot,

@@ -22,7 +22,7 @@ from bayesmodels.priors import Point, Prior, PriorLike, as_prior
 from bayesmodels.records import Alternative, Classical, Fact
 from bayesmodels.reporting import formats
 from bayesmodels.reporting.digest import Digest, Estimate, Statement
-from bayesmodels.reporting.phrases import Phrase, fill
+from bayesmodels.reporting.phrases import fill
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -139,25 +139,19 @@ class OneParameterTest(BuiltInTest[Result]):
         own, priors, parameter = self.own_digest(), self.priors, self.parameter
         size, basis = sizes.of_parameter(scores, *self.estimating(scores))
         main = replace(own.main, size=size and self.reported(size))
-        method = Phrase(f"the parameter {parameter.symbol}")
+        symbol, method = parameter.symbol, own.method
         if priors.are_listed:
             main = replace(main, topic="", absence="")
+            method = fill("{} as {}", symbol, method) if method else f"those priors on {symbol}"
         else:
-            method = Phrase(f"the prior {formats.short(parameter.describe(priors.unrestricted))}")
+            prior = f"the prior {formats.short(parameter.describe(priors.unrestricted))}"
+            if priors.direction != "two-sided":
+                prior += f" restricted to {symbol} {self.sided('', '>', '<')} {priors.null:g}"
+            method = fill("{}, where {} is {}", prior, symbol, method) if method else prior
         if priors.bounds:
-            inside = "{0:.4g} < {2} < {1:.4g}".format(*priors.bounds, parameter.symbol)
-            inside = f"an effect inside the bounds {inside}"
-            main = replace(
-                main, topic="an effect outside the bounds of equivalence", absence=inside
-            )
-        elif not priors.are_listed and priors.direction != "two-sided":
-            side = f"{parameter.symbol} {self.sided('', '>', '<')} {priors.null:g}"
-            method = Phrase(method, f" restricted to {side}")
-        method = (
-            fill("{}, where {} is {}", method, parameter.symbol, own.method)
-            if own.method
-            else method
-        )
+            lower, upper = priors.bounds
+            topic = f"an effect outside the bounds {lower:.4g} < {symbol} < {upper:.4g}"
+            main = replace(main, topic=topic, absence="equivalence")
         return replace(own, statements={**own.statements, "": main}, method=method, basis=basis)
 
     def sided(self, either: str, greater: str, less: str) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from bayesmodels import checks
 from bayesmodels.core import findings, posteriors
@@ -32,12 +32,14 @@ _CHECKED_ON_A_PAGE = 200_000
 
 def gathered(scores: Scores, values: FollowUps, best: int) -> list[FollowUp]:
     """One follow-up, or several, in the form that reports take."""
-    is_one = hasattr(values, "attrs") or hasattr(values, "scores")
+    each: Iterable[Any] = (
+        [values] if hasattr(values, "attrs") or hasattr(values, "scores") else values
+    )
     return [
         findings.as_follow_up(value.scores, str(number))
         if isinstance(getattr(value, "scores", None), Scores)
         else follow_ups.of(value, scores.ranked()[: best + 1])
-        for number, value in enumerate([values] if is_one else values, 1)  # type: ignore[arg-type]
+        for number, value in enumerate(each, 1)
     ]
 
 

@@ -41,7 +41,7 @@ def of_parameter(scores: Scores, name: str, model: ParameterModel) -> tuple[Esti
     """
     symbol, own = model.parameter.symbol, scores.models[name]
     is_own = getattr(own, "hypothesis", None) == model.hypothesis
-    basis = f"under {name}" if is_own else f"under {symbol} ~ {in_words(model.hypothesis)}"
+    basis = f"under {name}" if is_own else f"under {in_words(model.hypothesis)}"
     try:
         return Estimate(symbol, *model.data.quantiles(model.exact_prior, QUANTILES).tolist()), basis
     except (EvidenceError, InputError) as error:
@@ -51,7 +51,7 @@ def of_parameter(scores: Scores, name: str, model: ParameterModel) -> tuple[Esti
         return None, ""
     with suppress(KeyError):
         draws = posteriors.steady_tree(scores, name, draws=_DRAWS // 4)["posterior"]
-        return Estimate.from_draws(symbol, draws[model.parameter.name].values), f"under {name}"
+        return Estimate.from_draws(symbol, np.asarray(draws[model.parameter.name])), f"under {name}"
     return None, ""
 
 

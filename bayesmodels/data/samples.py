@@ -91,8 +91,10 @@ class Samples:
         sizes, group = [len(self.x), len(self.y)], self.group or Factor("", self.names, np.zeros(0))
         sides = replace(group, codes=np.repeat([0, 1], sizes))
         subject = (
-            Factor("", range(sizes[0]), np.tile(np.arange(sizes[0]), 2)) if self.paired else None
-        )  # type: ignore[arg-type]
+            Factor("", tuple(range(sizes[0])), np.tile(np.arange(sizes[0]), 2))
+            if self.paired
+            else None
+        )
         return Observations(self.outcome, np.append(self.x, self.y), [sides], {}, subject)
 
     def first(self, steps: int) -> Samples:

@@ -144,7 +144,7 @@ class LocationTest(OneParameterTest):
             f"{self.mu:g}",
             observed.aside(joined(" and ", filter(None, numbers))),
         )
-        return Statement(self.sided(either, up, down), f"no difference from {self.mu:g}", found)
+        return Statement(self.sided(either, up, down), "no difference", found)
 
     def own_digest(self) -> Digest:
         samples = self.samples

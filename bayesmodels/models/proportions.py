@@ -192,7 +192,7 @@ class ProportionTest(OneParameterTest):
 
     def own_digest(self) -> Digest:
         counts, groups = self.data_model.counts, self._groups
-        success = level(counts.names[1], counts.levels[1][0])
+        success = observed.counted(counts)
         either = fill("a difference in the rate of {} between {} and {}", success, *groups)
         up, down = (
             fill("a greater rate of {} for {} than for {}", success, *groups[::s]) for s in (1, -1)
@@ -212,7 +212,7 @@ class ProportionTest(OneParameterTest):
 
     def describe(self) -> Description:
         counts = self.data_model.counts
-        (first, second), success = self._groups, level(counts.names[1], counts.levels[1][0])
+        (first, second), success = self._groups, observed.counted(counts)
         facts = [
             Fact.parameter(
                 f"ψ = log OR, of the odds of {success} in {first} over those in {second}"

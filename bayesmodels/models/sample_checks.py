@@ -15,7 +15,7 @@ from bayesmodels.reporting.digest import Check
 
 _SUBJECT = "If rows share a subject, give subject= (--subject); if another factor, use an ANOVA."
 _PAIR = "If they are the same subjects, give paired=True or subject= (--subject)."
-CLUSTERS = "If rows share a subject or a site, use a GLM with (1 | id)."
+CLUSTERS = "If rows share a subject or a site, use a GLM with a random intercept."
 
 
 def scaled(values: Floats) -> Floats:
@@ -40,7 +40,7 @@ def dependence(samples: Samples, groups: Sequence[Floats]) -> Check:
         within = assumptions.dependence(left, values, CLUSTERS, unit, runs=len(groups))
     if within.skipped or len(groups) < 2 or len(groups[0]) != len(groups[1]):
         return within
-    across = assumptions.pairing(*np.split(left, 2), _PAIR)
+    across = assumptions.pairing(left[sides == 0], left[sides == 1], _PAIR)
     return within if within.finding else across
 
 

@@ -83,18 +83,19 @@ class Latent:
         locations, _, heights = self.peaks(1e-11)[:, 0]
         return float(locations[heights.argmax()]), float(heights.max())
 
-    def _integral(self) -> Floats:
+    def on_panels(self) -> quadrature.Integral:
+        """The integral of all the rows at once, with the panels that it used."""
         locations, widths, _ = self.peaks(4.0)
         anchors = list(zip(locations.T, 3 * widths.T, strict=True))
         edges = quadrature.edges_around(anchors, self.grid[0], self.grid[-1])
         # Most of each fan lies beyond the range, and was clipped to its ends.
         edges = edges[:, np.append(True, np.diff(edges).any(axis=0))]
-        integral = quadrature.integrate(self.log_f, edges)
-        return np.array([integral.log, integral.error])
+        return quadrature.integrate(self.log_f, edges)
 
     def integral(self, largest_error: float) -> tuple[Floats, Floats]:
         """Each row's log integral and its error, refused if above `largest_error` and rounding."""
-        log, error = np.hstack([np.empty((2, 0)), *(part._integral() for part in self._chunks())])
+        parts = (part.on_panels() for part in self._chunks())
+        log, error = np.hstack([np.empty((2, 0)), *([part.log, part.error] for part in parts)])
         if not np.all(error <= largest_error + 5 * ROUNDING * np.abs(log)):
             raise EvidenceError(
                 "The integral over a nuisance parameter did not converge. The prior or the data "

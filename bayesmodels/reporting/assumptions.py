@@ -128,16 +128,14 @@ def dependence(
 def pairing(first: Floats, second: Floats, advice: str) -> Check:
     """Between the values at the same place in two groups of one size."""
     return _correlated(
-        *tests.correlation(first, second), "the groups' values, taken in order,", advice
+        *tests.correlation(first, second), "values at the same place in the two groups", advice
     )
 
 
 def _correlated(r: float, p_value: float, what: str, advice: str) -> Check:
     if not (p_value < LEVEL and r > _CORRELATION):
         return Check(DEPENDENCE)
-    return Check(
-        DEPENDENCE, f"{what} correlated at r = {formats.without_zeros(f'{r:.2f}')}", advice
-    )
+    return Check(DEPENDENCE, f"{what} were alike", advice)
 
 
 def sphericity(strata: Sequence[tuple[str, Floats, int]], advice: str) -> Check:

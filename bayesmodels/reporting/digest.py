@@ -13,6 +13,7 @@ from bayesmodels.reporting import formats
 from bayesmodels.reporting.phrases import Formal, Name, Phrase, fill
 from bayesmodels.reporting.sections import Column, Section, fraction
 
+FULL_MODEL = "in the full model"
 QUANTILES = np.array([0.5, 0.025, 0.975])
 
 
@@ -66,6 +67,8 @@ class Statement:
         A clause on what the sample shows, such as "len was greater for OJ than for VC".
     is_signed : bool
         Whether the size alone shows the direction, as that of a correlation does.
+    statistic : pair of str
+        The symbol and the value of a sample's coefficient, such as r.
     """
 
     topic: str = ""
@@ -73,6 +76,7 @@ class Statement:
     found: str = ""
     size: Estimate | None = None
     is_signed: bool = False
+    statistic: tuple[str, str] = ("", "")
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from bayesmodels.errors import Argument, NotApplicable
 from bayesmodels.records import Bic, Description
 from bayesmodels.reporting import phrases
-from bayesmodels.reporting.digest import Digest
+from bayesmodels.reporting.digest import FULL_MODEL, Digest
 from bayesmodels.reporting.style import USUAL, Style
 
 # A log Bayes factor closer to zero than this is rounding, and has no direction.
@@ -144,7 +144,11 @@ class Findings:
 
     def phrase(self, name: str) -> phrases.Phrase:
         """A hypothesis or a term."""
-        return phrases.term(name) if self.is_space else phrases.name(name)
+        is_linear = self.is_space or self.digest.basis == FULL_MODEL
+        if is_linear and name == "null":
+            return phrases.Phrase(phrases.Formal("the null model", name))
+        is_model = self.is_space or (is_linear and " + " in name)
+        return phrases.term(name) if is_model else phrases.name(name)
 
     @property
     def other_effects(self) -> list[EvidenceRatio]:

@@ -9,7 +9,7 @@ from bayesmodels.records import Classical
 
 MISSING = "–"
 # A numerical error below this is not worth a column.
-LEAST_ERROR = 1e-5
+LEAST_ERROR = 1e-3
 _CONSTANTS = {
     "0.707107": "0.707",
     "0.7071": "0.707",
@@ -92,7 +92,7 @@ def error(se: float) -> str:
     """The error of a log Bayes factor as a percentage of the Bayes factor."""
     if math.isnan(se):
         return MISSING
-    return "<0.001%" if se < LEAST_ERROR else f"±{float(f'{100 * se:.2g}'):g}%"
+    return "<0.001%" if se < 1e-5 else f"±{float(f'{100 * se:.2g}'):g}%"
 
 
 def probability(value: float, certain: bool = False) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -59,9 +60,12 @@ def sections(
 ) -> list[Section]:
     """`digests` has every test, and `hypotheses` are those that all have in common."""
     shown = strongest(rows)
-    labels, *numbers = zip(*((r.label, r.log_bf, r.se, r.bic_log_bf) for r in shown), strict=True)
+    labels, logs, errors, by_bic = zip(*((r.label, *r[:3]) for r in shown), strict=True)
     statements = [row.statement(digests) for row in shown]
-    columns = [Column("Test", labels, numeric=False), *evidence_columns(*numbers, _symbol(rows))]
+    columns = [Column("Test", labels, numeric=False)]
+    if len(symbols := {each.statistic[0] for each in statements}) == 1 and all(symbols):
+        columns.append(Column(symbols.pop(), [each.statistic[1] for each in statements]))
+    columns += evidence_columns(logs, errors, by_bic, _symbol(rows))
     sizes = size_columns([statement.size for statement in statements])
     notes = [f"{_count(len(digests))} {_UNCORRECTED}"]
     if any(row.term for row in rows):
@@ -86,9 +90,14 @@ def sections(
 
 
 def _gathered(data: Mapping[str, str]) -> list[tuple[str, str]]:
-    return (
-        [("Each test", *set(data.values()))] if len(set(data.values())) == 1 else list(data.items())
-    )  # type: ignore[list-item]
+    """What became of each test's rows, said once if it is the same for all."""
+    rows = {
+        test: "".join(re.findall(r"[\d,]+ rows used.*", text)) or text
+        for test, text in data.items()
+    }
+    if len(set(rows.values())) == 1:
+        return [("Each test", next(iter(rows.values())))]
+    return [(name(test), text) for test, text in rows.items()]
 
 
 def _checks(checks: Mapping[str, Sequence[Check]]) -> list[tuple[str, str]]:
@@ -114,7 +123,7 @@ def paragraph(
     style: Style,
 ) -> str:
     """How many Bayes factors lie above 3, below 1/3 and between, with the first few of each."""
-    sentences: list[str] = [_count(len(digests)), _UNCORRECTED]
+    sentences: list[str] = [f"In all, {_count(len(digests))}", _UNCORRECTED]
     for side, finding in (
         (1, "above 3"),
         (-1, "below 1/3"),
@@ -131,12 +140,16 @@ def paragraph(
         )
         sentences.append(fill("{} {}: {}{}.", count, finding, joined("; ", clauses), rest))
     stated = " and ".join(f"{n} ({formats.short(meaning)})" for n, meaning in hypotheses)
-    sentences.append(f"We compared {stated or 'the models'} in {prose.credit(style)}.")
+    sentences.append(
+        f"We compared {stated or 'the models'} in {prose.software()}; {prose.labelling(style)}."
+    )
     return style.say(joined(" ", sentences))
 
 
 def _clause(row: Finding, statement: Statement, symbol: str, style: Style) -> Phrase:
     numbers = prose.statistics(row.ratio(style), symbol, statement.size, turn=False)
+    if all(statement.statistic):
+        numbers = fill("{} = {}; {}", *statement.statistic, numbers)
     found = (
         fill(", where {}", statement.found) if statement.found and row.log_bf > LOG_NOTABLE else ""
     )

@@ -10,7 +10,16 @@ import numpy as np
 from bayesmodels.data.counts import Counts
 from bayesmodels.data.observations import VARIABLE, Descriptives
 from bayesmodels.reporting import formats
-from bayesmodels.reporting.phrases import Phrase, fill, joined, level, name, only_formal, series
+from bayesmodels.reporting.phrases import (
+    Phrase,
+    fill,
+    joined,
+    level,
+    name,
+    only_formal,
+    outcome,
+    series,
+)
 from bayesmodels.reporting.sections import Column, Section, worded
 
 # Cells beyond this many are listed only on request.
@@ -51,13 +60,13 @@ def counts_section(counts: Counts) -> Section:
     """Each count with its share of its row."""
     counts = counts.as_shown()
     *rows, categories = counts.levels
-    values, outcome = np.atleast_2d(counts.values), counts.names[-1]
+    values, variable = np.atleast_2d(counts.values), counts.names[-1]
     shares = values / np.maximum(values.sum(axis=1, keepdims=True), 1)
     if not rows:
         columns = [
             Column(
-                name(outcome or "category"),
-                [_label(outcome, c) for c in categories[:BRIEFLY]],
+                name(variable or "category"),
+                [_label(variable, c) for c in categories[:BRIEFLY]],
                 False,
             ),
             Column("n", [f"{count:,.0f}" for count in values[0, :BRIEFLY]]),
@@ -73,7 +82,7 @@ def counts_section(counts: Counts) -> Section:
                 f"{n:,.0f} ({percent(share)})"
                 for n, share in zip(own[:BRIEFLY], parts, strict=False)
             ]
-            columns.append(Column(level(outcome, category), cells))
+            columns.append(Column(level(variable, category), cells))
     is_cut = len(counts.values) > BRIEFLY or (bool(rows) and len(categories) > _MOST_CATEGORIES)
     notes = [f"These are the first of {counts.size} counts."] * is_cut
     return Section(worded("Observed counts"), (), columns, notes)
@@ -127,6 +136,12 @@ def ranking(
     return fill("{} {} greatest for {}{} and least for {}", subject, verb, high, between, low)
 
 
+def counted(counts: Counts, column: int = 0) -> Phrase:
+    """One of the outcomes of a table."""
+    is_coded = set(counts.levels[-1]) <= {"0", "1", "0.0", "1.0", "True", "False"}
+    return (outcome if is_coded else level)(counts.names[-1], counts.levels[-1][column])
+
+
 def share_ranking(counts: Counts, column: int = 0) -> Phrase:
     """How one column's share differs between the rows of a table."""
     totals = counts.values.sum(axis=1)
@@ -135,7 +150,7 @@ def share_ranking(counts: Counts, column: int = 0) -> Phrase:
         f"{count:,.0f} of {total:,.0f}, {percent(share)}"
         for count, total, share in zip(counts.values[:, column], totals, shares, strict=True)
     ]
-    subject = fill("the share of {}", level(counts.names[1], counts.levels[1][column]))
+    subject = fill("the share of {}", counted(counts, column))
     return ranking(
         subject, [level(counts.names[0], x) for x in counts.levels[0]], list(shares), numbers
     )

@@ -89,6 +89,11 @@ def level(factor: object, value: object, sentence: bool = True) -> Phrase:
     return Phrase(Name(text_of(value), str(factor or ""), sentence))
 
 
+def outcome(column: object, value: object) -> Phrase:
+    """What is counted. Where that is 1 or True, the column's name says it."""
+    return name(column) if text_of(value) in ("1", "1.0", "True") else level(column, value)
+
+
 def name(text: object) -> Phrase:
     return Phrase(Name(str(text)))
 

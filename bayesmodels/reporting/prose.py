@@ -9,11 +9,16 @@ from bayesmodels.reporting import formats
 from bayesmodels.reporting.digest import Estimate, Statement
 from bayesmodels.reporting.findings import EvidenceRatio, Findings
 from bayesmodels.reporting.phrases import Phrase, fill, joined, name, sentence, series, term
-from bayesmodels.reporting.result import LOG_NOTABLE, ROUTES, in_words, under
+from bayesmodels.reporting.result import LOG_NOTABLE, in_words, under
 from bayesmodels.reporting.sections import BF10, BF_INCL, fraction
 from bayesmodels.reporting.style import Style
 
 _MOST_TERMS = 8
+_ROUTES = {
+    "analytic": "numerical integration",
+    "numerical": "numerical integration",
+    "smc": "sequential Monte Carlo",
+}
 _REVERSED = {BF10: "BF₀₁", BF_INCL: "BF_excl", "BF": "BF"}
 
 
@@ -69,9 +74,14 @@ def verdict(ratio: EvidenceRatio, topic: str) -> Phrase:
     )
 
 
-def _in_full(ratio: EvidenceRatio, statement: Statement, symbol: str) -> list[Phrase]:
+def _in_full(
+    findings: Findings, ratio: EvidenceRatio, statement: Statement, symbol: str
+) -> list[Phrase]:
     """The Bayes factor in words, then what the sample showed."""
-    sides, favoured = under(ratio), name(ratio.name if ratio.log_bf > 0 else ratio.other)
+    sides, favoured = (
+        under(findings, ratio),
+        findings.phrase(ratio.name if ratio.log_bf > 0 else ratio.other),
+    )
     if statement.topic:
         sides = [fill("with {}", statement.topic), fill("with {}", statement.absence)]
         favoured = Phrase(statement.absence * (ratio.log_bf < 0))
@@ -126,7 +136,7 @@ def _terms(findings: Findings) -> list[str]:
             [e for e in effects if e.log_bf < cut],
         )
     first, *others = sorted(effects, key=lambda effect: -effect.name.count(":"))
-    sentences: list[str] = [*_in_full(first, _statement(findings, first.name), BF_INCL)]
+    sentences: list[str] = [*_in_full(findings, first, _statement(findings, first.name), BF_INCL)]
     sentences += [_in_short(effect, _statement(findings, effect.name)) for effect in others]
     if rest:
         logs = sorted(effect.log_bf for effect in rest)
@@ -146,7 +156,7 @@ def _hypotheses(findings: Findings) -> list[str]:
         named = [
             fill("{} ({})", name(row.name), formats.short(row.meaning))
             if row.meaning
-            else name(row.name)
+            else findings.phrase(row.name)
             for row in findings.rows
         ]
         among = f"{findings.total:,} hypotheses, among them " * (findings.total > len(named))
@@ -156,10 +166,14 @@ def _hypotheses(findings: Findings) -> list[str]:
         after = best.posterior_prob if findings.has_evidence else best.bic_posterior_prob
         chance = fraction(formats.probability(after))
         sentences.append(
-            fill("The most probable was {} (posterior probability {}).", name(best.name), chance)
+            fill(
+                "The most probable was {} (posterior probability {}).",
+                findings.phrase(best.name),
+                chance,
+            )
         )
     if not findings.has_evidence:
-        clause = in_words(ratio, under(ratio), by_bic=True, past=True)
+        clause = in_words(ratio, under(findings, ratio), by_bic=True, past=True)
         word = findings.style.label(ratio.bic_log_bf)
         return [
             *sentences,
@@ -170,7 +184,23 @@ def _hypotheses(findings: Findings) -> list[str]:
         if findings.total == 2
         else Statement(found=digest.main.found, size=digest.main.size)
     )
-    sentences += _in_full(ratio, main, BF10 if is_usual else "BF")
+    sentences += _in_full(findings, ratio, main, BF10 if is_usual else "BF")
+    if findings.total > 2:
+        each = (
+            fill(
+                "{} for {}",
+                formats.factor(row.ratio.log_bf, row.ratio.se, 3),
+                findings.phrase(row.name),
+            )
+            for row in findings.rows[1:]
+        )
+        sentences.append(
+            fill(
+                "The Bayes factors over {} were {}.",
+                findings.phrase(findings.reference),
+                series(each),
+            )
+        )
     effects = (e for e in findings.other_effects if not math.isnan(e.log_bf))
     sentences += [_in_short(effect, _statement(findings, effect.name)) for effect in effects]
     # In a test of hypotheses about a linear model, these are the directions of its terms.
@@ -186,42 +216,41 @@ def headline(findings: Findings) -> str:
     return statistics(findings.rows[1].ratio, BF10, findings.digest.main.size)
 
 
-def credit(style: Style) -> str:
-    return f"bayesmodels {bayesmodels.__version__}, with evidence labelled after {style.source}"
+def software() -> str:
+    return f"bayesmodels {bayesmodels.__version__}"
+
+
+def labelling(style: Style) -> str:
+    return f"evidence is labelled after {style.source}"
 
 
 def _method(findings: Findings) -> list[str]:
     """One sentence, after any that a test without a digest has to say of itself."""
     description, digest = findings.description, findings.digest
     title, rows = description.title, description.rows
-    kind = f"a {title}" if title.startswith("Bayesian ") else f"the analysis ({title})"
-    dropped = ""
-    if rows and rows.dropped:
-        reasons = ", ".join(f"{count:,} {reason}" for reason, count in rows.dropped.items())
-        dropped = f" (rows dropped: {reasons})"
-    clauses = [
-        fill(
-            "We ran {}{}{}{}",
-            kind,
-            " on " * bool(digest.sample),
-            digest.sample,
-            dropped * bool(digest.sample),
+    opening = Phrase("We ran ", f"a {title}" if title.startswith("Bayesian ") else "the analysis")
+    if digest.sample:
+        reasons = ", ".join(f"{n:,} {reason}" for reason, n in rows.dropped.items()) if rows else ""
+        opening = fill(
+            "{} on {}{}", opening, digest.sample, f" (rows dropped: {reasons})" * bool(reasons)
         )
-    ]
-    clauses += [fill("using {}", digest.method)] * bool(digest.method)
-    if findings.builds_on:
-        clauses.append(fill("starting from the posterior of {}", findings.builds_on))
-    notes = []
-    if any(statement.size for statement in digest.statements.values()):
-        notes.append(
-            f"estimates are posterior medians with credible intervals (CrI) "
-            f"{formats.short(digest.basis)}"
-        )
+    clauses = [fill("{} in {}", opening, software())]
+    clauses += [fill("building on the posterior from {}", findings.builds_on)] * bool(
+        findings.builds_on
+    )
+    clauses += [fill("with {}", digest.method)] * bool(digest.method)
+    notes = [labelling(findings.style)]
+    sizes = (
+        [s.size for s in digest.statements.values()] if findings.is_space else [digest.main.size]
+    )
+    if any(sizes):
+        basis = f" {formats.short(digest.basis)}" * (digest.basis != "under H1")
+        notes.append(f"estimates are posterior medians{basis} with credible intervals (CrI)")
     ratios = findings.effects if findings.is_space else [findings.leading, *findings.effects]
     if (error := max((r.se for r in ratios if not math.isnan(r.se)), default=0)) >= 1e-3:
-        routes = " and ".join(ROUTES.get(method, method) for method in findings.routes)
+        routes = " and ".join(dict.fromkeys(_ROUTES.get(route, route) for route in findings.routes))
         notes.append(
-            f"Bayes factors are from {routes}, with errors of at most {formats.error(error)[1:]}"
+            f"Bayes factors are from {routes}, with errors of up to {formats.error(error)[1:]}"
         )
-    whole = joined("; ", [joined(", ", [*clauses, f"in {credit(findings.style)}"]), *notes])
+    whole = fill("{}; {}", joined(", ", clauses), series(notes))
     return [*(() if digest.method else map(formats.short, description.in_prose())), sentence(whole)]

@@ -24,11 +24,6 @@ from bayesmodels.reporting.sections import (
     worded,
 )
 
-ROUTES = {
-    "analytic": "the analytic route",
-    "numerical": "numerical integration",
-    "smc": "sequential Monte Carlo (SMC)",
-}
 # From here on, evidence is more than weak under every scale of labels.
 LOG_NOTABLE = math.log(3)
 _FLAG = "*"
@@ -142,7 +137,10 @@ def _effects(findings: Findings) -> Section:
 
 def _hypotheses(findings: Findings) -> Section:
     rows, effects = findings.rows[1:], findings.other_effects
-    names = [fill("{} over {}", name(row.name), name(findings.reference)) for row in rows]
+    names = [
+        fill("{} over {}", findings.phrase(row.name), findings.phrase(findings.reference))
+        for row in rows
+    ]
     names += [name(effect.name) for effect in effects]
     ratios, is_pair = [*(row.ratio for row in rows), *effects], findings.total == 2
     sizes = [findings.digest.main.size if is_pair else None for _ in rows]
@@ -154,6 +152,11 @@ def _hypotheses(findings: Findings) -> Section:
     ]
     notes: list[str] = [only_formal(joined(" ", stated))] * bool(stated)
     notes += [f"{effect.name}: {effect.other}." for effect in effects]
+    notes += [
+        f"The size of {e.name} is given that there is any."
+        for e in effects
+        if _size(findings, e.name)
+    ]
     notes += _shortened(findings) + _table_notes(findings, ratios, bool(sized))
     return Section(worded(f"Bayes factor{'s' * (len(ratios) > 1)}"), (), columns, notes)
 
@@ -195,30 +198,39 @@ def in_words(
     return fill("{} {} times as likely {} as {}", subject, times, better, worse)
 
 
-def under(ratio: EvidenceRatio) -> list[Phrase]:
-    return [fill("under {}", name(side)) for side in (ratio.name, ratio.other)]
+def under(findings: Findings, ratio: EvidenceRatio) -> list[Phrase]:
+    return [fill("under {}", findings.phrase(side)) for side in (ratio.name, ratio.other)]
 
 
 def _conclusion(findings: Findings) -> list[str]:
     statements, lines = findings.digest.statements, list[str]()
     if findings.is_space:
+        is_short = len(findings.effects) <= _FEW_TERMS
         shown = [
             e
             for e in findings.effects
-            if e.log_bf > LOG_NOTABLE or len(findings.effects) <= _FEW_TERMS
+            if e.log_bf > LOG_NOTABLE
+            or (is_short and not statements.get(e.name, Statement()).is_signed)
         ]
         found = [statements[effect.name].found for effect in shown if effect.name in statements]
     else:
         leading, found = findings.leading, [statement.found for statement in statements.values()]
-        clause = in_words(leading, under(leading), by_bic=not findings.has_evidence)
+        clause = in_words(leading, under(findings, leading), by_bic=not findings.has_evidence)
+        if findings.total == 2:
+            row = findings.rows[1]
+            before, after = _moved(findings, row)
+            clause = fill(
+                "{}; P({} | data) {}{}", clause, name(row.name), "= " * after[0].isdigit(), after
+            )
+            clause = clause if row.prior_prob == 0.5 else fill("{}, from {}", clause, before)
         lines.append(sentence(clause if findings.has_evidence else fill("By BIC, {}", clause)))
         if findings.total > 2:
             lines.insert(
                 0,
                 fill(
                     "The most probable hypothesis is {}, then {}.",
-                    name(leading.name),
-                    name(leading.other),
+                    findings.phrase(leading.name),
+                    findings.phrase(leading.other),
                 ),
             )
             if size := findings.digest.main.size:
@@ -233,29 +245,34 @@ def _probability(findings: Findings, row: Row, value: float) -> Phrase:
     return fraction(formats.probability(value, settled or row not in possible))
 
 
+def _moved(findings: Findings, row: Row) -> tuple[Phrase, Phrase]:
+    """A hypothesis's probability before and after the data."""
+    after = row.posterior_prob if findings.has_evidence else row.bic_posterior_prob
+    return fraction(formats.prior_probability(row.prior_prob)), _probability(findings, row, after)
+
+
 def _meanings(findings: Findings) -> list[tuple[str, str]]:
-    """Each hypothesis, with how the data moved its probability."""
     pairs: list[tuple[str, str]] = []
     for row in () if findings.is_space else findings.rows:
-        after = row.posterior_prob if findings.has_evidence else row.bic_posterior_prob
-        before = fraction(formats.prior_probability(row.prior_prob))
-        moved = fill("probability from {} to {}", before, _probability(findings, row, after))
-        pairs.append(
-            (name(row.name), joined("; ", filter(None, [formats.short(row.meaning), moved])))
-        )
+        moved = [fill("probability from {} to {}", *_moved(findings, row))] * (findings.total > 2)
+        if parts := list(filter(None, [formats.short(row.meaning), *moved])):
+            pairs.append((findings.phrase(row.name), joined("; ", parts)))
     return pairs
 
 
 def _method(findings: Findings) -> list[tuple[str, str]]:
     routes = [
-        ROUTES.get(method, method) + f" for {checks.listed(names, 4)}" * (len(findings.routes) > 1)
+        method.replace("smc", "SMC")
+        + f" for {checks.listed(names, 4)}" * (len(findings.routes) > 1)
         for method, names in findings.routes.items()
     ]
     errors = [ratio.se for ratio in (*findings.effects, *(row.ratio for row in findings.rows))]
-    exact = ", error <0.001%" * all(not error >= formats.LEAST_ERROR for error in errors)
-    parts = [" and ".join(routes) + exact] * findings.has_evidence
-    parts.append(f"labels of {findings.style.source}")
-    if findings.digest.basis not in ("", "under H1"):
+    largest = max(filter(math.isfinite, errors), default=0.0)
+    exact = f", error {formats.error(largest).replace('±', '≤')}" * (largest < formats.LEAST_ERROR)
+    parts = [" and ".join(routes) + exact if findings.has_evidence else "BIC alone"]
+    parts.append(f"{findings.style.owner} labels")
+    has_sizes = findings.is_space or findings.digest.main.size
+    if has_sizes and findings.digest.basis not in ("", "under H1"):
         parts.append(f"sizes {findings.digest.basis}")
     reasons: dict[str, list[str]] = {}
     for row in filter(lambda row: row.bic.reason, findings.rows):

@@ -15,9 +15,9 @@ from bayesmodels.reporting import phrases
 type Wording = Mapping[str, str] | None
 
 _SOURCES = {
-    "raftery": "Raftery (1995)",
-    "jeffreys": "Lee and Wagenmakers (2013)",
-    "jeffreys1961": "Jeffreys (1961)",
+    "raftery": ("Raftery's", "Raftery (1995)"),
+    "jeffreys": ("JASP's", "Lee and Wagenmakers (2013)"),
+    "jeffreys1961": ("Jeffreys's", "Jeffreys (1961)"),
 }
 
 
@@ -58,8 +58,12 @@ class Style:
         return SCALES[self.labels]
 
     @property
+    def owner(self) -> str:
+        return _SOURCES[self.labels][0]
+
+    @property
     def source(self) -> str:
-        return _SOURCES[self.labels]
+        return _SOURCES[self.labels][1]
 
 
 USUAL = Style()

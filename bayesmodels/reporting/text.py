@@ -11,7 +11,7 @@ from bayesmodels.reporting.sections import NO_GAP, Column, Section
 
 WIDTH = 88
 _INDENT = _GAP = "  "
-_NARROWEST = 14
+_NARROWEST, _LABELS = 14, 9
 # Blank lines give way where that brings the text within this many.
 _SCREEN = 20
 
@@ -68,8 +68,8 @@ def _side_by_side(cells: Sequence[list[str]], widths: list[int], right: list[boo
 
 
 def _pairs(pairs: Sequence[tuple[str, str]], room: int) -> list[str]:
-    first = min(max((_cells(printable(label)) for label, _ in pairs), default=0), room // 2)
-    widths = [max(first, 1), room - first - len(_GAP)]
+    first = min(max([_LABELS, *(_cells(printable(label)) for label, _ in pairs)]), room // 2)
+    widths = [first, room - first - len(_GAP)]
     rows = (list(map(_wrapped, pair, widths)) for pair in pairs)
     return [line for row in rows for line in _side_by_side(row, widths, [False, False])]
 

@@ -18,8 +18,8 @@ from bayesmodels.numerics.peak import locate_peak
 from bayesmodels.priors.parts import Part
 from bayesmodels.records import Floats
 
-_NODES, _FIT, _ = chebyshev.rule(20)
-_FIRST_WIDTH, _LEAST_WIDTH = 1.5, 0.1
+_NODES, _FIT, _ = chebyshev.rule(26)
+_FIRST_WIDTHS, _LEAST_WIDTH = (1.5, 2.8), 0.1
 # With latent means this far from zero, the two kinds no longer overlap.
 _LARGEST_MEAN = 8.0
 _NEGLIGIBLE_NATS = 30.0
@@ -39,7 +39,9 @@ class RankLikelihood(Likelihood):
 
     def __init__(self, blocks: Blocks) -> None:
         self.blocks, self.largest = blocks, _LARGEST_MEAN / blocks.means(np.ones(1))[0, 0]
-        self._pieces = [self._piece(0, _FIRST_WIDTH, centred=True)]
+        # In a small sample, one wide piece often covers all that matters.
+        width = float(np.clip(22 / math.sqrt(blocks.n), *_FIRST_WIDTHS))
+        self._pieces = [self._piece(0, width, centred=True)]
         self._covered: set[float] = set()
         self._cover(0.0)
         self._peak = locate_peak(self.log_ratio_at, *self._ends, 0.01 / math.sqrt(blocks.n))

@@ -144,7 +144,7 @@ class FTest(TableTest):
     @classmethod
     def of(cls, reported: ReportedF, scale: float) -> Self:
         scales = {"fixed": checked_scale("scale", scale)}
-        title = "Bayesian ANOVA from one F"
+        title = "Bayesian ANOVA"
         return cls(title, reported.table, scales=scales, as_pair=True, reported=reported)
 
     @cached_property
@@ -158,9 +158,8 @@ class FTest(TableTest):
     def describe(self) -> Description:
         reported = self.reported
         units = "subjects with repeated measures" if reported.is_repeated else "observations"
-        data = (
-            f"F({reported.df1}, {reported.df2}) = {reported.f:.6g} from {reported.units:,} {units}"
-        )
+        statistic = f"F({reported.df1}, {reported.df2}) = {reported.f:.6g}"
+        data = f"a reported {statistic} from {reported.units:,} {units}"
         facts = [
             Fact("Assumed", reported.assumptions, "The analysis assumed {}."),
             *self.models.describe_priors(),
@@ -178,7 +177,7 @@ class FTest(TableTest):
     def digest_of(self, scores: Scores) -> Digest:
         own, assumed = super().digest_of(scores), self.reported.assumptions.replace(";", ",")
         return replace(
-            own, sample=self.describe().facts["Data"], method=f"{own.method} and assuming {assumed}"
+            own, sample=self.describe().facts["Data"], method=f"{own.method}, assuming {assumed}"
         )
 
     def at_sample_size(self, n: int) -> Self:

@@ -99,8 +99,7 @@ def _pearson_findings(pairs: _Pairs, columns: Floats, first: Correlation) -> lis
     bics = np.where(first.bic("H1").k == 5, n * log_cosh(z) - np.log(n) / 2, np.nan)
     size = columns.shape[1]
     data = (
-        f"r = {r:.6g} in {used:,} pairs, matched by row; "
-        f"{RowCount(size).dropping('incomplete', size - used)}"
+        f"r = {r:.4g} in {used:,} pairs; {RowCount(size).dropping('incomplete', size - used)}"
         for r, used in zip(np.tanh(z).tolist(), n.astype(int).tolist(), strict=True)
     )
     rows = zip(log_bfs, errors, bics, itertools.repeat("H1 over H0"), data, names, names)

@@ -34,9 +34,10 @@ from bayesmodels.models.correlation.summary import PairSummary, check_pairs, sum
 from bayesmodels.numerics.links import CORRELATION
 from bayesmodels.priors import Prior, PriorLike, as_prior
 from bayesmodels.records import Classical, Description, Fact, Floats, Numbers
-from bayesmodels.reporting import assumptions, formats, observed
+from bayesmodels.reporting import assumptions, observed
 from bayesmodels.reporting.digest import Check, Digest, Statement
 from bayesmodels.reporting.phrases import fill, name
+from bayesmodels.reporting.sections import fraction
 from bayesmodels.reporting.style import Style
 
 if TYPE_CHECKING:
@@ -219,9 +220,9 @@ class Correlation(OneParameterTest):
 
     def describe(self) -> Description:
         samples, symbol, controls = self.data_model.samples, self.parameter.symbol, self._controls
-        data = f"{'r' if self.method == 'pearson' else symbol} = {self.r:.6g}"
+        data = f"{'r' if self.method == 'pearson' else symbol} = {self.r:.4g}"
         data += f" in {self.data_model.n:,} pairs" + (
-            f", matched {samples.matching}" if samples else ""
+            f", matched {samples.matching}" if samples and samples.matching != "by row" else ""
         )
         x, y = samples.names if samples else ("x", "y")
         kind, model = _IN_WORDS[self.method]
@@ -296,12 +297,13 @@ class Correlation(OneParameterTest):
         between = fill(" between {} and {}", x, y) if samples else ""
         topic = fill("a {}{}{}", self.sided("", "positive ", "negative "), kind, between)
         symbol = {"pearson": "r", "kendall": "τ-b", "spearman": "Spearman's r"}[self.method]
-        value = f"{symbol} = {formats.without_zeros(f'{self.r:.2f}')}"
+        statistic = symbol, fraction(f"{self.r:.2f}")
+        value = fill("{} = {}", *statistic)
         change = "rose with" if self.r > 0 else "fell with" if self.r else "did not change with"
         found = fill("{} {} {} ({})", y, change, x, value) if samples else value
         given = f" given {controls} other variable{'s' * (controls > 1)}" * bool(controls)
         own = Digest(
-            {"": Statement(topic, f"no {kind}", found, is_signed=True)},
+            {"": Statement(topic, f"no {kind}", found, is_signed=True, statistic=statistic)},
             sample=f"{n:,} pairs",
             method=("the partial correlation" if controls else _IN_WORDS[self.method][0]) + given,
         )

@@ -33,9 +33,7 @@ _MOST_SETS = 50
 _ROBUST = 'Check the data, and test again by RankTest or by a TTest with likelihood="student_t".'
 _ROBUST_SLOPES = 'Check the data, and test again by a Correlation with method="kendall".'
 _UNPOOLED = "Compare groups by t-tests with equal_var=False (--unequal-variances)"
-_SUBJECTS = (
-    "If rows share a subject, name it in an ANOVA's subject= (--subject) or a GLM's (1 | id)."
-)
+_SUBJECTS = "If rows share a subject, give an ANOVA subject= (--subject), or use a GLM."
 _DRIFT = "Add the trial's number as a covariate, or a random term for blocks in a GLM."
 _CONTRASTS = "Rely on contrast() or post_hoc() (--contrast, --post-hoc), which do not assume it."
 

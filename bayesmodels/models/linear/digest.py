@@ -10,9 +10,10 @@ from bayesmodels.models.linear.assumptions import Residuals
 from bayesmodels.models.linear.row_models import RowModels
 from bayesmodels.models.linear.space_models import SpaceModels
 from bayesmodels.models.linear.statements import Terms
-from bayesmodels.reporting import formats, observed
-from bayesmodels.reporting.digest import Digest
-from bayesmodels.reporting.phrases import Phrase, fill, level, name, series, term
+from bayesmodels.reporting import formats, observed, phrases
+from bayesmodels.reporting.digest import FULL_MODEL, Digest
+from bayesmodels.reporting.phrases import Phrase, fill, name, series, term
+from bayesmodels.reporting.sections import Section
 
 
 def priors_in_words(models: SpaceModels, scores: Scores) -> list[str]:
@@ -20,20 +21,20 @@ def priors_in_words(models: SpaceModels, scores: Scores) -> list[str]:
     priors = formats.short(models.scales.of_terms()).replace(
         "Cauchy (g) priors with scales: ", "Cauchy priors (scales: "
     )
-    phrases: list[str] = [f"{priors})"]
+    parts: list[str] = [f"{priors})"]
     if kept := [term(label(each)) for each in models.space.terms_of(0)]:
-        phrases.append(fill("{} in every model", series(kept)))
+        parts.append(fill("{} in every model", series(kept)))
     if models.is_space and len(models) > 2:
         kind = (
             "the given"
             if scores.weights is not None
             else f"a {models.describe_weights()[0].text.split(' ')[0]}"
         )
-        phrases.append(
+        parts.append(
             f"inclusion Bayes factors across matched models "
             f"under {kind} prior over {len(models):,} models"
         )
-    return phrases
+    return parts
 
 
 def digest_of(models: RowModels, data: Observations, scores: Scores) -> Digest:
@@ -41,12 +42,9 @@ def digest_of(models: RowModels, data: Observations, scores: Scores) -> Digest:
     family, scale = (outcome.family, outcome.link) if outcome else ("gaussian", "identity")
     scale, subject = "log" if family == "lognormal" else scale, name(data.response)
     if outcome and family == "binomial":
-        success = (
-            level(data.response, outcome.categories[-1])
-            if _has_labels(outcome.categories)
-            else subject
+        subject = fill(
+            "the rate of {}", phrases.outcome(data.response, [1, *outcome.categories][-1])
         )
-        subject = fill("the rate of {}", success)
     parts = (
         [f"a {family.replace('_', ' ')} family with a {outcome.link} link"]
         if outcome and not outcome.is_normal
@@ -66,11 +64,11 @@ def digest_of(models: RowModels, data: Observations, scores: Scores) -> Digest:
     is_normal = family in ("gaussian", "lognormal")
     return Digest(
         Terms(models, data, scale, subject, sizes.generator(scores)).statements(),
-        observed.section(data.descriptives(), data.response * bool(data.factors)),
+        _observed(data),
         Residuals(models.sample, data.values, is_normal, family == "lognormal").checks(),
         sample=count,
         method=series([*parts, *priors_in_words(models, scores)]),
-        basis="in the full model",
+        basis=FULL_MODEL,
         response=data.response,
         words=[
             *data.words,
@@ -80,8 +78,16 @@ def digest_of(models: RowModels, data: Observations, scores: Scores) -> Digest:
     )
 
 
-def _has_labels(categories: tuple[object, ...]) -> bool:
-    return bool(categories) and set(categories) != {0, 1}
+def _observed(data: Observations) -> Section:
+    """Single trials become each subject's means, as they do in the sentences and the figure."""
+    means = data.over([factor.name for factor in data.factors]) if data.factors else data
+    is_averaged = data.subject is not None and len(means.values) < len(data.values)
+    note = (
+        fill("Of the means for each {}.", name(data.subject.name))
+        if data.subject and is_averaged
+        else ""
+    )
+    return observed.section(means.descriptives(), data.response * bool(data.factors), note=note)
 
 
 def _random_terms(models: RowModels) -> Phrase:

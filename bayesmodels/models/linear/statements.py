@@ -19,7 +19,7 @@ from bayesmodels.reporting.digest import Estimate, Statement
 from bayesmodels.reporting.phrases import Phrase, fill, level, name, series
 from bayesmodels.reporting.sections import worded
 
-_MOST_DRAWS, _FEWEST_DRAWS, _VALUES_DRAWN = 10_000, 2_000, 200_000
+_MOST_DRAWS, _FEWEST_DRAWS, _VALUES_DRAWN = 4_000, 2_000, 100_000
 _MOST_NAMED = 6
 ETA = worded("partial η²", "η²p")
 # What a difference on the scale of each link is reported as, and whether as its exponential.
@@ -61,7 +61,11 @@ class Terms:
 
     def statements(self) -> dict[str, Statement]:
         return {
-            label(term): Statement(found=self._found(term), size=self._size(term))
+            label(term): Statement(
+                found=self._found(term),
+                size=self._size(term),
+                is_signed=not self.predictors.factors_in(term),
+            )
             for term in self.predictors.formula.terms
         }
 
@@ -146,12 +150,19 @@ class Terms:
         (covariate,), slope = term, self._centre[self.predictors.spans[term][0]]
         is_moderated = sum(covariate in other for other in self.predictors.formula.terms) > 1
         where = (
-            " at its mean" if term * 2 in self.predictors.spans else " on average" * is_moderated
+            " around its mean"
+            if term * 2 in self.predictors.spans
+            else " on average" * is_moderated
         )
         raw = f"b = {slope * self.predictors.slope_unit(term):.3g}" * (self.scale == "identity")
         change = "rose" if slope > 0 else "fell"
+        others = ", other predictors held constant" * (len(self.predictors.formula.variables) > 1)
         return fill(
-            "{} {} with {}{}{}", self.subject, change, name(covariate), where, observed.aside(raw)
+            "{} {} with {}{}",
+            self.subject,
+            change,
+            name(covariate),
+            Phrase(where, others, observed.aside(raw)),
         )
 
     def _each(self, by: Factor, text: Callable[[int], str]) -> Phrase:

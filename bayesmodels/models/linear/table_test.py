@@ -25,7 +25,7 @@ from bayesmodels.models.linear.statements import ETA
 from bayesmodels.models.linear.table_models import TableModels
 from bayesmodels.numerics.tails import f_test
 from bayesmodels.records import Classical, Description
-from bayesmodels.reporting.digest import Digest, Estimate, Statement
+from bayesmodels.reporting.digest import FULL_MODEL, Digest, Estimate, Statement
 from bayesmodels.reporting.phrases import series
 
 
@@ -96,11 +96,11 @@ class TableTest(SpaceTest[Comparison]):
             size = Estimate.from_draws(self._measure, squares / (1 + squares), is_fraction=True)
             statements[label(term)] = Statement(size=size)
         if self.as_pair:
-            size = next(iter(statements.values()), Statement()).size
-            statements = {"": Statement(*self._sides, size=size)}
+            only = next(iter(statements.values()), Statement())
+            statements = {"": Statement(*self._sides, size=only.size)}
         method, basis = (
             series(priors_in_words(models, scores)),
-            "under H1" if self.as_pair else "in the full model",
+            "under H1" if self.as_pair else FULL_MODEL,
         )
         return Digest(
             statements,

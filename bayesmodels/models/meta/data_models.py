@@ -52,6 +52,9 @@ class RandomEffectsData(DataModel):
         fit = maximum_likelihood(self.studies, value, tau).log_likelihood
         return Bic.from_fit(fit, (value is None) + (tau is None), self.studies.size)
 
+    def quantiles(self, prior: Prior, levels: Floats) -> Floats:
+        return self.integrated_likelihood.quantiles(prior, levels)
+
     def unit_information_prior(self) -> Prior:
         raise NotApplicable("UnitInformation() needs a heterogeneity of Point(0).")
 

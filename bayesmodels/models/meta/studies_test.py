@@ -14,6 +14,7 @@ from bayesmodels.analytic.meta import DEFAULT_HETEROGENEITY
 from bayesmodels.core.hypotheses import in_words
 from bayesmodels.core.one_parameter import OneParameterTest
 from bayesmodels.core.protocols import Focus, ScaleAxis
+from bayesmodels.core.scores import Scores
 from bayesmodels.data.columns import as_numbers
 from bayesmodels.errors import Argument, InputError, NotApplicable
 from bayesmodels.models.meta.comparison import MetaComparison
@@ -24,7 +25,7 @@ from bayesmodels.numerics.tails import chi_squared_test, z_test
 from bayesmodels.priors import Point, Prior, as_prior
 from bayesmodels.records import Classical, Floats
 from bayesmodels.reporting import assumptions
-from bayesmodels.reporting.digest import Check, Digest, Statement
+from bayesmodels.reporting.digest import QUANTILES, Check, Digest, Estimate, Statement
 
 
 def by_study(given: Mapping[str, object]) -> Floats:
@@ -112,6 +113,14 @@ class StudiesTest(OneParameterTest[MetaComparison]):
             sample=f"{count:,} {'study' if count == 1 else 'studies'}",
             method=f"the mean {self.measure}, with {spread}",
         )
+
+    def digest_of(self, scores: Scores) -> Digest:
+        digest, prior = super().digest_of(scores), self.estimating(scores)[1].prior
+        likelihood = self.data_model.integrated_likelihood
+        if not prior.parts or (taus := likelihood.tau_quantiles(prior, QUANTILES)) is None:
+            return digest
+        spread = Statement("heterogeneity", size=Estimate("τ", *taus.tolist()))
+        return replace(digest, statements={**digest.statements, "heterogeneity": spread})
 
     def _weights(self, is_fixed: bool) -> tuple[Floats, float]:
         """Inverse variances, with DerSimonian and Laird's τ unless fixed; and Cochran's Q."""

@@ -43,7 +43,7 @@ def plot_shares(
         )
         axes.vlines(x, *heights[1:, :, index], color="black", linewidth=1.1)
     if expected is not None:
-        x = np.arange(len(shares))
+        x = np.arange(len(shares), dtype=float)
         axes.hlines(expected[order], x - 0.42, x + 0.42, COLOURS[1], "--", label="Under H0")
     label_levels(
         axes, [style.word(level(counts.names[0], x, False)) for x in counts.levels[0]], width - 2

@@ -87,7 +87,9 @@ def posterior_as_prior(
     source = _cited(declared, study)
     if isinstance(prior, Updated):
         return Updated(prior.prior, (*prior.likelihoods, likelihood), (*prior.sources, source))
-    own_family = _conjugate(prior, likelihood) if study is None else None
+    own_family = (
+        _conjugate(prior, likelihood) if study is None or isinstance(prior, Point) else None
+    )
     return own_family or Updated(prior, (likelihood,), (source,))
 
 
