@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numbers
+import re
 import unicodedata
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
@@ -23,6 +24,8 @@ type Level = Hashable
 AS_CATEGORICAL = Argument("as_written", python="a pandas Categorical")
 # Under this key of its attrs, a table that was read lists numbers that are unsafe as levels.
 DOUBTFUL_LEVELS = "doubtful_levels"
+# Under this one, it lists the columns whose levels are only in the order that reading gave them.
+UNORDERED = "unordered"
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,6 +131,9 @@ def as_factor(values: pd.Series, name: str) -> Factor:
     ]
     levels = [level for level in dict.fromkeys(cleaned) if level != ""]
     appearance: tuple[Level, ...] = ()
+    if declared and name in values.attrs.get(UNORDERED, ()) and not values.cat.ordered:
+        is_text = not all(re.fullmatch(r"[-+\d.,%]+", str(level)) for level in levels)
+        appearance = tuple(cleaned[code] for code in pd.unique(codes) if code >= 0) * is_text
     if not declared:
         if twins := lookalikes(levels):
             raise InputError(

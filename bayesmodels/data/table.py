@@ -133,7 +133,7 @@ class DataTable:
             return name not in self._numbers
         if (values := self._column(name)).dtype.kind in "fiub":
             return False
-        if values.dtype == "category":
+        if values.dtype == "category" and values.cat.categories.dtype.kind in "fiu":
             return True
         texts = [str(level).strip() for level in values.dropna().unique()]
         with_units = sum(bool(re.match(r"\W*\d", text)) for text in texts)

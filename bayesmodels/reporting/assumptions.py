@@ -50,7 +50,7 @@ def _p(value: float) -> str:
 
 
 def variances(
-    residuals: Floats, groups: np.ndarray, name_of: Callable[[int], str], advice: str
+    residuals: Floats, groups: np.ndarray, name_of: Callable[[int], str], advice: str, of: str = ""
 ) -> Check:
     """Residuals here and below are in units of about their own size."""
     sds, p_value = tests.unequal_spread(residuals, groups)
@@ -72,7 +72,8 @@ def variances(
         )
     ratio = f"{sds[widest] / sds[narrowest]:,.1f}"
     finding = fill(
-        "the SD for {} was {} times that for {}{}",
+        "the SD{} for {} was {} times that for {}{}",
+        of,
         groups_named[0],
         ratio,
         groups_named[1],

@@ -10,7 +10,7 @@ from bayesmodels.data.reading.request import text_of
 
 # A level such as these means nothing without its factor's name.
 _MUTE = re.compile(r"(?i).|[\W\d_]+|\w\d+|yes|no|true|false|low|medium|high|none|other")
-_IN_TERM = re.compile(r"`([^`]+)`|(:)|\^(\d)|( \+ )|([^`:^ ]+)")
+_IN_TERM = re.compile(r"`([^`]+)`|(:)|\^(\d)|( \+ )|\[(.*)\]$|([^`:^ [\]]+)")
 
 
 @dataclass(frozen=True)
@@ -101,13 +101,19 @@ def name(text: object) -> Phrase:
 def term(label: str) -> Phrase:
     """A term or a model, from its spelling in a formula."""
     parts: list[Part] = []
-    for quoted, colon, power, plus, word in _IN_TERM.findall(label):
+    for quoted, colon, power, plus, levels, word in _IN_TERM.findall(label):
         if quoted:
             parts += [Formal("", "`"), Name(quoted), Formal("", "`")]
         elif colon or power:
             parts.append(
                 Formal(" × ", ":") if colon else Formal("⁰¹²³⁴⁵⁶⁷⁸⁹"[int(power)], f"^{power}")
             )
+        elif levels:
+            parts += [
+                Formal(" (", "["),
+                joined(", ", map(Name, levels.split(", "))),
+                Formal(")", "]"),
+            ]
         else:
             parts.append(plus or Name(word))
     return phrase if (phrase := Phrase(*parts)) == label else name(label)

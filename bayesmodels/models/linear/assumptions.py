@@ -18,7 +18,7 @@ from bayesmodels.data.factors import (
     grid_codes,
     ranked_cells,
 )
-from bayesmodels.design.formula import label
+from bayesmodels.design.formula import Term, label
 from bayesmodels.design.sample import LinearSample
 from bayesmodels.design.units import Units
 from bayesmodels.errors import if_applicable
@@ -110,7 +110,9 @@ class Residuals:
         is_open = self.values.min() > 0 and not self.is_logged
         return 'a GLM with family="lognormal"' if is_open else "a transformed response"
 
-    def _variances(self, left: Floats, factors: Sequence[Factor], rows: np.ndarray) -> Check:
+    def _variances(
+        self, left: Floats, factors: Sequence[Factor], rows: np.ndarray, of: str = ""
+    ) -> Check:
         """Among the cells of some factors, at some rows."""
         codes, count = ranked_cells([replace(f, codes=f.codes[rows]) for f in factors], len(rows))
         examples = rows[example_rows(codes, count)]
@@ -120,7 +122,7 @@ class Residuals:
             return observed.cell_name([f.name for f in factors], levels)
 
         return assumptions.variances(
-            left, codes, name_of, f"{_UNPOOLED}, or use {self._lognormal}."
+            left, codes, name_of, f"{_UNPOOLED}, or use {self._lognormal}.", of
         )
 
     def _of_rows(self, left: Floats, advice: str) -> list[Check]:
@@ -162,8 +164,10 @@ class Residuals:
         found, rows = [], units.row[complete]
         if units.between:
             each = [
-                self._variances(scores.ravel(), units.between, rows.repeat(scores.shape[1]))
-                for scores in strata.values()
+                self._variances(
+                    scores.ravel(), units.between, rows.repeat(scores.shape[1]), _of(term)
+                )
+                for term, scores in strata.items()
             ]
             found.append(_worst(each))
         if wide := [
@@ -178,6 +182,15 @@ class Residuals:
         order = np.argsort(rows)
         means = strata[()][order, 0]
         return [*found, assumptions.dependence(means, means, CLUSTERS, "subjects")]
+
+
+def _of(term: Term) -> str:
+    """What a stratum's scores are."""
+    return (
+        phrases.fill(" of the changes over {}", phrases.term(label(term)))
+        if term
+        else " of subjects' means"
+    )
 
 
 def _worst(checks: Sequence[Check]) -> Check:

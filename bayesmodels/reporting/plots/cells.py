@@ -6,6 +6,7 @@ from itertools import cycle
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from scipy import special
@@ -123,7 +124,7 @@ def _series(
     label: str,
 ) -> None:
     """One colour: in each cell, the points on the left and the estimate on their right."""
-    (colour, marker, dashes), room = look, 0.8 / slot[1]
+    (colour, marker, dashes), room = look, (0.8 if slot[1] > 2 else 0.66) / slot[1]
     centres = np.arange(len(along.levels)) + (slot[0] - (slot[1] - 1) / 2) * room
     room = min(room, 0.5)
     values, codes, left = observed.values[chosen], along.codes[chosen], centres - 0.17 * room
@@ -143,8 +144,9 @@ def _series(
         flat[:, code] = mean + np.array([0, 1, -1]) * np.nan_to_num(
             special.stdtrit(n - 1, 0.025) * sd / n**0.5
         )
+    dark = "black" if slot[1] == 1 else tuple(0.6 * part for part in to_rgb(colour))
     axes.hlines(
-        flat[0], left - 0.25 * room, left + 0.25 * room, color="black", linewidth=1.4, zorder=3
+        flat[0], left - 0.25 * room, left + 0.25 * room, color=dark, linewidth=1.6, zorder=3
     )
     middle, lower, upper = flat if estimates is None else estimates
     right = centres + 0.25 * room
