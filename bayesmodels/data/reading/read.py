@@ -9,6 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from bayesmodels import checks
+from bayesmodels.data.factors import UNORDERED
 from bayesmodels.data.reading.request import Request, text_of
 from bayesmodels.errors import Argument, InputError
 
@@ -92,11 +93,13 @@ def read(
         negative_brackets, unweighted,
     )  # fmt: skip
     try:
-        return read_table(path, request)
+        table = read_table(path, request)
     except InputError as error:
         if columns is None and error.argument in ("missing", "decimal"):
             error.add_note("Only the columns that you name in columns= have to be tidy.")
         raise
+    table.attrs[UNORDERED] = list(table.select_dtypes("category"))
+    return table
 
 
 def checked_request(
