@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from bayesmodels.reporting import formats, observed, prose, tables
+from bayesmodels.reporting.digest import Statement
 from bayesmodels.reporting.findings import EvidenceRatio, Findings
-from bayesmodels.reporting.phrases import Phrase, fill, level, name, series, term
+from bayesmodels.reporting.phrases import Phrase, fill, joined, level, name, series, term
 from bayesmodels.reporting.result import LOG_NOTABLE
 from bayesmodels.reporting.sections import BF10, BF_INCL
 from bayesmodels.reporting.style import Style
@@ -35,6 +36,10 @@ def _cell(table: pd.DataFrame, key: object) -> Phrase:
     return observed.cell_name(table.index.names, key if isinstance(key, tuple) else [key])
 
 
+def by_names(table: pd.DataFrame) -> Phrase:
+    return joined(", ", map(name, table.index.names))
+
+
 def pairs(table: pd.DataFrame, style: Style, response: str) -> Phrase:
     factor, clauses = table.attrs["name"], []
     sizes = tables.alike(table["difference"].abs())
@@ -55,16 +60,13 @@ def pairs(table: pd.DataFrame, style: Style, response: str) -> Phrase:
 
 
 def simple_effects(table: pd.DataFrame, factor: str, style: Style, response: str) -> Phrase:
-    clauses = [
-        fill(
-            "for {}, {} ({})",
-            _cell(table, key),
-            prose.verdict(ratio, "an effect"),
-            prose.statistics(ratio, BF_INCL),
-        )
-        for key, ratio in _ratios(table, style)
-    ]
-    return fill("Tests of the simple effect of {} gave, {}.", factor, _listed(clauses, len(table)))
+    sentences = [fill("We tested the effect of {} separately by {}.", factor, by_names(table))]
+    for key, ratio in _ratios(table, style):
+        found = table.attrs.get("found", {}).get(str(key), "")
+        clause = prose.in_short(ratio, Statement("an effect", found=found))
+        sentences.append(fill("For {}, {}.", _cell(table, key), clause))
+    rest = len(table) - _MOST_ROWS
+    return joined(" ", [*sentences, *[f"Another {rest:,} are tabulated."] * (rest > 0)])
 
 
 def all_models(table: pd.DataFrame, style: Style, response: str) -> Phrase:
@@ -76,15 +78,12 @@ def all_models(table: pd.DataFrame, style: Style, response: str) -> Phrase:
 
 
 def contrast(findings: Findings, style: Style, response: str) -> Phrase:
-    main, facts = findings.digest.main, findings.description.facts
+    main = findings.digest.main
     ratio = findings.rows[1].ratio.in_style(style)
     topic = main.topic or fill("{} over {}", name(ratio.name), name(ratio.other))
     numbers = prose.statistics(ratio, BF10 if main.topic else "BF", main.size)
-    stated = f" ({facts['Contrast']})" if "Contrast" in facts and not main.found else ""
     found = fill("; in the sample, {}", main.found) if main.found else ""
-    return fill(
-        "A planned contrast{} gave {} ({}){}.", stated, prose.verdict(ratio, topic), numbers, found
-    )
+    return fill("A planned contrast gave {} ({}){}.", prose.verdict(ratio, topic), numbers, found)
 
 
 def estimates(

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from bayesmodels.data.observations import Descriptives
 from bayesmodels.errors import Argument, InputError
 from bayesmodels.reporting import follow_up_prose as prose
-from bayesmodels.reporting import formats, observed, phrases, tables
+from bayesmodels.reporting import formats, observed, tables
 from bayesmodels.reporting.findings import Findings
 from bayesmodels.reporting.phrases import fill, name
 from bayesmodels.reporting.result import ratio_columns, size_columns
@@ -126,15 +126,11 @@ def _post_hoc(table: pd.DataFrame) -> FollowUp:
     )
 
 
-def _by(table: pd.DataFrame) -> str:
-    return phrases.joined(", ", map(name, table.index.names))
-
-
 def _simple_effects(table: pd.DataFrame) -> FollowUp:
     title = table.attrs["name"]
-    factor = name(title.removesuffix(f" by {_by(table)}"))
+    factor = name(title.removesuffix(f" by {prose.by_names(table)}"))
     columns = [tables.index_column(table), *tables.evidence_columns(table, BF_INCL)]
-    heading = fill("Simple effects of {} by {}", factor, _by(table))
+    heading = fill("Simple effects of {} by {}", factor, prose.by_names(table))
     section = Section(heading, (), columns, [table.attrs["note"]])
     sentence = partial(prose.simple_effects, table, factor)
     return FollowUp("simple_effects", records(table), [section], title, sentence=sentence)
@@ -152,8 +148,8 @@ def _estimates(table: pd.DataFrame, key: str, title: str, heading: str, subject:
 
 
 def _means(table: pd.DataFrame) -> FollowUp:
-    heading = fill("Means by {}", _by(table))
-    return _estimates(table, "means", str(_by(table)), heading, "estimated means")
+    heading = fill("Means by {}", prose.by_names(table))
+    return _estimates(table, "means", str(prose.by_names(table)), heading, "estimated means")
 
 
 def _descriptives(table: pd.DataFrame) -> FollowUp:
@@ -168,7 +164,7 @@ def _coefficients(table: pd.DataFrame) -> FollowUp:
 
 def _simple_slopes(table: pd.DataFrame) -> FollowUp:
     covariate = name(table.attrs["name"])
-    title, subject = fill("{} by {}", covariate, _by(table)), fill("slopes of {}", covariate)
+    title, subject = fill("{} by {}", covariate, prose.by_names(table)), fill("slopes of {}", covariate)
     return _estimates(table, "simple_slopes", str(title), fill("Slopes of {}", title), subject)
 
 

@@ -103,13 +103,14 @@ def _in_full(
     ]
 
 
-def _in_short(ratio: EvidenceRatio, statement: Statement) -> Phrase:
+def in_short(ratio: EvidenceRatio, statement: Statement) -> Phrase:
+    """A clause on one term, with its direction if the evidence is for it."""
     numbers = statistics(ratio, BF_INCL, statement.size)
-    clause = fill("There was {} ({})", verdict(ratio, statement.topic), numbers)
+    clause = fill("there was {} ({})", verdict(ratio, statement.topic), numbers)
     if not statement.found or ratio.log_bf < 0:
-        return sentence(clause)
+        return clause
     return fill(
-        "{}: {}." if ratio.log_bf > LOG_NOTABLE else "{}; in the sample, {}.",
+        "{}: {}" if ratio.log_bf > LOG_NOTABLE else "{}; in the sample, {}",
         clause,
         statement.found,
     )
@@ -137,7 +138,7 @@ def _terms(findings: Findings) -> list[str]:
         )
     first, *others = sorted(effects, key=lambda effect: -effect.name.count(":"))
     sentences: list[str] = [*_in_full(findings, first, _statement(findings, first.name), BF_INCL)]
-    sentences += [_in_short(effect, _statement(findings, effect.name)) for effect in others]
+    sentences += [sentence(in_short(e, _statement(findings, e.name))) for e in others]
     if rest:
         logs = sorted(effect.log_bf for effect in rest)
         least, most = (formats.factor(log, most_digits=2) for log in (logs[0], logs[-1]))
@@ -202,7 +203,7 @@ def _hypotheses(findings: Findings) -> list[str]:
             )
         )
     effects = (e for e in findings.other_effects if not math.isnan(e.log_bf))
-    sentences += [_in_short(effect, _statement(findings, effect.name)) for effect in effects]
+    sentences += [sentence(in_short(e, _statement(findings, e.name))) for e in effects]
     # In a test of hypotheses about a linear model, these are the directions of its terms.
     tested = {"", *(effect.name for effect in findings.effects)}
     others = (s.found for key, s in digest.statements.items() if key not in tested and s.found)

@@ -27,6 +27,7 @@ from bayesmodels.reporting.sections import (
 # From here on, evidence is more than weak under every scale of labels.
 LOG_NOTABLE = math.log(3)
 _FLAG = "*"
+_ADVICE = worded("", " Report full Bayes.")
 _OPENING = ("Data", "Trials", "Formula", "Response", "Contrast", "Direction")
 _FEW_TERMS = 7
 
@@ -110,7 +111,7 @@ def _table_notes(findings: Findings, ratios: Sequence[EvidenceRatio], has_sizes:
     if len(ratios) > 1:
         return [
             *notes,
-            f"{_FLAG} BIC differs in direction, in label or more than twofold. Report full Bayes.",
+            Phrase(f"{_FLAG} BIC differs in direction, in label or more than twofold.", _ADVICE),
         ]
     (ratio,), gap = ratios, abs(ratios[0].bic_log_bf) - abs(ratios[0].log_bf)
     if ratio.bic_disagrees:
@@ -119,7 +120,7 @@ def _table_notes(findings: Findings, ratios: Sequence[EvidenceRatio], has_sizes:
     else:
         fault = f"{'over' if gap > 0 else 'under'}states the evidence by a factor of "
         fault += formats.factor(abs(gap), most_digits=2)
-    return [*notes, f"{_FLAG} BIC {fault}. Report full Bayes."]
+    return [*notes, Phrase(f"{_FLAG} BIC {fault}.", _ADVICE)]
 
 
 def _effects(findings: Findings) -> Section:

@@ -403,7 +403,7 @@ class ANOVA(RowTest):
             "hypotheses": None,
         }
         tests = {}
-        for cell, rows in follow_ups.slices(sample, factors):
+        for cell, rows in follow_ups.slices(sample, [factor.as_shown() for factor in factors]):
             with at(f"At {checks.shown(cell)}"):
                 tests[cell] = replace(self, data=DataTable.of(self.data).select(rows), **changes)
         return tests
@@ -425,11 +425,14 @@ class ANOVA(RowTest):
         if not by or name in (predictors.factor(other).name for other in by):
             raise InputError(Argument("simple_effects"), " needs a factor, and then other factors.")
         tests = self._slices(by, [t for t in self.models.space.terms_of(0) if name not in t])
-        rows = {
-            cell: test.compare(**options).effects(models).loc[quoted(name)]
-            for cell, test in tests.items()
+        results = {cell: test.compare(**options) for cell, test in tests.items()}
+        rows = {cell: result.effects(models).loc[quoted(name)] for cell, result in results.items()}
+        table = follow_ups.simple_effects_table(rows, name, by)
+        table.attrs["found"] = {
+            str(cell): result.scores.digest.statements[quoted(name)].found
+            for cell, result in results.items()
         }
-        return follow_ups.simple_effects_table(rows, name, by)
+        return table
 
     def contrast(
         self,

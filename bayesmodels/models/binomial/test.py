@@ -21,6 +21,7 @@ from bayesmodels.data.counts import Counts, successes_among
 from bayesmodels.data.factors import Level
 from bayesmodels.data.samples import Samples, one_sample
 from bayesmodels.data.table import DataTable, Tabular
+from bayesmodels.data.reading.request import text_of
 from bayesmodels.errors import Argument, InputError, NotApplicable, keyword
 from bayesmodels.model import Model
 from bayesmodels.models import sample_checks
@@ -31,7 +32,7 @@ from bayesmodels.priors import LogOdds, Normal, Prior
 from bayesmodels.records import Bic, Classical, Description, Fact, Numbers, Predictive
 from bayesmodels.reporting import observed
 from bayesmodels.reporting.digest import Digest, Statement
-from bayesmodels.reporting.phrases import fill, name
+from bayesmodels.reporting.phrases import fill, formal
 from bayesmodels.reporting.style import Style
 
 if TYPE_CHECKING:
@@ -121,6 +122,8 @@ class BinomialTest(OneParameterTest):
     _: KW_ONLY
     null: float = 0.5
     _outcomes: Samples | None = None
+    # The column, and its words for a success and for a failure.
+    _words: tuple[str, str, str] = ("outcome", "success", "failure")
 
     def __post_init__(self) -> None:
         successes, trials = checks.outcome_counts(self.successes, self.trials)
@@ -163,8 +166,14 @@ class BinomialTest(OneParameterTest):
         `success` is the outcome, or outcomes, to count. It is needed unless they are 0 and 1, or
         booleans.
         """
-        trials = successes_among(DataTable.of(data).factor(outcome), success)
-        return cls.from_outcomes(trials, null=null, **options)
+        column = DataTable.of(data).factor(outcome)
+        trials = successes_among(column, success)
+        hit, miss = (
+            " or ".join(text_of(column.levels[i]) for i in np.unique(column.codes[trials == kind]))
+            for kind in (1, 0)
+        )
+        test = cls.from_outcomes(trials, null=null, **options)
+        return replace(test, _words=(column.name, hit or f"not {miss}", miss or f"not {hit}"))
 
     @property
     def usual_null(self) -> float:
@@ -189,13 +198,14 @@ class BinomialTest(OneParameterTest):
     def describe(self) -> Description:
         share, rows = self.successes / self.trials, self._outcomes.rows if self._outcomes else None
         data = f"{self.successes:,} successes in {self.trials:,} trials ({share:.4g})"
-        facts = [Fact.parameter("θ, the rate of success"), self.direction_fact()]
+        rate = formal(fill("θ, the rate of {}", observed.counted(self.shown_data())))
+        facts = [Fact.parameter(rate), self.direction_fact()]
         return Description.of("Bayesian binomial test", data, facts, [self.parameter.name], rows)
 
     def shown_data(self) -> Counts:
         values = np.array([self.successes, self.trials - self.successes], dtype=float)
         arrival = None if self._outcomes is None else (self._outcomes.x == 0).astype(int)
-        return Counts(values, ("outcome",), (("success", "failure"),), None, arrival)
+        return Counts(values, self._words[:1], (self._words[1:],), None, arrival)
 
     def plot_of(self, style: Style, title: str) -> Figure:
         from bayesmodels.reporting.plots.shares import plot_shares
@@ -208,12 +218,12 @@ class BinomialTest(OneParameterTest):
         counts, share = self.shown_data(), self.successes / self.trials
         topic = f"a rate {self.sided('other than', 'above', 'below')} {self.null:g}"
         tally = f"{self.successes:,} of {self.trials:,} trials ({observed.percent(share)})"
-        found = fill("{} ended in {}", tally, name("success"))
+        found = fill("{} ended in {}", tally, counted := observed.counted(counts))
         return Digest(
             {"": Statement(topic, f"a rate of {self.null:g}", found)},
             checks=sample_checks.of_counts(counts),
             sample=f"{self.trials:,} trials",
-            method=fill("the rate of {}", name("success")),
+            method=fill("the rate of {}", counted),
             words=observed.count_words(counts),
         )
 
