@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from bayesmodels.reporting.digest import Digest, Statement
 from bayesmodels.reporting.phrases import Phrase, fill, joined, level, name, series
@@ -20,16 +21,23 @@ def digest(
     sides = [{c: w for c, w in cells.items() if sign * w > 0} for sign in (1, -1)]
     stated = series(fill("{} for {}", f"{weight:+.4g}", cell) for cell, weight in cells.items())
     if len(factors) > 1 < len(sides[0]) or any(len(set(side.values())) > 1 for side in sides):
-        topic = fill("the contrast in {} with weights {}", name(response), stated)
+        topic = fill("contrast in {} with weights {}", name(response), stated)
         found = Phrase(f"the contrast was {'positive' if estimate > 0 else 'negative'}")
     else:
         first, second = (
             fill("the average of {}", series(side)) if len(side) > 1 else next(iter(side))
             for side in sides
         )
-        topic = fill("a difference in {} of {} minus {}", name(response), first, second)
+        topic = fill("difference in {} of {} minus {}", name(response), first, second)
         high, low = (first, second) if estimate > 0 else (second, first)
         found = fill("{} was greater for {} than for {}", name(response), high, low)
     statement = Statement(topic, "none", found if estimate else "")
     method = "the contrast in residual standard deviations"
     return Digest({"": statement}, method=method, response=response, words=[response, *factors])
+
+
+def sided(words: Digest, direction: str) -> Digest:
+    """With the sign that H1 claims."""
+    sign = {"greater": "positive ", "less": "negative "}.get(direction, "")
+    topic = fill("a {}{}", sign, words.main.topic)
+    return replace(words, statements={"": replace(words.main, topic=topic)})

@@ -164,7 +164,10 @@ def _coefficients(table: pd.DataFrame) -> FollowUp:
 
 def _simple_slopes(table: pd.DataFrame) -> FollowUp:
     covariate = name(table.attrs["name"])
-    title, subject = fill("{} by {}", covariate, prose.by_names(table)), fill("slopes of {}", covariate)
+    title, subject = (
+        fill("{} by {}", covariate, prose.by_names(table)),
+        fill("slopes of {}", covariate),
+    )
     return _estimates(table, "simple_slopes", str(title), fill("Slopes of {}", title), subject)
 
 

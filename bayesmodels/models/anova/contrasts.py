@@ -21,6 +21,8 @@ from bayesmodels.models.anova.unit_regression import UnitRegression
 from bayesmodels.models.ttest.data_models import EFFECT_SIZE, StatisticData
 from bayesmodels.models.ttest.summary import TSummary
 from bayesmodels.records import Classical, Description, Fact, Floats, RowCount
+from bayesmodels.reporting import contrast_words
+from bayesmodels.reporting.digest import Digest
 
 # From levels, or from tuples of them for several factors, to weights.
 type Weights = Mapping[Any, float]
@@ -66,6 +68,7 @@ class ContrastTest(OneParameterTest):
     contrast: str
     unit: str
     rows: RowCount
+    words: Digest
 
     @cached_property
     def data_model(self) -> StatisticData:
@@ -81,6 +84,9 @@ class ContrastTest(OneParameterTest):
             return {}
         test = self.statistics.test(null, self.priors.direction)
         return {self.classical_name("Student's t-test"): test}
+
+    def own_digest(self) -> Digest:
+        return contrast_words.sided(self.words, self.priors.direction)
 
     def describe(self) -> Description:
         summary = self.statistics
@@ -163,4 +169,5 @@ def contrast_test(
     )
     summary = ContrastSummary(t, count, None, sd, error_df=fit.df, information=information)
     unit = "subjects" if predictors.subject else "observations"
-    return ContrastTest(summary, text, unit, units.rows_of(complete))
+    words = contrast_words.digest(names, weights, predictors.formula.response, t)
+    return ContrastTest(summary, text, unit, units.rows_of(complete), words)

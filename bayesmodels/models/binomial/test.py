@@ -19,9 +19,9 @@ from bayesmodels.core.one_parameter import OneParameterTest
 from bayesmodels.core.parameter_model import DataModel
 from bayesmodels.data.counts import Counts, successes_among
 from bayesmodels.data.factors import Level
+from bayesmodels.data.reading.request import text_of
 from bayesmodels.data.samples import Samples, one_sample
 from bayesmodels.data.table import DataTable, Tabular
-from bayesmodels.data.reading.request import text_of
 from bayesmodels.errors import Argument, InputError, NotApplicable, keyword
 from bayesmodels.model import Model
 from bayesmodels.models import sample_checks
