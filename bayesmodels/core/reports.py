@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -35,11 +36,12 @@ def gathered(scores: Scores, values: FollowUps, best: int) -> list[FollowUp]:
     each: Iterable[Any] = (
         [values] if hasattr(values, "attrs") or hasattr(values, "scores") else values
     )
+    numbers = itertools.count(1)
     return [
-        findings.as_follow_up(value.scores, str(number))
+        findings.as_follow_up(value.scores, str(next(numbers)))
         if isinstance(getattr(value, "scores", None), Scores)
         else follow_ups.of(value, scores.ranked()[: best + 1])
-        for number, value in enumerate(each, 1)
+        for value in each
     ]
 
 

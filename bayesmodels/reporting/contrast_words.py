@@ -6,7 +6,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from bayesmodels.reporting.digest import Digest, Statement
-from bayesmodels.reporting.phrases import Phrase, fill, joined, level, name, series
+from bayesmodels.reporting.phrases import Name, Phrase, fill, joined, level, name, series
+
+WEIGHTS = "weights"
 
 
 def digest(
@@ -33,11 +35,17 @@ def digest(
         found = fill("{} was greater for {} than for {}", name(response), high, low)
     statement = Statement(topic, "none", found if estimate else "")
     method = "the contrast in residual standard deviations"
-    return Digest({"": statement}, method=method, response=response, words=[response, *factors])
+    words = [
+        response,
+        *factors,
+        *(p.text for cell in cells for p in cell.parts if isinstance(p, Name)),
+    ]
+    statements = {"": statement, WEIGHTS: Statement(stated)}
+    return Digest(statements, method=method, response=response, words=words)
 
 
 def sided(words: Digest, direction: str) -> Digest:
     """With the sign that H1 claims."""
     sign = {"greater": "positive ", "less": "negative "}.get(direction, "")
     topic = fill("a {}{}", sign, words.main.topic)
-    return replace(words, statements={"": replace(words.main, topic=topic)})
+    return replace(words, statements={**words.statements, "": replace(words.main, topic=topic)})

@@ -11,6 +11,7 @@ from bayesmodels.data.observations import Descriptives
 from bayesmodels.errors import Argument, InputError
 from bayesmodels.reporting import follow_up_prose as prose
 from bayesmodels.reporting import formats, observed, tables
+from bayesmodels.reporting.contrast_words import WEIGHTS
 from bayesmodels.reporting.findings import Findings
 from bayesmodels.reporting.phrases import fill, name
 from bayesmodels.reporting.result import ratio_columns, size_columns
@@ -80,7 +81,9 @@ def of(value: pd.DataFrame | xr.Dataset | FollowUp, leading: Sequence[str]) -> F
 
 def of_result(findings: Findings, data: Json, title: str) -> FollowUp:
     """A planned contrast."""
-    facts, rows = findings.description.facts, findings.rows
+    facts, rows = dict(findings.description.facts), findings.rows
+    if weights := findings.digest.statements.get(WEIGHTS):
+        facts["Contrast"] = weights.topic
     pairs = [
         (label, facts[label]) for label in ("Contrast", "Estimate", "Direction") if label in facts
     ]
@@ -90,7 +93,9 @@ def of_result(findings: Findings, data: Json, title: str) -> FollowUp:
     )
     columns = [names, *ratio_columns(findings, [row.ratio for row in rows[1:]])]
     columns += size_columns([findings.digest.main.size]) * (len(rows) == 2)
-    section = Section(fill("Planned contrast: {}", name(title)), pairs, columns)
+    section = Section(
+        fill("Planned contrast{} {}", ":" * (not title.isdigit()), name(title)), pairs, columns
+    )
     return FollowUp("contrasts", data, [section], title, sentence=partial(prose.contrast, findings))
 
 

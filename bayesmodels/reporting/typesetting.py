@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 import unicodedata
 from collections.abc import Iterator
@@ -47,4 +48,5 @@ def runs(text: str) -> list[Run]:
             found += [Run(piece[start : match.start()]), Run(marked, shape)]  # type: ignore[arg-type]
             start = match.end()
         found.append(Run(piece[start:]))
-    return [run for run in found if run.text]
+    shapes = itertools.groupby((run for run in found if run.text), lambda run: run.shape)
+    return [Run("".join(run.text for run in alike), shape) for shape, alike in shapes]

@@ -27,6 +27,7 @@ from bayesmodels.models.anova import follow_ups, unit_regression
 from bayesmodels.models.anova.balanced import FactorialModels
 from bayesmodels.models.anova.contrasts import ContrastTest, Weights, contrast_test
 from bayesmodels.models.anova.reported import FTest, ReportedF
+from bayesmodels.models.linear.assumptions import Residuals
 from bayesmodels.models.linear.hypotheses import LinearHypothesis, SpaceHypotheses
 from bayesmodels.models.linear.scales import GivenScales, Scales
 from bayesmodels.models.linear.space_test import RowTest
@@ -459,7 +460,12 @@ class ANOVA(RowTest):
         self._refuse_own_bic("its contrasts", "bic_n", "bic_k")
         names = checks.names("factors", factors)
         test = contrast_test(Units(self.models.sample), names, weights, self.equal_var)
-        test = replace(test, prior=prior, alternative=alternative, hypotheses=hypotheses)
+        words = replace(
+            test.words, checks=Residuals(self.models.sample, self._observed, True, False).checks()
+        )
+        test = replace(
+            test, prior=prior, alternative=alternative, hypotheses=hypotheses, words=words
+        )
         return test.compare(**options)
 
 
