@@ -24,7 +24,7 @@ RUNNING = {"executor", "progress", "time_limit"}
 NOT_CALLS = {
     *("Bic", "Constraint", "ContrastTest", "Description", "Evidence", "Hypotheses", "Section"),
     *("TableTest", "Resizable", "Scalable", "Sequenced", "of", "relative_to", "log_shape"),
-    *("direction_fact", "declare", "ModelEvidence"),
+    *("direction_fact", "declare", "ModelEvidence", "Tables"),
 }
 
 TEETH, SLEEP = load("toothgrowth"), load("sleep")
@@ -40,7 +40,9 @@ REGION = CLAIM | {"equivalence": (-0.1, 0.2)}
 GROUPS = {"group": "ID", "levels": [2, 1], "subject": "ID", "paired": True}
 STUDIES = REGION | {"heterogeneity": bm.Point(0), "labels": ["a"]}
 PARTIAL = REGION | {"method": "kendall"}
-STYLE = {"labels": "jeffreys", "bic": False}
+NAMES = {"names": {"supp": "supplement"}}
+STYLE = {"labels": "jeffreys", "bic": False} | NAMES
+ASKED = {"classical": True, "follow_ups": [bm.ANOVA("len ~ supp", TEETH).post_hoc("supp")]}
 SPREAD = {"concentration": 2, **CLAIM}
 ORDERED = {"hypotheses": {"h": bm.Order("c", ["x", "y"])}}
 RATE = {"null": 0.2, "prior": bm.Beta(2, 5), **SIDE, "hypotheses": POINTS}
@@ -63,6 +65,16 @@ def anova():
 @cache
 def linear():
     return anova().compare()
+
+
+@cache
+def slopes():
+    return bm.Regression("len ~ supp * dose", TEETH).compare()
+
+
+@cache
+def many():
+    return bm.each({"supp": bm.TTest.from_statistic(2, 20)})
 
 
 @cache
@@ -145,6 +157,10 @@ CALLS = {
         {"models": "all", "target_error": 1e-30},
     ),
     "BinomialTest": (partial(bm.BinomialTest, 9, 12), RATE_REGION),
+    "BinomialTest.from_data": (
+        partial(bm.BinomialTest.from_data, CELLS[1:], "r", success="a"),
+        RATE_REGION | {"success": "b"},
+    ),
     "BinomialTest.from_outcomes": (partial(bm.BinomialTest.from_outcomes, [1, 0, 1]), RATE_REGION),
     "Comparison.bic_check": (on(binomial, "bic_check"), {"reference": "H1"}),
     "Comparison.criteria": (
@@ -165,7 +181,14 @@ CALLS = {
         on(binomial, "plot_prior_posterior", name="H1"),
         {"name": "H2", "prob": 0.5},
     ),
-    "Comparison.plot_probabilities": (on(linear, "plot_probabilities"), {"best": 2, "bic": False}),
+    "Comparison.plot_probabilities": (
+        on(linear, "plot_probabilities"),
+        {"best": 2, "bic": False} | NAMES,
+    ),
+    "Comparison.plot_data": (
+        on(cache(lambda: bm.TTest.from_data(TEETH, "len", group="supp").compare()), "plot_data"),
+        NAMES,
+    ),
     "Comparison.posterior": (
         on(binomial, "posterior", "H1", draws=50, chains=1, random_seed=1),
         DRAWS | {"sampler": "nuts", "tune": 5},
@@ -178,22 +201,22 @@ CALLS = {
         on(binomial, "to_datatree"),
         {"names": "H1", "complete": "yes"} | DRAWS,
     ),
-    "Comparison.report": (on(binomial, "report"), STYLE),
-    "Comparison.to_dict": (on(linear, "to_dict"), {"follow_ups": [anova().post_hoc("supp")]}),
+    "Comparison.report": (on(linear, "report"), STYLE | ASKED),
+    "Comparison.tables": (on(linear, "tables"), STYLE | ASKED | {"paragraph": True}),
+    "Comparison.to_dict": (on(linear, "to_dict"), {"follow_ups": ASKED["follow_ups"]}),
     "Comparison.to_html": (
         on(lambda: bm.bic.from_t(2, 20), "to_html"),
         {
             **STYLE,
             "command": "python analysis.py",
-            "follow_ups": [anova().post_hoc("supp")],
+            "follow_ups": ASKED["follow_ups"],
             "sections": [bm.Section("More", paragraphs=["text"])],
             "figures": {"More": Figure()},
         },
     ),
     "Comparison.to_text": (
         on(linear, "to_text"),
-        {"classical": True, "best": 2, "width": 60, "follow_ups": [anova().post_hoc("supp")]}
-        | STYLE,
+        {"best": 2, "width": 60, "details": True} | STYLE | ASKED,
     ),
     "ContingencyTest": (
         partial(bm.ContingencyTest, [[12, 5], [7, 16]]),
@@ -238,7 +261,7 @@ CALLS = {
     ),
     "LinearComparison.simple_slopes": (
         on(
-            cache(lambda: bm.Regression("len ~ supp * dose", TEETH).compare()),
+            slopes,
             "simple_slopes",
             "dose",
         ),
@@ -251,8 +274,14 @@ CALLS = {
     "LinearComparison.means": (on(linear, "means"), ESTIMATES),
     "LinearComparison.plot_interaction": (
         on(linear, "plot_interaction"),
-        {"model": "supp", "prob": 0.5},
+        {"model": "supp", "prob": 0.5} | NAMES,
     ),
+    "LinearComparison.plot_data": (on(linear, "plot_data"), NAMES),
+    "LinearComparison.plot_slopes": (
+        on(slopes, "plot_slopes"),
+        {"model": "dose", "prob": 0.5, "by": ()} | NAMES,
+    ),
+    "MetaComparison.plot_data": (on(meta, "plot_data"), NAMES),
     "MetaTTest": (
         partial(bm.MetaTTest, [2, 1], 20),
         REGION | {"n2": 9, "heterogeneity": bm.Point(0)},
@@ -331,8 +360,11 @@ CALLS = {
     ),
     "each": (partial(bm.each, {"a": bm.TTest(X)}), {"target_error": 1e-30}),
     "correlations": (partial(bm.correlations, WIDE), {"method": "kendall", "prior": PRIOR} | SIDE),
-    "Comparisons.to_text": (on(lambda: bm.correlations(WIDE), "to_text"), {"width": 50}),
-    "Comparisons.to_html": (on(lambda: bm.each({"a": bm.TTest(X)}), "to_html"), {"command": "run"}),
+    "Comparisons.to_text": (on(many, "to_text"), {"width": 50} | STYLE),
+    "Comparisons.report": (on(many, "report"), STYLE),
+    "Comparisons.plot": (on(many, "plot"), STYLE),
+    "Comparisons.tables": (on(many, "tables"), {"paragraph": True} | STYLE),
+    "Comparisons.to_html": (on(many, "to_html"), {"command": "run"} | STYLE),
     "binomial_log_bf": (partial(bm.analytic.binomial_log_bf, 9, 12), BROADCAST | {"null": 0.2}),
     "correlation_along": (partial(bm.analytic.correlation_along, *ARRAYS, dim="s"), BROADCAST),
     "correlation_log_bf": (partial(bm.analytic.correlation_log_bf, 0.3, 20), BROADCAST),
@@ -431,8 +463,12 @@ CALLS = {
         FOLLOWED | {"looks": [59], "target_error": 1e-30},
     ),
     "posterior_as_prior": (
-        lambda **o: bm.weigh.posterior_as_prior(binomial(), **o),
-        {"hypothesis": "H2"},
+        lambda **o: (
+            bm.BinomialTest(2, 3, prior=bm.weigh.posterior_as_prior(binomial(), **o))
+            .compare()
+            .report()
+        ),
+        {"hypothesis": "H2", "study": "Study 1"},
     ),
     "read": (
         partial(bm.read, ROOT / "examples" / "data" / "toothgrowth.csv"),
@@ -443,8 +479,10 @@ CALLS = {
     "posterior_prob": (partial(bm.weigh.posterior_prob, 3), {"prior_prob": 0.2}),
     "summarise": (partial(bm.weigh.summarise, PRIOR), {"prob": 0.5}),
     "update": (
-        lambda **options: bm.weigh.update(binomial(), bm.BinomialTest(2, 3), **options),
-        ODDS | {"random_seed": 1, "target_error": -1},
+        lambda **options: bm.weigh.update(binomial(), bm.BinomialTest(2, 3), **options).to_text(
+            details=True
+        ),
+        ODDS | {"study": "Study 1", "random_seed": 1, "target_error": -1},
     ),
 }
 
@@ -479,6 +517,8 @@ def fingerprint(value):
         return fingerprint(value.compare()) if is_exact else value.describe()
     if isinstance(value, bm.Comparison | bm.Comparisons):
         return value.to_dict()
+    if isinstance(value, bm.Tables):
+        return value.to_markdown()
     if isinstance(value, dict):
         return {key: fingerprint(each) for key, each in value.items()}
     if isinstance(value, pd.DataFrame):

@@ -84,7 +84,7 @@ def of_result(findings: Findings, data: Json, title: str) -> FollowUp:
     facts, rows = dict(findings.description.facts), findings.rows
     if weights := findings.digest.statements.get(WEIGHTS):
         facts["Contrast"] = weights.topic
-    pairs = [
+    pairs: list[tuple[str, str]] = [
         (label, facts[label]) for label in ("Contrast", "Estimate", "Direction") if label in facts
     ]
     pairs += [(row.name, formats.short(row.meaning)) for row in rows if row.meaning]

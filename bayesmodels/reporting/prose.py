@@ -9,7 +9,7 @@ from bayesmodels.reporting import formats
 from bayesmodels.reporting.digest import Estimate, Statement
 from bayesmodels.reporting.findings import EvidenceRatio, Findings
 from bayesmodels.reporting.phrases import Phrase, fill, joined, name, sentence, series, term
-from bayesmodels.reporting.result import LOG_NOTABLE, in_words, under
+from bayesmodels.reporting.result import LOG_NOTABLE, in_words, moved, under
 from bayesmodels.reporting.sections import BF10, BF_INCL, fraction
 from bayesmodels.reporting.style import Style
 
@@ -186,6 +186,9 @@ def _hypotheses(findings: Findings) -> list[str]:
         else Statement(found=digest.main.found, size=digest.main.size)
     )
     sentences += _in_full(findings, ratio, main, BF10 if is_usual else "BF")
+    if findings.total == 2 and (row := findings.rows[1]).prior_prob != 0.5:
+        change = "The data moved the probability of {} from {} to {}."
+        sentences.append(fill(change, name(row.name), *moved(findings, row)))
     if findings.total > 2:
         each = (
             fill(

@@ -180,7 +180,13 @@ def _models(findings: Findings) -> Section:
     heading = fill("Models, over {}", findings.phrase(findings.reference))
     flagged = _table_notes(findings, [row.ratio for row in rows], False)
     is_explained = any(effect.bic_strays for effect in findings.effects)
-    notes = [*_shortened(findings), *(only_formal(n) if is_explained else n for n in flagged)]
+    first = findings.rows[0]
+    chance = fraction(formats.probability(first.posterior_prob))
+    lead = ", which is the highest" * (first.name == findings.leading.name)
+    notes: list[str] = [
+        fill("The probability of {} is {}{}.", findings.phrase(first.name), chance, lead)
+    ]
+    notes += [*_shortened(findings), *(only_formal(n) if is_explained else n for n in flagged)]
     return Section(heading, (), columns, notes)
 
 
@@ -219,7 +225,7 @@ def _conclusion(findings: Findings) -> list[str]:
         clause = in_words(leading, under(findings, leading), by_bic=not findings.has_evidence)
         if findings.total == 2:
             row = findings.rows[1]
-            before, after = _moved(findings, row)
+            before, after = moved(findings, row)
             clause = fill(
                 "{}; P({} | data) {}{}", clause, name(row.name), "= " * after[0].isdigit(), after
             )
@@ -246,7 +252,7 @@ def _probability(findings: Findings, row: Row, value: float) -> Phrase:
     return fraction(formats.probability(value, settled or row not in possible))
 
 
-def _moved(findings: Findings, row: Row) -> tuple[Phrase, Phrase]:
+def moved(findings: Findings, row: Row) -> tuple[Phrase, Phrase]:
     """A hypothesis's probability before and after the data."""
     after = row.posterior_prob if findings.has_evidence else row.bic_posterior_prob
     return fraction(formats.prior_probability(row.prior_prob)), _probability(findings, row, after)
@@ -255,8 +261,8 @@ def _moved(findings: Findings, row: Row) -> tuple[Phrase, Phrase]:
 def _meanings(findings: Findings) -> list[tuple[str, str]]:
     pairs: list[tuple[str, str]] = []
     for row in () if findings.is_space else findings.rows:
-        moved = [fill("probability from {} to {}", *_moved(findings, row))] * (findings.total > 2)
-        if parts := list(filter(None, [formats.short(row.meaning), *moved])):
+        change = [fill("probability from {} to {}", *moved(findings, row))] * (findings.total > 2)
+        if parts := list(filter(None, [formats.short(row.meaning), *change])):
             pairs.append((findings.phrase(row.name), joined("; ", parts)))
     return pairs
 

@@ -165,3 +165,13 @@ REFUSALS = {
 @pytest.mark.parametrize("options", REFUSALS)
 def test_bad_options(cli, options):
     assert REFUSALS[options] in cli.refusal(f"{TOOTH} {options}")
+
+
+def test_tables_and_named_figures_are_saved(cli):
+    line = "anova toothgrowth.csv 'len ~ supp * dose' --names supp=supplement"
+    cli.text(f"{line} --apa --tables t.md t.docx --plot data.svg effects=e.pdf")
+    assert "| supplement × dose | 2.726 |" in Path("t.md").read_text(encoding="utf-8")
+    starts = [Path(name).read_bytes()[:2] for name in ("t.docx", "data.svg", "e.pdf")]
+    assert starts == [b"PK", b"<?", b"%P"]
+    assert "'forest'" in cli.refusal(f"{line} --plot forest=f.png --tables late.md")
+    assert not Path("late.md").exists()

@@ -66,6 +66,7 @@ VALUES = {
     "alternative less; equivalence 0.1 0.6; equivalence-units raw;"
     "hypothesis a=Point(0.1) --hypothesis b=Point(0.3); prior-probs 1 3; seed 3;"
     "robustness-scales 2; vary fixed; looks 5; plot out.png; bounds 2; follow H0 H1; term a;"
+    "names H1=theory; tables out.md;"
     "labels jeffreys; cells 2; simple-slopes x0; factors x0; levels x0 1 2;"
     "best 0; group group; mu 1; likelihood student_t --method analytic; subject g; random b;"
     "incomplete c; covariates a; scale 1; keep x0; model-prior Point(0.1); bic-n 99;"
@@ -84,7 +85,7 @@ SETTLING = {
     *("--independent", "--decimal", "--target-error"),
 }
 # All tests share one code for these, which is slow, so one line of each form will do.
-SLOW = {"--method", "--report", "--diagnostics", "--apa"}
+SLOW = {"--method", "--report", "--diagnostics", "--apa", "--plot"}
 
 
 def value_of(command, option):

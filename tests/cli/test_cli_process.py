@@ -73,7 +73,7 @@ def test_an_ascii_terminal(monkeypatch):
     assert (
         main(["binomial", "9", "12", "--hypothesis=é=Point(0.5)", "--hypothesis=b=Point(1)"]) == 0
     )
-    assert b"\\xe9  theta = 0.5" in sys.stdout.buffer.getvalue()
+    assert b"\\xe9 theta = 0.5" in b" ".join(sys.stdout.buffer.getvalue().split())
 
 
 def fail_with(monkeypatch, owner, name, error):

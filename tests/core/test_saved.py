@@ -74,7 +74,7 @@ def test_jasps_words_and_no_bic_hold_in_every_output():
 def test_descriptives_are_those_of_the_cells_or_of_the_subjects_means():
     names = ["size", "mean", "std", "min", "max"]
     found = TESTS["anova"]().compare().descriptives()
-    np.testing.assert_allclose(found, TEETH.groupby(["supp", "dose"]).len.agg(names))
+    np.testing.assert_allclose(found, TEETH.groupby(["supp", "dose"], sort=False).len.agg(names))
     formula, trials = repeated(5, (2,), trials=3)
     means = trials.groupby(["a", "id"]).y.mean().groupby("a").agg(names)
     np.testing.assert_allclose(

@@ -81,9 +81,13 @@ def test_directions_agree(kind):
         assert classical["p_value"] == pytest.approx(p_values(null)[side])
         better, worse = ("theory", "nothing")[:: 1 if log_bf > 0 else -1]
         assert values["hypotheses"][result.names[1]]["log_bf"] == pytest.approx(step * log_bf)
+        assert claim in " ".join(str(result).split())
+        if side != "two-sided" and not isinstance(rival, bm.Point):
+            assert (
+                f" {'<' if side == 'less' else '>'} {null:g}".replace("-", "−") in result.report()
+            )
         for text in (str(result), result.report()):
             text = " ".join(text.split())
-            assert claim in text
             assert re.search(f"times as likely under {better} as under {worse}", text)
         if not isinstance(rival, bm.Point):
             densities = result.test.models["theory"].densities()

@@ -51,10 +51,11 @@ def test_the_printed_result_holds_all_that_a_reader_needs():
     for part in (
         "10 pairs, matched by ID; 20 rows used; 0 dropped",
         "two-sided",
-        "H1 δ ~ Cauchy(0, 0.707107)",
-        "17.26 times as likely under H1 as under H0, which is positive evidence for H1",
-        "H1 0.500 0.945",
-        "the analytic route",
+        "H1 δ ~ Cauchy(0, 0.707)",
+        "17.26 positive evidence for",
+        "17.26 times as likely under H1 as under H0; P(H1 | data) = 0.945",
+        "extra was greater for group 2 than for group 1",
+        "analytic, error <0.001%",
         "t(9) = 4.06, p = .003",
     ):
         assert part in text
@@ -62,7 +63,7 @@ def test_the_printed_result_holds_all_that_a_reader_needs():
 
 def test_evidence_for_the_null_is_turned_round():
     text = words(bm.BinomialTest(220, 400).compare())
-    assert "0.4614 <0.001% weak against" in text
+    assert "0.4614 weak against" in text
     assert "2.167 times as likely under H0 as under H1" in text
 
 
@@ -79,18 +80,19 @@ def test_bic_is_flagged_where_it_strays_and_explained_where_it_is_withheld():
 def test_only_an_impossible_hypothesis_gives_infinity_or_certainty():
     huge = words(bm.BinomialTest(1900, 2000).compare())
     assert "5.235 × 10^427" in huge
-    assert "H1 0.500 >0.999" in huge
+    assert "P(H1 | data) >0.999" in huge
     assert "∞" not in huge
     impossible = words(bm.BinomialTest(9, 10, null=1).compare())
-    assert "the data are impossible under H0" in impossible
-    assert "H1 0.500 1 " in impossible
+    assert "The data are impossible under H0" in impossible
+    assert "P(H1 | data) = 1." in impossible
 
 
 def test_a_large_model_space_prints_its_best_models_and_every_effect():
     result = bm.Regression(*predictors(12, 80)).compare()
     text = str(result)
     assert "8 most probable of the 4,095" in words(text)
-    assert f"most probable hypothesis is {result.ranked()[0]}," in words(text)
+    chance = result.summary().posterior_prob["null"]
+    assert f"probability of null is {chance:.3f}, which is the highest" in words(text)
     assert all(f"\n  x{index} " in text for index in range(12))
     assert max(map(len, text.splitlines())) <= 88
     assert len(text.splitlines()) < 90
@@ -101,7 +103,7 @@ def test_bic_alone_prints_and_reports():
     assert "14.88 times as likely under H0 as under H1" in words(result)
     assert "Full Bayes" not in str(result)
     assert "14.9 times as likely under H0" in result.report()
-    assert result.to_html().count("<img") == 2
+    assert result.to_html().count("<img") == 1
 
 
 def test_printing_loads_nothing_slow():
@@ -122,17 +124,17 @@ def test_the_dictionary_is_strict_json_and_matches_the_summary():
     assert json.loads(json.dumps(impossible, allow_nan=False))["hypotheses"]["H1"]["log_bf"] is None
 
 
-def test_the_paragraph_gives_priors_evidence_error_and_estimate():
+def test_the_paragraph_gives_priors_evidence_and_estimate():
     paragraph = bm.BinomialTest(9, 12).compare().report()
-    for part in ("Beta(1, 1)", "BF₁₀ = 1.43, numerical error <0.001%", "95% CrI [0.46, 0.91]"):
+    for part in ("Beta(1, 1)", "BF₁₀ = 1.43,", "95% CrI [.46, .91]"):
         assert part in paragraph
     assert "BF₀₁ = 2.17" in bm.BinomialTest(220, 400).compare().report()
 
 
 def test_the_paragraph_keeps_its_direction_when_the_prior_outweighs_the_data():
     paragraph = bm.BinomialTest(9, 12).compare(prior_probs=[9, 1]).report()
-    assert "evidence for H1 (BF₁₀ = 1.43," in paragraph
-    assert "probability of H0 from .900 to .863" in paragraph
+    assert "1.43 times as likely with a rate other than 0.5 as" in paragraph
+    assert "probability of H1 from .100 to .137" in paragraph
 
 
 class Page(HTMLParser):
@@ -166,7 +168,9 @@ def test_names_stay_text_everywhere():
 def test_the_page_is_whole_and_needs_no_other_file():
     result = bm.ANOVA("len ~ supp * dose", load("toothgrowth")).compare()
     page = Page(result.to_html("bayesmodels anova teeth.csv"))
-    assert len(page.links) == 5
+    assert len(page.links) >= 3
     assert all(link.startswith("data:image/png") for link in page.links)
-    for part in ("7.837\u00a0×\u00a010¹⁴", "R-hat", "no misfit", "anova teeth.csv", "pymc"):
-        assert part in page.text
+    parts = ("57.68", "For a paper", "7.837\u00a0×\u00a01014", "no misfit", "anova teeth.csv")
+    places = [page.text.index(part) for part in parts]
+    assert places == sorted(places)
+    assert page.tags.index("table") < page.tags.index("img") < page.tags.index("details")

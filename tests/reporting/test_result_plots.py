@@ -11,7 +11,6 @@ from matplotlib.text import Text
 from scipy import stats
 
 import bayesmodels as bm
-from bayesmodels.reporting.plots.interaction import plot_interaction
 from bayesmodels.reporting.plots.through_arviz import figure_of
 from tests.designs import load
 
@@ -56,7 +55,7 @@ def test_two_discrete_predictions_stand_back_to_back():
 
 def test_effects_stand_at_their_place_on_the_axis():
     figure = bm.ANOVA("len ~ supp * dose", load("toothgrowth")).compare().plot_effects()
-    assert {"2.73", "1.17", "supp:dose"} <= set(texts(figure))
+    assert {"2.73", "1.17", "supp × dose"} <= set(texts(figure))
     ticks = {tick.get_text(): tick.get_position()[0] for tick in figure.axes[0].get_xticklabels()}
     supp, _, interaction = line(figure, "Full Bayes")[0]
     assert ticks["1"] < line(figure, "BIC")[0][2] < interaction < ticks["3"]
@@ -99,20 +98,45 @@ def test_long_and_mathematical_names_are_drawn_literally():
         assert not any(map(is_math_text, own))
 
 
+def marks(axes, marker):
+    return [each for each in axes.lines if each.get_marker() == marker]
+
+
 def test_the_interaction_plot_keeps_each_cell_in_its_place():
-    index = pd.MultiIndex.from_product([["low", "high"], [2, 1], ["p", "q"]], names=list("abc"))
-    mean = np.arange(8.0)
-    means = pd.DataFrame({"mean": mean, "eti80_lb": mean - 1, "eti80_ub": mean + 2}, index)
-    figure = plot_interaction(means, "y")
-    assert "Posterior means with 80% credible intervals" in texts(figure)
-    panel = figure.axes[1]
-    assert panel.get_title() == "c: q"
-    assert [tick.get_text() for tick in panel.get_xticklabels()] == ["low", "high"]
-    assert {each.get_label(): list(each.get_ydata()) for each in panel.lines} == {
-        "2": [1, 5],
-        "1": [3, 7],
-    }
-    assert panel.collections[0].get_segments()[1][:, 1].tolist() == [4, 7]
+    index = pd.MultiIndex.from_product([["pre", "post"], ["y", "x"], ["q", "p"], range(3)])
+    data = index.to_frame(index=False, name=["a", "b", "c", "copy"])
+    data["y"] = np.arange(24.0) // 3 * 10 + data["copy"]
+    result = bm.ANOVA("y ~ a * b * c", data).compare()
+    figure = result.plot_interaction("a", "b", "c", prob=0.8)
+    assert any("80%" in text for text in texts(figure))
+    panel, cells = figure.axes[1], data[data.c == "p"]
+    assert panel.get_title() == "c: p"
+    assert [tick.get_text() for tick in panel.get_xticklabels()] == ["pre", "post"]
+    points = np.concatenate([each.get_ydata() for each in marks(panel, ".")])
+    assert sorted(points) == sorted(cells.y)
+    for name, observed, estimated in zip(
+        "yx", panel.collections[::2], (marks(panel, m)[0] for m in "os"), strict=True
+    ):
+        means = cells[cells.b == name].groupby("a", sort=False).y.mean()
+        assert estimated.get_label() == name
+        assert [bar[0, 1] for bar in observed.get_segments()] == list(means)
+        np.testing.assert_allclose(estimated.get_ydata(), means, atol=0.7)
+
+
+def test_each_subject_has_a_line():
+    sleep = load("sleep")
+    result = bm.ANOVA("extra ~ group", sleep, subject="ID").compare()
+    lines = {tuple(each.get_ydata()) for each in marks(result.plot_data().axes[0], ".")}
+    assert lines == set(sleep.groupby("ID").extra.agg(tuple))
+
+
+def test_each_group_has_its_own_slope():
+    x = np.tile(np.linspace(0, 10, 40), 2)
+    y = np.repeat([2, -1], 40) * x + np.random.default_rng(1).normal(0, 0.3, 80)
+    data = {"x": x, "g": np.repeat(["up", "down"], 40), "y": y}
+    figure = bm.Regression("y ~ x * g", data).compare().plot_data()
+    for group, slope in (("up", 2), ("down", -1)):
+        np.testing.assert_allclose(np.polyfit(*line(figure, group), 1), [slope, 0], atol=0.2)
 
 
 def test_the_predictive_check_shows_each_measure_of_a_correlation_apart():

@@ -34,6 +34,7 @@ from bayesmodels.models.linear.space_test import RowTest
 from bayesmodels.models.linear.table_test import TableTest
 from bayesmodels.priors import PriorLike
 from bayesmodels.records import Alternative, Classical, Description, Fact, Inclusion
+from bayesmodels.reporting.assumptions import SPHERICITY
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -460,9 +461,9 @@ class ANOVA(RowTest):
         self._refuse_own_bic("its contrasts", "bic_n", "bic_k")
         names = checks.names("factors", factors)
         test = contrast_test(Units(self.models.sample), names, weights, self.equal_var)
-        words = replace(
-            test.words, checks=Residuals(self.models.sample, self._observed, True, False).checks()
-        )
+        checked = Residuals(self.models.sample, self._observed, True, False).checks()
+        # One degree of freedom is always spherical.
+        words = replace(test.words, checks=[c for c in checked if c.name != SPHERICITY])
         test = replace(
             test, prior=prior, alternative=alternative, hypotheses=hypotheses, words=words
         )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -119,7 +120,10 @@ class RowTest(SpaceTest[LinearComparison]):
 
     @property
     def _observed(self) -> Floats:
-        return self.models.sample.response.values
+        values = self.models.sample.response.values
+        # Standardising and back leaves dust, after which a 0 or a 1 would not be one.
+        digits = 14 - math.ceil(math.log10(abs(values).max()))
+        return values.round(digits) if abs(digits) < 22 else values
 
     def shown_data(self) -> Observations:
         predictors = self.models.predictors
