@@ -74,7 +74,7 @@ def slopes():
 
 @cache
 def many():
-    return bm.each({"supp": bm.TTest.from_statistic(2, 20)})
+    return bm.each({"supp": bm.TTest.from_statistic(4, 20)})
 
 
 @cache
@@ -279,7 +279,7 @@ CALLS = {
     "LinearComparison.plot_data": (on(linear, "plot_data"), NAMES),
     "LinearComparison.plot_slopes": (
         on(slopes, "plot_slopes"),
-        {"model": "dose", "prob": 0.5, "by": ()} | NAMES,
+        {"model": "dose", "prob": 0.5, "by": "dose"} | NAMES,
     ),
     "MetaComparison.plot_data": (on(meta, "plot_data"), NAMES),
     "MetaTTest": (
@@ -479,9 +479,7 @@ CALLS = {
     "posterior_prob": (partial(bm.weigh.posterior_prob, 3), {"prior_prob": 0.2}),
     "summarise": (partial(bm.weigh.summarise, PRIOR), {"prob": 0.5}),
     "update": (
-        lambda **options: bm.weigh.update(binomial(), bm.BinomialTest(2, 3), **options).to_text(
-            details=True
-        ),
+        lambda **options: bm.weigh.update(binomial(), bm.BinomialTest(2, 3), **options),
         ODDS | {"study": "Study 1", "random_seed": 1, "target_error": -1},
     ),
 }

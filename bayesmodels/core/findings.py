@@ -90,6 +90,7 @@ def about(scores: Scores) -> Json:
         "priors": {name: text for name in scores.names if (text := scores.models.meaning(name))},
         "classical": strict({name: asdict(each) for name, each in scores.test.classical().items()}),
         "random_seed": scores.random_seed,
+        **({"builds_on": str(scores.builds_on)} if scores.builds_on else {}),
         "version": bayesmodels.__version__,
     }
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -13,7 +14,7 @@ from bayesmodels.reporting import follow_up_prose as prose
 from bayesmodels.reporting import formats, observed, tables
 from bayesmodels.reporting.contrast_words import WEIGHTS
 from bayesmodels.reporting.findings import Findings
-from bayesmodels.reporting.phrases import fill, name
+from bayesmodels.reporting.phrases import fill, name, series
 from bayesmodels.reporting.result import ratio_columns, size_columns
 from bayesmodels.reporting.sections import BF_INCL, Column, Section
 from bayesmodels.reporting.style import Style
@@ -118,11 +119,13 @@ def _post_hoc(table: pd.DataFrame) -> FollowUp:
         *tables.evidence_columns(table),
         tables.probability_column("P(differ)", table["posterior_prob"]),
     ]
-    notes = [
+    notes: list[str] = [
         "Above 1 favours a difference. The Bayes factors are uncorrected; P(differ) starts from "
-        f"prior odds of {table['prior_odds'].iloc[0]:.3g}, corrected for the number of pairs. "
-        f"{table.attrs['note']}".strip()
+        f"prior odds of {table['prior_odds'].iloc[0]:.3g}, corrected for the number of pairs."
     ]
+    if adjusted := re.fullmatch(r"(Each is adjusted for )(.*)\.", note := table.attrs["note"]):
+        note = fill("{}{}.", adjusted[1], series(map(name, adjusted[2].split(", "))))
+    notes += [note] * bool(note)
     if dropped := table["dropped"].max():
         notes.append(f"Up to {dropped:,} subjects a pair were dropped as incomplete.")
     section = Section(fill("Post hoc: {}", name(factor)), (), columns, notes)
@@ -136,7 +139,8 @@ def _simple_effects(table: pd.DataFrame) -> FollowUp:
     factor = name(title.removesuffix(f" by {prose.by_names(table)}"))
     columns = [tables.index_column(table), *tables.evidence_columns(table, BF_INCL)]
     heading = fill("Simple effects of {} by {}", factor, prose.by_names(table))
-    section = Section(heading, (), columns, [table.attrs["note"]])
+    note = fill("Above 1 favours an effect of {}. Each row rests on its own data alone.", factor)
+    section = Section(heading, (), columns, [note])
     sentence = partial(prose.simple_effects, table, factor)
     return FollowUp("simple_effects", records(table), [section], title, sentence=sentence)
 

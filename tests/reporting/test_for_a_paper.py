@@ -37,7 +37,7 @@ def test_the_paragraph_speaks_of_the_data_and_of_the_follow_ups():
     ):
         assert part in paragraph
     for text in (paragraph, result.tables(follow_ups=asked, names=NAMES).to_markdown()):
-        assert not re.search(r"\('|effect_|0\.7071|supp\b|\blen\b|OJ", text.replace("of supp.", ""))
+        assert not re.search(r"\('|effect_|0\.7071|supp\b|\blen\b|OJ", text)
     with pytest.raises(bm.InputError, match="lenght"):
         result.report(names={"lenght": "length"})
 
@@ -54,7 +54,7 @@ def test_a_replication_names_its_original():
     prior = bm.weigh.posterior_as_prior(
         bm.TTest.from_statistic(2.5, 30).compare(), study="Lee (2020)"
     )
-    assert "from Lee (2020)" in bm.TTest.from_statistic(1, 80, prior=prior).compare().report()
+    assert "updated by Lee (2020)" in bm.TTest.from_statistic(1, 80, prior=prior).compare().report()
 
 
 @pytest.mark.parametrize("scale", ["raftery", "jeffreys", "jeffreys1961"])

@@ -126,7 +126,7 @@ def test_the_interaction_plot_keeps_each_cell_in_its_place():
 def test_each_subject_has_a_line():
     sleep = load("sleep")
     result = bm.ANOVA("extra ~ group", sleep, subject="ID").compare()
-    lines = {tuple(each.get_ydata()) for each in marks(result.plot_data().axes[0], ".")}
+    lines = {tuple(each.get_ydata().round(9)) for each in marks(result.plot_data().axes[0], ".")}
     assert lines == set(sleep.groupby("ID").extra.agg(tuple))
 
 

@@ -158,7 +158,8 @@ class LinearComparison(Comparison):
         shown = shown or self._leading_covariates(MOST_PANELS)
         partners = (n for t in predictors.formula.terms if set(t) & set(shown) for n in t)
         group = next((n for n in (*partners, *predictors.factors) if n in predictors.factors), None)
-        factors = [predictors.factor(by or group)] if by or group else []
+        group = group if by is None else by
+        factors = [] if group is None else [predictors.factor(group)]
         estimator = Estimator(self.scores, self._models, model, prob, _CURVE_DRAWS)
         curves = {n: Curves(*estimator.curves(n, [f.name for f in factors])) for n in shown}
         note = f"Lines are estimates with {100 * prob:g}% credible intervals"

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -122,8 +121,9 @@ class RowTest(SpaceTest[LinearComparison]):
     def _observed(self) -> Floats:
         values = self.models.sample.response.values
         # Standardising and back leaves dust, after which a 0 or a 1 would not be one.
-        digits = 14 - math.ceil(math.log10(abs(values).max()))
-        return values.round(digits) if abs(digits) < 22 else values
+        return np.where(
+            abs(values - values.round()) < 1e-13 * np.ptp(values), values.round(), values
+        )
 
     def shown_data(self) -> Observations:
         predictors = self.models.predictors
