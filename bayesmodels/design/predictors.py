@@ -22,7 +22,10 @@ from bayesmodels.records import Floats
 
 @dataclass(frozen=True, eq=False)
 class Predictors:
-    """`groupings` are the random factors, any subject first; `within` is what varies in each."""
+    """`groupings` are the random factors, any subject first; `within` is what varies in each.
+
+    Each set in `correlated` holds neighbouring random terms that share a covariance matrix.
+    """
 
     formula: Formula
     size: int
@@ -32,6 +35,7 @@ class Predictors:
     groupings: tuple[Factor, ...]
     within: Mapping[str, tuple[str, ...]]
     random_terms: tuple[RandomTerm, ...]
+    correlated: tuple[tuple[RandomTerm, ...], ...] = ()
 
     @classmethod
     def of(

@@ -1,189 +1,261 @@
-"""Fitting a proposal to one submodel's posterior, and lending it to others."""
+"""Fitting a sampler to one submodel's posterior."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields, replace
+import math
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
-from bayesmodels.errors import Argument, EvidenceError
-from bayesmodels.mixed.curvature import ScaledDesign
-from bayesmodels.mixed.elimination import Eliminator
-from bayesmodels.mixed.laplace import LARGEST_SCORE, Optimum, posterior_mode
-from bayesmodels.mixed.levels import level_rules
-from bayesmodels.mixed.problem import Problem, Target
-from bayesmodels.mixed.proposals import GProposal, ScoreProposal
-from bayesmodels.mixed.quadratic import Quadratic, restricted
-from bayesmodels.mixed.separation import Bumps
-from bayesmodels.mixed.weights import Batch, Sampler, Weighted
+from bayesmodels.mixed.conditional import Hyperparameters, Weighted, normal_draws, solved
+from bayesmodels.mixed.cones import Faces
+from bayesmodels.mixed.correction import Correction
+from bayesmodels.mixed.fixed import FixedPrior, Target
+from bayesmodels.mixed.generalised import Generalised
+from bayesmodels.mixed.laplace import posterior_mode
+from bayesmodels.mixed.levels import LevelRule, level_rules
+from bayesmodels.mixed.linear import LinearMixed
+from bayesmodels.mixed.proposals import GProposal, ScoreProposal, Tilt
+from bayesmodels.mixed.quadratic import Quadratic
+from bayesmodels.mixed.replicates import residual_weights
+from bayesmodels.mixed.sampler import Sampler
+from bayesmodels.mixed.separation import Bumps, separated_rows
+from bayesmodels.mixed.shortcut import Shortcut
+from bayesmodels.numerics.ascent import Differences, ascend
+from bayesmodels.numerics.importance import Noise, Pilot, efficiency
 from bayesmodels.numerics.special import normalised
 from bayesmodels.records import Floats
 
-_MOST_ROUNDS = 7
+type Problem = LinearMixed | Generalised
+
+_MOST_ROUNDS = 8
+_STARTS = np.linspace(-3, 6, 10)
+# An elimination that takes more nanoseconds than this may be worth a shortcut.
+_COSTLY = 30_000
 # The variance that the levels' rule may add to a log weight.
 _RULE_VARIANCE = 0.45
 
 
-def failure(target: Target, cause: str) -> EvidenceError:
-    return EvidenceError(
-        f"The evidence of {target.name!r} could not be computed: {cause}. Simplify the random "
-        "terms, merge rare levels or categories, or try ",
-        Argument("method", "smc"),
-        ".",
-    )
-
-
-@dataclass(frozen=True, eq=False)
-class Proposal:
-    """All that is needed to draw from one submodel."""
-
-    target: Target
-    sampler: Sampler
-    g: GProposal
-
-    def weighted(
-        self, batches: Iterator[Batch] | Sequence[Batch], effects: bool = False
-    ) -> Weighted:
-        parts = [batch.weighted(self.target, self.g, effects) for batch in batches]
-        joined = (np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(Weighted))
-        draws = Weighted(*joined)
-        return replace(draws, log_weights=self.checked(draws.log_weights))
-
-    def checked(self, log_weights: Floats) -> Floats:
-        """Rounding defeats a few draws from the prior's far tails, where the posterior is nil."""
-        lost = ~(log_weights < np.inf)
-        if lost.sum() > 1 + len(lost) / 200 or not np.isfinite(log_weights).any():
-            raise failure(self.target, "its likelihood is beyond the precision of floating point")
-        return np.where(lost, -np.inf, log_weights)
-
-    def with_g_from(self, draws: Weighted) -> Proposal:
-        squares = np.nan_to_num(self.target.squares(draws.coefficients))
-        weights = _tempered(draws.log_weights, 30)
-        return replace(self, g=GProposal.of(self.target, squares, weights, _share(self.sampler)))
-
-
-def _share(sampler: Sampler) -> float:
-    """Of the prior in the proposal for g. Under separation the posterior has the prior's tail."""
-    return 0.25 if len(sampler.bumps.products) > 1 else 0.04
-
-
-def batches(sampler: Sampler, uniforms: Floats, rng: np.random.Generator) -> Iterator[Batch]:
-    for start in range(0, len(uniforms), sampler.at_once):
-        yield Batch(sampler, uniforms[start : start + sampler.at_once], rng)
-
-
-def pilot(sampler: Sampler, count: int, rng: np.random.Generator) -> Iterator[Batch]:
-    return batches(sampler, rng.random((count, sampler.dimensions)).clip(1e-15), rng)
-
-
-def efficiency(log_weights: Floats) -> float:
-    """The effective sample size as a share of the draws."""
-    return float(1 / (normalised(log_weights) ** 2).sum() / len(log_weights))
-
-
-def _tempered(log_weights: Floats, effective: float) -> Floats:
+def tempered(log_weights: Floats, effective: float) -> Floats:
     """Weights that are flattened until they amount to so many draws."""
-    for power in 0.8 ** np.arange(60):
+    for power in 0.8 ** np.arange(90):
         if efficiency(power * log_weights) * len(log_weights) >= effective:
             break
     return normalised(power * log_weights)
 
 
-def _quadratic(
-    problem: Problem, target: Target, mode: Optimum, scores: Floats, coefficients: Floats
-) -> Quadratic:
-    """The best normal approximation at some hyperparameters, by damped fixed-point steps."""
-    eta, variances = mode.eta, np.zeros(len(mode.eta))
-    if problem.is_gaussian:
-        return Quadratic.around(problem, 0 * eta, variances, np.ones(1))
-    design = ScaledDesign(problem, [factor[0] for factor in problem.factors(scores[None])])
-    g = (target.scales**2 + target.squares(coefficients)) / (target.sizes + 1)
-    prior = np.diag(target.precisions(2 * g[None], problem.family.location_sd)[0])
-    thresholds, dispersion = problem.family.thresholds, problem.dispersion(scores[None])[:, 0]
-    extra = mode.coefficients[:thresholds] if thresholds else dispersion
-    quadratic = Quadratic.around(problem, eta, variances, extra)
-    for _ in range(8 if problem.groupings else 0):
-        products, slopes, curvature = quadratic.marginal(design)
-        precision, linear = restricted(products, target.expansion)
-        fixed = target.expansion @ np.linalg.solve(precision + prior, linear)
-        step = problem.offset + problem.fixed @ fixed - eta
-        step += design.matrix @ (slopes @ np.append(-fixed, 1))
-        rate = 0.7 / max(1, np.abs(step).max() / 2)
-        if thresholds:
-            moved = extra + rate * (fixed[:thresholds] - extra)
-            if (np.diff(moved) <= 0).any():
-                break
-            extra = moved
-        eta = eta + rate * step
-        variances += 0.7 * (curvature.variances(curvature.row_solutions()) - variances)
-        quadratic = Quadratic.around(problem, eta, variances, extra)
-    return quadratic
+def _tried(
+    sampler: Sampler, target: Target, count: int, rng: np.random.Generator
+) -> tuple[float, Weighted]:
+    """The variance that is left in one true weight, from about so many; and those draws."""
+    noise = Pilot(rng, int(count * (thinning := max(sampler.thinning, 1))))
+    draws = sampler.true(target.columns, noise)
+    return float(residual_weights(draws, noise.size).var()) / thinning, draws
 
 
-def _with_best_rule(proposal: Proposal, rng: np.random.Generator) -> Proposal:
-    """The cheapest rule for the levels under which two runs on the same draws nearly agree."""
-    problem = proposal.sampler.problem
-    if problem.is_gaussian or not problem.groupings:
-        return proposal
-    uniforms = rng.random((48, proposal.sampler.dimensions)).clip(1e-15)
-    for rule in level_rules(problem.groupings[0].width):
-        sampler = replace(proposal.sampler, rule=rule)
-        runs = []
-        for _ in range(2):
-            again = list(batches(sampler, uniforms, np.random.default_rng(0)))
-            for batch in again:
-                batch.rng = rng
-            runs.append(proposal.weighted(again).log_weights)
-        weights = _tempered(np.logaddexp(*runs), 40)
-        gaps = np.nan_to_num(runs[0] - runs[1], posinf=0, neginf=0)
-        # The rule's noise has a heavy tail, and in one dimension it is cheap to remove.
-        if weights @ gaps**2 / 2 < _RULE_VARIANCE / (8 if problem.groupings[0].width == 1 else 1):
-            break
-    return replace(proposal, sampler=sampler)
-
-
-def fitted(
-    problem: Problem, target: Target, separated: np.ndarray, rng: np.random.Generator
-) -> tuple[Proposal, float]:
-    """A proposal for one submodel, and its efficiency."""
-    mode, count = posterior_mode(problem, target), problem.dimensions
-    if not np.isfinite(mode.value):
-        raise failure(target, "its posterior has no mode that could be found")
-    centre = mode.hyperparameters[:count].clip(1 - LARGEST_SCORE, LARGEST_SCORE - 1)
-    coefficients = mode.coefficients / np.exp(mode.hyperparameters[count:].sum())
-    quadratic = _quadratic(problem, target, mode, centre, coefficients)
-    random = mode.eta - problem.offset - problem.fixed @ target.expansion @ mode.coefficients
-    sampler = Sampler(
-        problem,
-        ScoreProposal.normal(centre, mode.curvature()[:count, :count]),
-        Eliminator(problem, quadratic.without(separated)),
-        Bumps.of(problem, quadratic, separated, random),
-        level_rules(problem.groupings[0].width if problem.groupings else 1)[0],
+def _tilted(sampler: Sampler, draws: Weighted) -> Sampler:
+    _, first, which = np.unique(draws.sources, return_index=True, return_inverse=True)
+    true, controls = (
+        np.bincount(which, normalised(x)) for x in (draws.log_weights, draws.log_controls)
     )
-    g = GProposal.of(target, target.squares(coefficients[None]), np.ones(1), 0.25)
-    proposal, size = _with_best_rule(Proposal(target, sampler, g), rng), 256 + 32 * count
-    found: list[float] = []
-    while len(found) < _MOST_ROUNDS:
-        draws = proposal.weighted(pilot(proposal.sampler, size, rng))
-        found.append(efficiency(draws.log_weights))
-        weights = _tempered(draws.log_weights, 40 + 8 * count)
-        sampler = replace(proposal.sampler, scores=ScoreProposal.fitted(draws.scores, weights))
-        if refit := len(found) in (1, 3) and problem.groupings and not problem.is_gaussian:
-            means = (weights @ np.nan_to_num(x) for x in (draws.scores, draws.coefficients))
-            quadratic = _quadratic(problem, target, mode, *means).without(separated)
-            sampler = replace(sampler, eliminator=Eliminator(problem, quadratic))
-        proposal = replace(proposal, sampler=sampler).with_g_from(draws)
-        proposal = _with_best_rule(proposal, rng) if refit else proposal
-        if len(found) > 1 and found[-1] > (0.1 if found[-1] < 1.5 * found[-2] else 0.3):
+    gaps = np.log(true / controls)
+    gaps = np.nan_to_num(gaps).clip(*np.nanmedian(gaps) + np.array([-5, 5]))
+    weights = np.minimum(controls, np.median(controls))
+    is_spread = sampler.linear.hyperprior.is_spread
+    tilt = Tilt.fitted(is_spread, draws.scores[:, first], weights / weights.sum(), gaps)
+    return replace(sampler, tilt=tilt)
+
+
+def _g_proposal(
+    prior: FixedPrior, target: Target, squares: Floats, weights: Floats, prior_share: float
+) -> GProposal:
+    sizes = prior.sizes(target.columns)
+    return GProposal.of(prior.scales, sizes, np.nan_to_num(squares), weights, prior_share)
+
+
+def _adapted(
+    sampler: Sampler,
+    target: Target,
+    pilot: Callable[[Sampler], Weighted],
+    rounds: int = _MOST_ROUNDS,
+) -> tuple[Sampler, Weighted, float]:
+    """Refitted to pilot runs while they improve; with the last run, and its efficiency."""
+    # Under separation, the posterior of g has the prior's tail.
+    is_separated = sampler.correction and len(sampler.correction.bumps.products) > 1
+    share = 0.25 if is_separated else min(0.04, 0.2 / max(sampler.g.used.sum(), 1))
+    found = 0.0
+    for _ in range(rounds):
+        draws, earlier = pilot(sampler), found
+        found = float(efficiency(draws.log_weights))
+        weights = tempered(draws.log_weights, 40 + 8 * len(draws.scores))
+        g = _g_proposal(sampler.linear.prior, target, draws.squares, weights, share)
+        sampler = replace(sampler, scores=sampler.scores.fitted(draws.scores, weights), g=g)
+        if found > 0.55 or 0.05 < found < 1.3 * earlier:
             break
-    return proposal, found[-1]
+    return sampler, draws, found
 
 
-def borrowed(lender: Proposal, target: Target, trial: Sequence[Batch]) -> tuple[Proposal, float]:
-    """The same sampler for another submodel, and its efficiency on some draws."""
-    wide = np.ones((1, len(target.sizes)))
-    proposal = Proposal(target, lender.sampler, GProposal.of(target, wide, np.ones(1), 0.5))
-    proposal = proposal.with_g_from(proposal.weighted(trial[: 1 + len(trial) // 4]))
-    draws = proposal.weighted(trial)
-    return proposal.with_g_from(draws), efficiency(draws.log_weights)
+def _guided(
+    sampler: Sampler, target: Target, rng: np.random.Generator, rounds: int = _MOST_ROUNDS
+) -> tuple[Sampler, Weighted]:
+    """Adapted to the linear model's weights, which then guide the true ones."""
+    size = 512 + 48 * len(sampler.scores.root)
+    sampler, draws, found = _adapted(
+        sampler, target, lambda s: s.approximate(target.columns, Pilot(rng, size)), rounds
+    )
+    thinning = min(2 / found - 1, sampler.true_cost / sampler.approximate_cost)
+    return replace(sampler, thinning=max(thinning, 1) * sampler.is_approximate), draws
+
+
+def _shortcut(linear: LinearMixed, scores: Floats) -> Shortcut | None:
+    if linear.hyperprior.crossed_size and linear.cost > _COSTLY:
+        with suppress(np.linalg.LinAlgError):
+            shortcut = Shortcut(linear, scores)
+            return shortcut if 3 * shortcut.cost < linear.cost else None
+    return None
+
+
+def _faces(linear: LinearMixed, target: Target, scores: Floats, g: Floats) -> Faces | None:
+    if target.contrasts is None:
+        return None
+    products = linear.reduced(linear.hyperprior.factors(scores[:, None]), 1).products
+    roots, half = solved(products, target.columns, linear.prior.precisions(g, target.columns))
+    return Faces.of(target.contrasts[:, target.columns], roots[..., 0], half[:, 0])
+
+
+def _at_mode(
+    linear: LinearMixed, target: Target, shortcut: Shortcut | None, rng: np.random.Generator
+) -> tuple[Sampler, Floats]:
+    """A first sampler, and the scores at its centre. Correlations are left to the pilot runs."""
+    hyperprior, is_spread = linear.hyperprior, linear.hyperprior.is_spread
+    # Large enough for every term to take its least-squares share.
+    g = (linear.prior.scales**2 + 1 / linear.unexplained)[:, None]
+    centre, variances, faces = np.zeros(len(is_spread)), np.ones(len(is_spread)), None
+
+    def draws_at(scores: Floats, noise: Noise) -> Weighted:
+        reduced = (shortcut or linear).reduced(hyperprior.factors(scores), scores.shape[1])
+        hyper = Hyperparameters(scores, g, hyperprior.log_prior(scores).sum(axis=0))
+        if scores.shape[1] < noise.size:
+            reduced = reduced._replace(products=reduced.products.repeat(noise.size, axis=2))
+        return normal_draws(linear, reduced, target.columns, faces, hyper, noise)
+
+    def height(points: Floats, _: object = None) -> Floats:
+        scores, still = np.zeros((len(centre), len(points))), np.zeros((256, len(points)))
+        scores[is_spread] = points.T
+        return np.nan_to_num(
+            draws_at(scores, Noise(rng, len(points), still)).log_weights, nan=-1e300
+        )
+
+    def search(starts: Floats) -> None:
+        if is_spread.any():
+            function, start = Differences(height), starts[[height(starts).argmax()]]
+            peak = ascend(function.objective, start, function.scaling, 0.02)[0]
+            centre[is_spread] = peak[0]
+            variances[is_spread] = np.diag(function.scaling(peak, np.zeros(1))[0])
+
+    search(np.outer(_STARTS, is_spread[is_spread]))
+    if faces := _faces(linear, target, centre, g):
+        search(centre[None, is_spread])
+    squares = draws_at(centre[:, None], Pilot(rng, 128)).squares
+    proposal = _g_proposal(linear.prior, target, squares, np.full(128, 1 / 128), 0.1)
+    scores = ScoreProposal.normal(hyperprior, centre, variances)
+    return Sampler(linear, scores, proposal, faces), centre
+
+
+def _for_linear(linear: LinearMixed, target: Target, rng: np.random.Generator) -> Sampler:
+    if shortcut := _shortcut(linear, -0.6 * linear.hyperprior.is_spread):
+        with suppress(np.linalg.LinAlgError):
+            sampler, centre = _at_mode(linear, target, shortcut, rng)
+            sampler = _guided(replace(sampler, shortcut=Shortcut(linear, centre)), target, rng)[0]
+            if _tried(sampler, target, 32, rng)[0] < 0.5:
+                return sampler
+    return _guided(_at_mode(linear, target, None, rng)[0], target, rng)[0]
+
+
+def _with_best_rule(sampler: Sampler, target: Target) -> Sampler:
+    """The cheapest rule for the levels under which two runs on the same draws nearly agree."""
+    if sampler.correction is None or not (groupings := sampler.linear.hyperprior.groupings):
+        return sampler
+    correction: Correction = sampler.correction
+    width, size = groupings[0].width, int(24 * max(sampler.thinning, 1))
+
+    def run(rule: LevelRule) -> Floats:
+        noise = Noise(np.random.default_rng(0), size)
+        trial = replace(sampler, correction=replace(correction, rule=rule, repeats=1))
+        return trial.true(target.columns, noise).log_weights
+
+    for rule in level_rules(width):
+        first, second = run(rule), run(replace(rule, stream=1))
+        weights = tempered(np.logaddexp(first, second), len(first) / 2)
+        variance = weights @ np.nan_to_num(first - second, posinf=0, neginf=0) ** 2 / 2
+        # The rule's noise has a heavy tail, and in one dimension it is cheap to remove.
+        if variance < _RULE_VARIANCE / (8 if width == 1 else 1):
+            break
+    correction = replace(correction, rule=rule)
+    # Where thinning has evened the weights, a costly elimination can serve several draws.
+    repeats = math.sqrt(3 * sampler.linear.cost / correction.cost) * bool(sampler.thinning)
+    correction = replace(correction, repeats=min(max(round(repeats), 1), 8))
+    return replace(sampler, correction=correction)
+
+
+def _for_generalised(problem: Generalised, target: Target, rng: np.random.Generator) -> Sampler:
+    hyperprior, prior, columns = problem.hyperprior, problem.prior, target.columns
+    separated, mode = separated_rows(problem, columns), posterior_mode(problem, columns)
+    quadratic = Quadratic.settled(problem, columns, mode.eta, mode.scores, mode.coefficients)
+    linear = quadratic.without(separated).linear(problem)
+    random = mode.eta - problem.offset - problem.fixed @ mode.coefficients
+    squares = prior.squares(mode.coefficients[:, None])
+    sampler = Sampler(
+        linear,
+        ScoreProposal.normal(hyperprior, mode.scores, mode.variances),
+        _g_proposal(prior, target, squares, np.ones(1), 0.25),
+        _faces(linear, target, mode.scores, prior.scales[:, None] ** 2 + squares),
+        correction=Correction(
+            problem, Bumps.of(problem, quadratic, separated, random), LevelRule(2)
+        ),
+    )
+
+    def recentred(sampler: Sampler, draws: Weighted) -> Sampler:
+        if not (problem.codings or sampler.faces):
+            return sampler
+        weights = tempered(draws.log_weights, 40)
+        scores, fixed = (np.nan_to_num(x) @ weights for x in (draws.scores, draws.coefficients))
+        moved = Quadratic.settled(problem, columns, mode.eta, scores, fixed, bool(sampler.faces))
+        linear = moved.without(separated).linear(problem)
+        return replace(
+            sampler, linear=linear, shortcut=sampler.shortcut and Shortcut(linear, scores)
+        )
+
+    guided, variance = None, math.inf
+    # The linear model knows nothing of separated rows, nor of a dispersion.
+    if not (separated.any() or hyperprior.has_dispersion):
+        guided = replace(sampler, shortcut=_shortcut(linear, mode.scores))
+        for _ in range(2 if sampler.faces else 1):
+            guided = recentred(*_guided(guided, target, rng, 2))
+        guided = _with_best_rule(_guided(guided, target, rng)[0], target)
+        variance, draws = _tried(guided, target, 48 + 16 * hyperprior.is_spread.sum(), rng)
+        if variance < 0.03:
+            return guided
+        guided, draws = _guided(_tilted(guided, draws), target, rng)
+        variance = _tried(guided, target, 64, rng)[0]
+        if variance < 0.5 + 1 / efficiency(draws.log_weights):
+            return guided
+        sampler = replace(guided, shortcut=None, tilt=None, thinning=0)
+
+    def pilot(sampler: Sampler) -> Weighted:
+        return sampler.true(columns, Pilot(rng, 256 + 32 * hyperprior.dimensions))
+
+    sampler = recentred(*_adapted(_with_best_rule(sampler, target), target, pilot, 2)[:2])
+    sampler, _, found = _adapted(_with_best_rule(sampler, target), target, pilot)
+    return guided if guided and variance < 1 / found - 1 else sampler
+
+
+@np.errstate(all="ignore")
+def fitted(problem: Problem, target: Target) -> Sampler:
+    """Raises `LinAlgError` where floating point cannot hold the model."""
+    rng = np.random.default_rng(0)
+    if isinstance(problem, LinearMixed):
+        return _for_linear(problem, target, rng)
+    return _for_generalised(problem, target, rng)

@@ -1,14 +1,17 @@
-"""The prior on the covariance of one level's random effects, as a map from standard normals."""
+"""The prior on the random effects' covariances, in scores that are about standard normal."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy import special
 
+from bayesmodels.numerics.special import LOG_2PI
 from bayesmodels.records import Floats
 
 
@@ -17,10 +20,14 @@ def half_t(scores: Floats) -> Floats:
     return np.maximum(-special.stdtrit(3, special.ndtr(-scores) / 2), 1e-12)
 
 
+def _log_normal(scores: Floats) -> Floats:
+    return -(scores * scores + LOG_2PI) / 2
+
+
 def _sd(scores: Floats, scale: float | None) -> Floats:
     if scale is None:
         return half_t(scores)
-    return scale / (2**0.5 * special.erfinv(special.ndtr(-scores)))
+    return scale / np.maximum(-special.ndtri_exp(special.log_ndtr(scores) - math.log(2)), 1e-15)
 
 
 @dataclass(frozen=True)
@@ -48,7 +55,7 @@ class Block:
     def width(self) -> int:
         return sum(self.widths)
 
-    @property
+    @cached_property
     def beta_shapes(self) -> Floats:
         """Two rows: the partial correlations row by row, and then the breaks term by term."""
         if not self.correlated:
@@ -62,11 +69,25 @@ class Block:
     def size(self) -> int:
         return len(self.widths) + self.beta_shapes.shape[1]
 
+    def _log_odds(self, scores: Floats) -> tuple[Floats, Floats]:
+        """Of the betas, whose scores are these standardised; and their SDs."""
+        a, b = self.beta_shapes[:, :, None]
+        sds = np.sqrt(special.zeta(2, a) + special.zeta(2, b))
+        return special.psi(a) - special.psi(b) + sds * scores[len(self.widths) :], sds
+
+    def log_prior(self, scores: Floats) -> Floats:
+        """The density of each score."""
+        normal = _log_normal(scores[: len(self.widths)])
+        if not self.correlated:
+            return normal
+        (a, b), (log_odds, sds) = self.beta_shapes[:, :, None], self._log_odds(scores)
+        betas = a * log_odds - (a + b) * np.logaddexp(0, log_odds) - special.betaln(a, b)
+        return np.vstack([normal, betas + np.log(sds)])
+
     def parameters(self, scores: Floats) -> tuple[Floats, Floats]:
-        """The SDs and the betas, each (parameters, draws), from scores (draws, size)."""
-        sds = np.array([_sd(scores[:, i], scale) for i, scale in enumerate(self.scales)])
-        betas = special.betaincinv(*self.beta_shapes, special.ndtr(scores[:, len(sds) :]))
-        return sds, betas.T
+        """The terms' SDs, and the betas."""
+        sds = np.array([_sd(own, scale) for own, scale in zip(scores, self.scales, strict=False)])
+        return sds, special.expit(self._log_odds(scores)[0]) if self.correlated else sds[:0]
 
     def entries(self, sds: Sequence[Any] | Floats, betas: Any) -> Iterator[tuple[int, int, Any]]:
         """The rows, columns and values of the Cholesky factor, in NumPy or PyTensor."""
@@ -87,17 +108,109 @@ class Block:
                 left = left * 2 * (beta * (1 - beta)) ** 0.5
             yield row, row, left
 
-    def factor(self, scores: Floats) -> Floats:
-        """Cholesky factors (draws, width, width)."""
-        factor = np.zeros((len(scores), self.width, self.width))
-        for row, column, value in self.entries(*self.parameters(scores)):
-            factor[:, row, column] = value
-        return factor
-
     @property
     def free_entries(self) -> Floats:
-        """For maximum likelihood: the matrices of which the factor is any weighted sum."""
+        """The matrices of which the Cholesky factor is any weighted sum."""
         if not self.correlated:
             return np.eye(self.width)[None]
         cells = np.eye(self.width**2).reshape(-1, self.width, self.width)
         return cells[np.tri(self.width, dtype=bool).ravel()]
+
+
+@dataclass(frozen=True, eq=False)
+class Grouping:
+    """A random factor. The blocks divide each level's effects, in order."""
+
+    levels: int
+    blocks: tuple[Block, ...]
+
+    @cached_property
+    def width(self) -> int:
+        return sum(block.width for block in self.blocks)
+
+    @property
+    def size(self) -> int:
+        return self.levels * self.width
+
+    @cached_property
+    def free_entries(self) -> Floats:
+        """Its blocks', each in its place."""
+        pieces, start = [], 0
+        for block in self.blocks:
+            sides = start, self.width - (start := start + block.width)
+            pieces.append(np.pad(block.free_entries, ((0, 0), sides, sides)))
+        return np.concatenate(pieces)
+
+
+@dataclass(frozen=True, eq=False)
+class Hyperprior:
+    """The scores are those of the blocks in turn, and then any dispersion's.
+
+    Attributes
+    ----------
+    groupings : tuple
+        The one with the most effects first. The others are called crossed.
+    """
+
+    groupings: tuple[Grouping, ...] = ()
+    has_dispersion: bool = False
+
+    @cached_property
+    def blocks(self) -> list[Block]:
+        return [block for grouping in self.groupings for block in grouping.blocks]
+
+    @cached_property
+    def is_spread(self) -> np.ndarray:
+        """Which scores are those of an SD or of the dispersion."""
+        own = (np.arange(block.size) < len(block.widths) for block in self.blocks)
+        return np.concatenate([*own, np.ones(int(self.has_dispersion), dtype=bool)])
+
+    @property
+    def dimensions(self) -> int:
+        return len(self.is_spread)
+
+    @cached_property
+    def crossed_size(self) -> int:
+        return sum(grouping.size for grouping in self.groupings[1:])
+
+    def by_block(self, scores: Floats) -> Iterator[tuple[Block, Floats]]:
+        start = 0
+        for block in self.blocks:
+            yield block, scores[start : (start := start + block.size)]
+
+    def log_prior(self, scores: Floats) -> Floats:
+        """The density of each score."""
+        own = (block.log_prior(some) for block, some in self.by_block(scores))
+        return np.vstack([*own, _log_normal(scores[self.dimensions - self.has_dispersion :])])
+
+    def factors(self, scores: Floats) -> list[Floats]:
+        """The Cholesky factor Λ of each grouping's covariance."""
+        factors, remaining = [], self.by_block(scores)
+        for grouping in self.groupings:
+            factor, start = np.zeros((grouping.width, grouping.width, scores.shape[1])), 0
+            for _, (block, own) in zip(grouping.blocks, remaining, strict=False):
+                for row, column, value in block.entries(*block.parameters(own)):
+                    factor[start + row, start + column] = value
+                start += block.width
+            factors.append(factor)
+        return factors
+
+    @cached_property
+    def free_size(self) -> int:
+        """How many parameters the factors have without a prior."""
+        return sum(math.comb(b.width + 1, 2) if b.correlated else 1 for b in self.blocks)
+
+    def free_factors(self, values: Floats) -> list[Floats]:
+        """The factors, from the weights of their `free_entries`."""
+        entries = [grouping.free_entries for grouping in self.groupings]
+        parts = np.split(values, np.cumsum(list(map(len, entries)), dtype=int))
+        return [np.tensordot(e, own, (0, 0)) for e, own in zip(entries, parts, strict=False)]
+
+    @property
+    def is_free_diagonal(self) -> np.ndarray:
+        own = (np.trace(g.free_entries, axis1=1, axis2=2) > 0 for g in self.groupings)
+        return np.concatenate([*own, np.empty(0, dtype=bool)])
+
+    def dispersion(self, scores: Floats) -> Floats:
+        """(1, draws), or (0, draws) if there is none."""
+        return half_t(scores[self.dimensions - self.has_dispersion :])

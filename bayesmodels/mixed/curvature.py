@@ -5,36 +5,22 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import linalg
 
-from bayesmodels.mixed.problem import Problem
+from bayesmodels.mixed.cross_products import random_products, side_by_side
+from bayesmodels.mixed.generalised import Generalised
 from bayesmodels.records import Floats
 
 
 class ScaledDesign:
     """A = ZΛ, for one Cholesky factor Λ of each grouping. Its effects are standard normal."""
 
-    def __init__(self, problem: Problem, factors: Sequence[Floats]) -> None:
-        self.problem = problem
-        pairs = list(zip(problem.groupings, factors, strict=True))
-        self.columns = [grouping.columns @ factor for grouping, factor in pairs]
-        parts = [g.spread(own) for g, own in zip(problem.groupings, self.columns, strict=True)]
-        self.first, self.crossed = problem.side_by_side(parts[:1]), problem.side_by_side(parts[1:])
-        self.matrix = problem.side_by_side(parts)
-
-
-def random_products(
-    first: sparse.csr_array, columns: Floats, crossed: sparse.csr_array, weights: Floats
-) -> tuple[Floats, Floats, Floats]:
-    """Weighted cross-products: within each level, of levels with crossed effects, and of those."""
-    width, size = columns.shape[1], crossed.shape[1]
-    own = (first.T @ (weights[:, None] * columns)).reshape(-1, width, width)
-    if not size:
-        return own, np.empty((len(own), width, 0)), np.empty((0, 0))
-    weighted = crossed.copy()
-    weighted.data *= np.repeat(weights, np.diff(crossed.indptr))
-    against = (first.T @ weighted).toarray().reshape(-1, width, size)
-    return own, against, (crossed.T @ weighted).toarray()
+    def __init__(self, problem: Generalised, factors: Sequence[Floats]) -> None:
+        self.codings, rows = problem.codings, len(problem.counts)
+        self.columns = [c.columns @ f[..., 0] for c, f in zip(self.codings, factors, strict=True)]
+        parts = [c.spread(own) for c, own in zip(self.codings, self.columns, strict=True)]
+        self.first, self.crossed = side_by_side(parts[:1], rows), side_by_side(parts[1:], rows)
+        self.matrix = side_by_side(parts, rows)
 
 
 class Curvature:
@@ -69,7 +55,7 @@ class Curvature:
         """For each grouping, H⁻¹ times each row of A, at the row's own effects."""
         if not (columns := self.design.columns):
             return []
-        first, *others = self.design.problem.groupings
+        first, *others = self.design.codings
         crossed = linalg.cho_solve((self._root, True), np.eye(len(self._root)), check_finite=False)
         mixed = -self._slopes @ crossed
         shape = first.levels, first.width, -1

@@ -4,145 +4,227 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 
-from bayesmodels.mixed import adaptation
-from bayesmodels.mixed.adaptation import Proposal
-from bayesmodels.mixed.problem import Problem, Target
+from bayesmodels.errors import Argument, EvidenceError
+from bayesmodels.mixed import quadrature
+from bayesmodels.mixed.adaptation import Problem, fitted
+from bayesmodels.mixed.fixed import Target
+from bayesmodels.mixed.generalised import Generalised
+from bayesmodels.mixed.linear import LinearMixed
+from bayesmodels.mixed.replicates import Replicates
+from bayesmodels.mixed.sampler import Sampler
 from bayesmodels.mixed.separation import separated_rows
-from bayesmodels.mixed.weights import Weighted
-from bayesmodels.numerics.importance import draw_by_weight, sobol
-from bayesmodels.numerics.special import log_sum_exp
+from bayesmodels.numerics import importance
+from bayesmodels.numerics.importance import Pilot, efficiency
+from bayesmodels.numerics.special import log_sum_exp, normalised
 from bayesmodels.records import Floats
 
 # Two of these make an error of 0.02 in a log Bayes factor.
 DEFAULT_ERROR = 0.014
-# Small problems go on to this error, for as long as that takes no more than so many operations.
-_FINE_ERROR, _FINE_WORK = 0.003, 2e7
-# Points in each scramble of Sobol's sequence.
-_FEWEST_POINTS, _MOST_POINTS = 128, 2**14
-_TRIAL_DRAWS, _MOST_MISFITS = 384, 6
-# With Hill's index above this, the weights may have no variance, and their spread is no guide.
-_HEAVIEST_TAIL = 0.55
+# While it is cheap, work goes on to the first of these errors, and later to the second.
+_FINE_ERROR, _GOOD_ERROR = 6e-4, 1.8e-3
 
 
-@dataclass(frozen=True, eq=False)
-class Integration:
-    """A log evidence, its standard error, and the proposal that gave it."""
+def failure(name: str, cause: str) -> EvidenceError:
+    return EvidenceError(
+        f"The evidence of {name!r} could not be computed: {cause}. Simplify the random terms or "
+        "the constraints, merge rare levels or categories, or try ",
+        Argument("method", "smc"),
+        ".",
+    )
 
-    log: float
-    se: float
-    proposal: Proposal
 
-    @np.errstate(all="ignore")
-    def draws(self, size: int, rng: np.random.Generator, effects: bool) -> Weighted:
-        """From the posterior, with equal weights."""
-        sampler = self.proposal.sampler
+@contextmanager
+def _in_floating_point(target: Target) -> Iterator[None]:
+    try:
+        yield
+    except np.linalg.LinAlgError as error:
+        raise EvidenceError(
+            f"The effects in {target.name!r} are too large beside the error, or its scales too "
+            "extreme, to be computed accurately. Check the response for a near-perfect fit."
+        ) from error
 
-        def weighted(uniforms: Floats) -> tuple[Floats, list[Floats]]:
-            fresh = adaptation.pilot(
-                sampler, -(-len(uniforms) // (2 - sampler.problem.is_gaussian)), rng
+
+def sampler_for(problem: Problem, target: Target) -> Sampler:
+    """One that is fitted to this submodel alone."""
+    with _in_floating_point(target):
+        return fitted(problem, target)
+
+
+@dataclass(frozen=True)
+class _Goal:
+    """The `largest` error, and the nanoseconds that one submodel may spend on a smaller one."""
+
+    largest: float
+    budget: float
+
+    def at(self, draws: float, cost: float) -> float:
+        if 2 * draws * cost > self.budget:
+            return self.largest
+        return min(self.largest, _FINE_ERROR if draws < 4096 else _GOOD_ERROR)
+
+
+def _linear_part(
+    sampler: Sampler, columns: np.ndarray, goal: _Goal, report: Callable[[float], None]
+) -> tuple[Floats, Floats]:
+    """The linear model's log evidences, and their errors."""
+    weigher = lru_cache(maxsize=1)(lambda active: sampler.weigher(columns[list(active)]))
+
+    def suffices(errors: Floats, draws: int) -> np.ndarray:
+        wanted = goal.at(draws, sampler.approximate_cost / len(errors) + 60)
+        is_hopeless = (errors > 12 * goal.largest) & (draws >= 2**14)
+        report(1 - (1 - np.minimum(wanted / errors, 1) ** 2).sum() / len(columns))
+        return (errors <= wanted) | is_hopeless
+
+    return importance.estimate(
+        lambda noise, active: weigher(tuple(active.tolist()))(noise)[1], len(columns), suffices
+    )
+
+
+class _Integration:
+    """Works through groups of submodels. Those that their group's sampler misfits are divided."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        targets: Sequence[Target],
+        goal: _Goal,
+        progress: Callable[[str], None],
+    ) -> None:
+        self.problem, self.targets, self.goal, self.progress = problem, targets, goal, progress
+        self.columns = np.array([target.columns for target in targets])
+        self.logs, self.errors = np.full((2, len(targets)), np.nan)
+        self._began = time.monotonic()
+
+    def _report(self, more: float = 0) -> None:
+        count, done = len(self.targets), int((self.errors <= self.goal.largest).sum())
+        share, spent = (done + more) / count, time.monotonic() - self._began
+        left = f", about {spent * max(1 / share - 1, 0):.0f} s left" if share else ""
+        self.progress(f"Evidence: {done:,} of {count:,} models{left}")
+
+    def run(self) -> None:
+        is_confined = np.array([target.contrasts is not None for target in self.targets])
+        is_free = ~is_confined
+        if isinstance(self.problem, LinearMixed):
+            if (exact := is_free & quadrature.suits(self.problem, self.columns)).any():
+                found = quadrature.log_evidences(self.problem, self.columns[exact])
+                self.logs[exact], self.errors[exact] = found
+            is_free &= ~exact
+        groups = [*np.flatnonzero(is_confined)[:, None], np.flatnonzero(is_free)]
+        while groups:
+            self._report()
+            group = groups.pop()
+            if len(group) == 1:
+                target = self.targets[group[0]]
+                with _in_floating_point(target):
+                    self._integrate(fitted(self.problem, target), target.columns, group)
+            elif len(group):
+                try:
+                    strengths = self._shared(group)
+                except np.linalg.LinAlgError:
+                    strengths = np.zeros(len(group))
+                is_left = ~(self.errors[group] <= self.goal.largest)
+                groups += self._divided(group[is_left], strengths[is_left])
+
+    def _divided(self, group: np.ndarray, strengths: Floats) -> list[np.ndarray]:
+        """By the column whose presence matters most to the evidence."""
+        columns = self.columns[group]
+        if not (differing := columns[:, columns.any(axis=0) & ~columns.all(axis=0)]).size:
+            return list(group[:, None])
+        gains = strengths @ (differing / differing.sum(0) - ~differing / (~differing).sum(0))
+        has = differing[:, np.nan_to_num(gains).argmax()]
+        return [group[~has], group[has]]
+
+    def _shared(self, group: np.ndarray) -> Floats:
+        """Integrates those that suit the sampler of their union. Gives rough log evidences."""
+        columns, rng = self.columns[group], np.random.default_rng(0)
+        union = Target("", columns.any(axis=0))
+        if (
+            isinstance(self.problem, Generalised)
+            and separated_rows(self.problem, union.columns).any()
+        ):
+            return np.zeros(len(group))
+        sampler = fitted(self.problem, union)
+        weigh = sampler.weigher(np.vstack([union.columns, columns]))
+        scores, log_weights = weigh(Pilot(rng, 256 + 32 * len(sampler.scores.root)))
+        efficiencies = efficiency(log_weights)
+        # Among few submodels, a sampler of one's own costs less than a poor share in another's.
+        is_choosy = len(self.targets) <= 32 and sampler.correction is None
+        fits = efficiencies[1:] >= efficiencies[0] * (0.6 if is_choosy else 0.3)
+        if fits.sum() > 1 and sampler.correction is None:
+            weights = np.sqrt((normalised(log_weights[1:][fits]) ** 2).sum(axis=0))
+            sampler = replace(
+                sampler, scores=sampler.scores.fitted(scores, weights / weights.sum())
             )
-            found = self.proposal.weighted(fresh, effects)
-            return found.log_weights, [found.scores, found.coefficients, found.sigma, found.effects]
+        if fits.any():
+            self._integrate(sampler, union.columns, group[fits])
+        return log_sum_exp(log_weights[1:])
 
-        order = rng.permutation(size)
-        kept = draw_by_weight(weighted, 32, size, rng)
-        return Weighted(np.zeros(size), *(values[order] for values in kept))
+    def _integrate(self, sampler: Sampler, fitted_to: np.ndarray, group: np.ndarray) -> None:
+        is_own = len(group) == 1 and (self.columns[group[0]] == fitted_to).all()
+        goal, columns, count = self.goal, self.columns[group], len(group)
+        if not sampler.is_approximate:
+            found = _linear_part(sampler, columns, goal, lambda share: self._report(count * share))
+            self.logs[group], self.errors[group] = found
+            return
+        # The rest of the error is left to the linear model, if that has a part.
+        largest = goal.largest * ((0.8 if sampler.correction else 0.5) if sampler.thinning else 1)
 
+        def corrected(replicates: Replicates, largest: float, done: float) -> tuple[float, float]:
+            wanted = replace(goal, largest=largest).at
+            return replicates.correction(wanted, largest, lambda share: self._report(done * share))
 
-def _summary(log_weights: Floats) -> tuple[float, float, bool]:
-    """From (scrambles, points): the log mean, its error, and whether the tail is light."""
-    log_mean = float(log_sum_exp(log_weights.ravel())) - math.log(log_weights.size)
-    weights = np.exp(log_weights - log_mean)
-    independent = weights.std() / math.sqrt(weights.size)
-    # The spread between scrambles is itself noisy, so it is believed only with a margin.
-    scrambled = 1.5 * weights.mean(axis=1).std(ddof=1) / math.sqrt(len(weights))
-    tail = np.sort(log_weights.ravel())[-int(2 * math.sqrt(weights.size)) :]
-    error = float(np.clip(scrambled, independent / 3, 1.1 * independent))
-    return log_mean, error, bool(np.mean(tail - tail[0]) < _HEAVIEST_TAIL)
-
-
-def _integrate(
-    proposals: Sequence[Proposal], largest: float, report: Callable[[float], None]
-) -> list[Integration]:
-    """Submodels with one sampler, on the same draws until each has had enough."""
-    sampler, problem = proposals[0].sampler, proposals[0].sampler.problem
-    rng, done, points = np.random.default_rng(1), 0, _FEWEST_POINTS
-    work = 50 * sampler.dimensions + sum(g.size for g in problem.groupings) * 10
-    work += problem.crossed_size**2 + (not problem.is_gaussian) * len(problem.counts) * 5
-    points *= 4 if len(sampler.bumps.products) > 1 else 1
-    logs: dict[Proposal, list[Floats]] = {proposal: [] for proposal in proposals}
-    found: dict[Proposal, Integration] = {}
-    while active := [proposal for proposal in proposals if proposal not in found]:
-        sequences = sobol(sampler.dimensions, 2 ** math.ceil(math.log2(max(points, 1024))))
-        uniforms = sequences[:, done:points].swapaxes(0, 1).reshape(-1, sampler.dimensions)
-        pieces: list[list[Floats]] = [[] for _ in active]
-        for number, batch in enumerate(adaptation.batches(sampler, uniforms, rng)):
-            for piece, proposal in zip(pieces, active, strict=True):
-                piece.append(batch.weighted(proposal.target, proposal.g).log_weights)
-            drawn = done + number * sampler.at_once / len(sequences)
-            report(len(found) + len(active) * drawn / (1.2 * points))
-        needed = []
-        for piece, proposal in zip(pieces, active, strict=True):
-            pairs = proposal.checked(np.concatenate(piece)).reshape(
-                points - done, len(sequences), -1
+        lender = Replicates(sampler, fitted_to)
+        lent = corrected(lender, largest * (1 if is_own else 0.9), 0.7 * count)
+        if not (is_own or lent[1] <= largest):
+            return
+        logs, errors = np.transpose(
+            [
+                lent
+                if (own == fitted_to).all()
+                else corrected(Replicates(sampler, own, lender), largest, 0.7 * count)
+                for own in columns
+            ]
+        )
+        if not (kept := (errors <= largest) | is_own).any():
+            return
+        group, logs, errors = group[kept], logs[kept], errors[kept]
+        if sampler.thinning:
+            left = math.sqrt(goal.largest**2 - min(errors.max(), largest) ** 2)
+            more, spreads = _linear_part(
+                sampler,
+                columns[kept],
+                replace(goal, largest=left),
+                lambda _: self._report(count - 0.5),
             )
-            logs[proposal].append(log_sum_exp(pairs).T - math.log(pairs.shape[2]))
-            log, error, is_light = _summary(np.hstack(logs[proposal]))
-            is_cheap = work * points * len(sequences) < _FINE_WORK
-            goal = min(largest, _FINE_ERROR) if is_cheap else largest
-            if error <= goal and is_light:
-                found[proposal] = Integration(log, error, proposal)
-            elif points >= _MOST_POINTS or (points >= 1024 and error > 8 * largest):
-                cause = f"its error is still {error:.2g}, above {largest:.2g}"
-                uneven = "a few draws carry too much of the weight"
-                raise adaptation.failure(proposal.target, cause if error > largest else uneven)
-            else:
-                needed.append((error / goal) ** 2 if is_light else 2)
-        growth = float(np.clip(1.1 * min(needed, default=1), 1.25, 2))
-        done, points = points, min(64 * math.ceil(growth * points / 64), _MOST_POINTS)
-    return [found[proposal] for proposal in proposals]
+            logs, errors = logs + more, np.hypot(errors, spreads)
+        self.logs[group], self.errors[group] = logs, errors
 
 
 @np.errstate(all="ignore")
 def integrate(
-    problem: Problem, targets: Sequence[Target], largest: float, progress: Callable[[str], None]
-) -> list[Integration]:
-    """Each target's evidence, with an error of at most `largest`. The digits always repeat."""
-    pending = sorted(targets, key=lambda target: -target.width)
-    everything = np.eye(problem.fixed.shape[1])
-    rows = separated_rows(problem, Target("", everything, np.empty(0, dtype=int), np.empty(0)))
-    separated = {t: separated_rows(problem, t) if rows.any() else rows for t in targets}
-    found: dict[Target, Integration] = {}
-    began = time.monotonic()
+    problem: Problem,
+    targets: Sequence[Target],
+    target_error: float | None,
+    seconds: float,
+    progress: Callable[[str], None],
+) -> tuple[Floats, Floats]:
+    """Each target's log evidence and its error. The digits always repeat.
 
-    def report(more: float) -> None:
-        share = (len(found) + more) / len(targets)
-        left = f", about {(time.monotonic() - began) * (1 / share - 1):.0f} s left" if share else ""
-        progress(f"Evidence: {len(found):,} of {len(targets):,} models{left}")
-
-    while pending:
-        report(0)
-        rng, first, misfits = np.random.default_rng(0), pending[0], 0
-        try:
-            lender, own = adaptation.fitted(problem, first, separated[first], rng)
-            group, trial = [lender], None
-            # Without random effects there is no costly step to share.
-            for target in pending[1:] if problem.groupings and not separated[first].any() else ():
-                if misfits >= _MOST_MISFITS or separated[target].any():
-                    continue
-                size = min(_TRIAL_DRAWS, 64 * lender.sampler.at_once)
-                trial = trial or list(adaptation.pilot(lender.sampler, size, rng))
-                proposal, share = adaptation.borrowed(lender, target, trial)
-                fits = share >= max(0.6 * own, 0.1)
-                group, misfits = group + [proposal] * fits, 0 if fits else misfits + 1
-            results = _integrate(group, largest, report)
-        except np.linalg.LinAlgError as error:
-            raise adaptation.failure(first, "its posterior is all but singular") from error
-        found |= {result.proposal.target: result for result in results}
-        pending = [target for target in pending if target not in found]
-    return [found[target] for target in targets]
+    Without a `target_error`, errors are at most `DEFAULT_ERROR`, and each target may take about so
+    many `seconds` to make its own smaller. With one, the caller must see that it was reached.
+    """
+    goal = _Goal(target_error or DEFAULT_ERROR, 0 if target_error else 1e9 * seconds)
+    (integration := _Integration(problem, targets, goal, progress)).run()
+    for target, error in zip(targets, integration.errors.tolist(), strict=True):
+        if not error < math.inf:
+            raise failure(target.name, "a few draws carry too much of the weight")
+        if error > DEFAULT_ERROR and not target_error:
+            raise failure(target.name, f"its error is still {error:.2g}, above {DEFAULT_ERROR}")
+    return integration.logs, integration.errors

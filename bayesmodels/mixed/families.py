@@ -1,6 +1,6 @@
 """Each row's log likelihood as a function of its linear predictor η.
 
-Arrays are (rows, draws). `extra` is (parameters, draws): σ, the dispersion, or the thresholds.
+Arrays are (rows, draws). `extra` is (parameters, draws): the dispersion, or the thresholds.
 Terms that depend on the data alone are left out.
 """
 
@@ -22,7 +22,7 @@ _FAR = 1e30
 
 
 @dataclass(frozen=True)
-class Noise:
+class Residual:
     """The latent residual behind a link. `score` is the derivative of its log density."""
 
     sd: float
@@ -33,7 +33,7 @@ class Noise:
 
 
 def _log_expit(x: Floats) -> Floats:
-    """Twice as quick as SciPy's, and good to 1e-16 absolutely, which is all that sums need."""
+    """Twice as quick as SciPy's. Its error is small absolutely, which is all that sums need."""
     tail = np.abs(x)
     np.exp(np.negative(tail, out=tail), out=tail)
     tail += 1
@@ -52,17 +52,17 @@ def _normal_log_pdf(x: Floats) -> Floats:
     return -(x * x + LOG_2PI) / 2
 
 
-LOGIT = Noise(math.pi / 3**0.5, _log_expit, _logistic_log_pdf, _logistic_score, special.logit)
-PROBIT = Noise(1.0, special.log_ndtr, _normal_log_pdf, np.negative, special.ndtri)
+LOGIT = Residual(math.pi / 3**0.5, _log_expit, _logistic_log_pdf, _logistic_score, special.logit)
+PROBIT = Residual(1.0, special.log_ndtr, _normal_log_pdf, np.negative, special.ndtri)
 
 
 class Family:
     """The responses `y`, with their distribution."""
 
-    # Whether `extra` is σ or the dispersion; and how many thresholds it holds otherwise.
-    has_spread, thresholds = False, 0
-    # The SD of the normal prior on the intercept or the thresholds.
-    location_sd = math.inf
+    # Whether `extra` is the dispersion; and how many thresholds it holds otherwise.
+    has_dispersion, thresholds = False, 0
+    # Rough nanoseconds for each byte of η.
+    cost, suits_single_precision = 1.2, False
 
     def __init__(self, y: Floats) -> None:
         self.y = y[:, None]
@@ -87,25 +87,14 @@ class Family:
         return np.zeros(len(self.y))
 
 
-class Gaussian(Family):
-    has_spread = True
-
-    def log_likelihood(self, eta: Floats, extra: Floats) -> Floats:
-        return _normal_log_pdf((self.y - eta) / extra) - np.log(extra)
-
-    def derivatives(self, eta: Floats, extra: Floats) -> tuple[Floats, Floats]:
-        return (self.y - eta) / extra**2, np.ones_like(eta) / extra**2
-
-    def start(self, counts: Floats, offset: Floats) -> Floats:
-        return np.array([np.mean(self.y[:, 0] - offset)])
-
-
 class Binary(Family):
     """`y` is 1 for a success and -1 for a failure."""
 
-    def __init__(self, y: Floats, noise: Noise) -> None:
-        super().__init__(y)
-        self.noise, self.location_sd = noise, 2 * noise.sd
+    def __init__(self, y: Floats, noise: Residual) -> None:
+        super().__init__(y.astype(np.float32))
+        self.noise = noise
+        self.suits_single_precision = noise == LOGIT
+        self.cost = 1.2 if noise == LOGIT else 3.5
 
     def log_likelihood(self, eta: Floats, extra: Floats) -> Floats:
         return self.noise.log_cdf(self.y * eta)
@@ -125,17 +114,17 @@ class Binary(Family):
         return self.noise.quantile(share) - np.average(offset, weights=counts)
 
     def escapes(self) -> Floats:
-        return self.y[:, 0]
+        return self.y[:, 0].astype(float)
 
 
 class Ordinal(Family):
-    """`y` numbers the categories from 0, and all of them occur."""
+    """`y` numbers the categories from 0."""
 
-    def __init__(self, y: Floats, noise: Noise) -> None:
+    def __init__(self, y: Floats, noise: Residual, thresholds: int) -> None:
         super().__init__(y)
-        self.noise, self.location_sd = noise, 2 * noise.sd
-        self.category = y.astype(int)
-        self.thresholds = int(self.category.max())
+        self.noise = noise
+        self.category, self.cost = y.astype(int), 8.0
+        self.thresholds = thresholds
 
     def _bounds(self, eta: Floats, extra: Floats) -> tuple[Floats, Floats]:
         edges = np.pad(extra, ((1, 1), (0, 0)), constant_values=((-_FAR, _FAR), (0, 0)))
@@ -194,7 +183,7 @@ class Poisson(Family):
 class NegativeBinomial(Poisson):
     """`extra` is the dispersion, 1/√shape. The terms left out are the Poisson's."""
 
-    has_spread = True
+    has_dispersion, cost = True, 3.0
 
     def __init__(self, y: Floats) -> None:
         super().__init__(y)

@@ -4,31 +4,30 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from bayesmodels.mixed.curvature import Curvature, ScaledDesign
-from bayesmodels.mixed.problem import Problem, Target
-from bayesmodels.mixed.quadratic import Quadratic, restricted
+from bayesmodels.mixed.generalised import Generalised
+from bayesmodels.mixed.proposals import LARGEST_SCORE
+from bayesmodels.mixed.quadratic import Quadratic
 from bayesmodels.numerics.ascent import ascend
 from bayesmodels.records import Floats
 
 _STEP = 1e-5
 _NEWTON_STEPS = 60
-# Beyond this, normal scores lose their digits.
-LARGEST_SCORE = 7.5
 
-# From hyperparameters (draws, dimensions) to each grouping's factors, and σ or the dispersion.
+# From hyperparameters (dimensions, draws) to each grouping's factors, and any dispersion.
 type Unpacking = Callable[[Floats], tuple[list[Floats], Floats]]
 
 
 class Integrated:
     """The approximation and its gradient. Each search for the effects starts from the last."""
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Generalised) -> None:
         self.problem = problem
-        self.effects = np.zeros(sum(grouping.size for grouping in problem.groupings))
+        self.effects = np.zeros(sum(coding.size for coding in problem.codings))
 
     def _derivatives(self, eta: Floats, extra: Floats) -> list[Floats]:
         pair = self.problem.family.derivatives(eta[:, None], extra[:, None])
@@ -90,139 +89,139 @@ class Integrated:
             rows = self._log_likelihoods(eta, extra) + penalty(eta, extra)
             return float(rows.sum() + shift @ self._derivatives(eta, extra)[0])
 
-        steps = _STEP * (np.abs(extra) if self.problem.family.has_spread else np.ones(len(extra)))
+        steps = _STEP * (
+            np.abs(extra) if self.problem.family.has_dispersion else np.ones(len(extra))
+        )
         on_extra = np.array([total(extra + d) - total(extra - d) for d in np.diag(steps)])
         on_factors, start = [], 0
-        for grouping, solution in zip(self.problem.groupings, solutions, strict=True):
-            own = start + grouping.positions
+        for coding, solution in zip(self.problem.codings, solutions, strict=True):
+            own = start + coding.positions
             rows = on_eta[:, None] * self.effects[own] + slopes[:, None] * adjoint[own]
             rows -= (weights if expected is None else expected)[:, None] * solution
-            on_factors.append(grouping.columns.T @ rows)
-            start += grouping.size
+            on_factors.append(coding.columns.T @ rows)
+            start += coding.size
         return value - curvature.log_determinant / 2, on_factors, on_eta, on_extra / (2 * steps)
 
 
-@dataclass(frozen=True, eq=False)
-class Optimum:
-    """`curvature` is in the hyperparameters, at these coefficients."""
+class _Objective:
+    """Of hyperparameters that `unpack` understands, and then of a submodel's coefficients."""
 
-    value: float
-    hyperparameters: Floats
-    coefficients: Floats
-    eta: Floats
-    converged: bool
-    curvature: Callable[[], Floats]
+    def __init__(
+        self,
+        problem: Generalised,
+        columns: np.ndarray,
+        unpack: Unpacking,
+        count: int,
+        log_prior: Callable[[Floats, Floats], tuple[float, Floats]],
+    ) -> None:
+        self.problem, self.columns, self.unpack, self.count = problem, columns, unpack, count
+        self.log_prior, self.integrated = log_prior, Integrated(problem)
+        self._fixed, self._thresholds = problem.fixed[:, columns], problem.family.thresholds
+        self._nudges = _STEP * np.hstack([np.zeros((count, 1)), np.eye(count), -np.eye(count)])
 
-
-def _maximise(
-    problem: Problem,
-    target: Target,
-    unpack: Unpacking,
-    start: Floats,
-    log_prior: Callable[[Floats, Floats], tuple[float, Floats]],
-    tolerance: float,
-) -> Optimum:
-    integrated, count, family = Integrated(problem), len(start), problem.family
-    columns, thresholds = problem.fixed @ target.expansion, family.thresholds
-    nudges = np.vstack([np.zeros(count), _STEP * np.eye(count), -_STEP * np.eye(count)])
-
-    def objective(point: Floats) -> tuple[float, Floats]:
+    def __call__(self, point: Floats) -> tuple[float, Floats]:
+        count, thresholds = self.count, self._thresholds
         own, coefficients = point[:count], point[count:]
-        prior, gradient = log_prior(own, coefficients)
-        factors, spread = unpack(own + nudges)
+        prior, gradient = self.log_prior(own, coefficients)
+        factors, spread = self.unpack(own[:, None] + self._nudges)
         extra = coefficients[:thresholds] if thresholds else spread[:, 0]
+        base = self.problem.offset + self._fixed @ coefficients
         try:
-            value, on_factors, on_eta, on_extra = integrated(
-                [factor[0] for factor in factors], problem.offset + columns @ coefficients, extra
-            )
+            value, on_factors, on_eta, on_extra = self.integrated(factors, base, extra)
         except np.linalg.LinAlgError:
             return -math.inf, gradient
-        moved = np.zeros(len(nudges)) if thresholds else on_extra @ spread
+        moved = np.zeros(2 * count + 1) if thresholds else on_extra @ spread
         for factor, on_factor in zip(factors, on_factors, strict=True):
-            moved += (factor * on_factor).sum(axis=(1, 2))
+            moved += np.tensordot(on_factor, factor)
         gradient[:count] += (moved[1 : count + 1] - moved[count + 1 :]) / (2 * _STEP)
-        gradient[count:] += on_eta @ columns
+        gradient[count:] += on_eta @ self._fixed
         gradient[count : count + thresholds] += on_extra[:thresholds]
         return value + prior, gradient
 
-    def state(point: Floats) -> tuple[ScaledDesign, Floats, Floats]:
-        factors, spread = unpack(point[None, :count])
-        design = ScaledDesign(problem, [factor[0] for factor in factors])
-        eta = problem.offset + columns @ point[count:] + design.matrix @ integrated.effects
-        return design, eta, point[count : count + thresholds] if thresholds else spread[:, 0]
+    def state(self, point: Floats) -> tuple[ScaledDesign, Floats, Floats]:
+        """The design, η and the family's further parameters, with the effects last found."""
+        factors, spread = self.unpack(point[: self.count, None])
+        design, coefficients = ScaledDesign(self.problem, factors), point[self.count :]
+        eta = self.problem.offset + self._fixed @ coefficients
+        extra = coefficients[: self._thresholds] if self._thresholds else spread[:, 0]
+        return design, eta + design.matrix @ self.integrated.effects, extra
 
-    def scaling(point: Floats) -> Floats:
+    def _scaling(self, point: Floats) -> Floats:
         """A rough inverse curvature, without which the coefficients would be slow to settle."""
-        design, eta, extra = state(point)
+        problem, count, (design, eta, extra) = self.problem, self.count, self.state(point)
         products = Quadratic.around(problem, eta, 0 * eta, extra).marginal(design)[0]
-        precision = restricted(products, target.expansion)[0] + 0.01 * np.eye(target.width)
-        inverse = np.eye(len(point)) / max((g.levels for g in problem.groupings), default=10)
-        if family.has_spread:
+        precision = products[np.ix_(self.columns, self.columns)] + 0.01 * np.eye(len(point) - count)
+        inverse = np.eye(len(point)) / max((c.levels for c in problem.codings), default=10)
+        if problem.family.has_dispersion:
             inverse[count - 1, count - 1] = 1 / problem.counts.sum()
         inverse[count:, count:] = np.linalg.inv(precision)
         return inverse
 
-    point = np.concatenate([start, family.start(problem.counts, problem.offset)])
-    point = np.pad(point, (0, count + target.width - len(point)))
-    point, value, converged = ascend(objective, point, scaling, tolerance)
-    eta = state(point)[1]
+    def maximum(self, start: Floats, tolerance: float) -> tuple[Floats, float, bool]:
+        """From a start for the hyperparameters."""
+        point = np.append(
+            start, self.problem.family.start(self.problem.counts, self.problem.offset)
+        )
+        point = np.pad(point, (0, self.count + self.columns.sum() - len(point)))
 
-    def curvature() -> Floats:
-        steps = 1e-3 * np.eye(len(point))[:count]
-        here = objective(point)[1]
-        rows = np.reshape([(here - objective(point + d)[1])[:count] for d in steps], (count, count))
-        return np.nan_to_num(rows + rows.T) / 2e-3
+        def objective(points: Floats, _: np.ndarray) -> tuple[Floats, Floats]:
+            value, gradient = self(points[0])
+            return np.array([value]), gradient[None]
 
-    return Optimum(value, point[:count], point[count:], eta, converged, curvature)
+        found = ascend(objective, point[None], lambda at, _: self._scaling(at[0])[None], tolerance)
+        return found[0][0], float(found[1][0]), bool(found[2][0])
 
 
 @np.errstate(all="ignore")
-def maximum_likelihood(problem: Problem, target: Target) -> tuple[float, int]:
-    """The largest log likelihood, NaN if it was not found; and the number of free parameters."""
-    entries = [block.free_entries for block in problem.blocks]
-    count = sum(map(len, entries))
+def maximum_log_likelihood(problem: Generalised, columns: np.ndarray) -> float:
+    """NaN if it was not found."""
+    hyperprior = problem.hyperprior
 
     def unpack(values: Floats) -> tuple[list[Floats], Floats]:
-        pairs = zip(problem.by_block(values, lambda b: len(b.free_entries)), entries, strict=True)
-        spread = np.exp(values[:, count:].T)
-        factors = problem.assembled([np.tensordot(own, basis, 1) for own, basis in pairs])
-        return [f * spread.T[:, None] for f in factors] if problem.is_gaussian else factors, spread
+        return hyperprior.free_factors(values), np.exp(values[hyperprior.free_size :])
 
     def flat(own: Floats, coefficients: Floats) -> tuple[float, Floats]:
         return 0.0, np.zeros(len(own) + len(coefficients))
 
-    diagonal = [0.4 * (np.trace(basis, axis1=1, axis2=2) > 0) for basis in entries]
-    start = np.concatenate([*diagonal, np.full(int(problem.family.has_spread), -0.3)])
-    found = _maximise(problem, target, unpack, start, flat, 1e-7)
-    value = found.value + problem.constant if found.converged else math.nan
-    return value, len(start) + target.width
+    start = np.append(0.4 * hyperprior.is_free_diagonal, [-0.3] * hyperprior.has_dispersion)
+    _, value, converged = _Objective(problem, columns, unpack, len(start), flat).maximum(
+        start, 1e-7
+    )
+    return value + problem.constant if converged else math.nan
 
 
-@np.errstate(all="ignore")
-def posterior_mode(problem: Problem, target: Target) -> Optimum:
-    """Roughly, to start a proposal from. The hyperparameters are scores, and then any log σ."""
-    count = problem.dimensions
+class Mode(NamedTuple):
+    """The scores, with their variances given the rest; all the fixed coefficients; and η."""
+
+    scores: Floats
+    variances: Floats
+    coefficients: Floats
+    eta: Floats
+
+
+def posterior_mode(problem: Generalised, columns: np.ndarray) -> Mode:
+    """Roughly, and with no correlations, to start a proposal from."""
+    hyperprior, prior = problem.hyperprior, problem.prior
+    to_scores = np.eye(hyperprior.dimensions)[:, hyperprior.is_spread]
+    to_fixed, count = np.eye(len(columns))[:, columns], to_scores.shape[1]
 
     def unpack(values: Floats) -> tuple[list[Floats], Floats]:
-        scores = np.clip(values[:, :count], -LARGEST_SCORE, LARGEST_SCORE)
-        if not problem.is_gaussian:
-            return problem.factors(scores), problem.dispersion(scores)
-        sigma = np.exp(values[:, count:].T)
-        return [factor * sigma.T[:, None] for factor in problem.factors(scores)], sigma
+        scores = to_scores @ values.clip(-LARGEST_SCORE, LARGEST_SCORE)
+        return hyperprior.factors(scores), hyperprior.dispersion(scores)
 
     def log_prior(own: Floats, coefficients: Floats) -> tuple[float, Floats]:
         # Wider than the real prior, whose peak at zero would be a mode of its own.
-        spreads = np.maximum(target.scales, 1) ** 2 + target.squares(coefficients)
-        precisions = target.precisions(spreads[None], problem.family.location_sd)[0]
-        scores, located = own * (np.arange(len(own)) < count), slice(problem.locations)
-        value = scores @ scores + np.log(spreads).sum()
-        value += precisions[located] @ coefficients[located] ** 2
-        return -value / 2, -np.concatenate([scores, precisions * coefficients])
+        spreads = np.maximum(prior.scales, 1) ** 2 + prior.squares(to_fixed @ coefficients)
+        pulls = prior.precisions(spreads[:, None], columns)[..., 0] @ coefficients
+        value = own @ own + np.log(spreads).sum() + (pulls * coefficients)[: prior.locations].sum()
+        return -value / 2, -np.concatenate([own, pulls])
 
-    start = np.concatenate([*(_low_sds(b.size, len(b.widths)) for b in problem.blocks), []])
-    start = np.append(start, np.full(int(problem.family.has_spread), -0.3))
-    return _maximise(problem, target, unpack, start, log_prior, 1e-3)
-
-
-def _low_sds(size: int, terms: int) -> Floats:
-    return np.where(np.arange(size) < terms, -0.6, 0.0)
+    objective = _Objective(problem, columns, unpack, count, log_prior)
+    point, value, _ = objective.maximum(np.full(count, -0.5), 0.01)
+    if not math.isfinite(value):
+        raise np.linalg.LinAlgError
+    here, eta = objective(point)[1], objective.state(point)[1]
+    steps = 1e-3 * np.eye(len(point))[:count]
+    curvatures = np.array([(here - objective(point + step)[1]) @ step for step in steps]) / 1e-6
+    scores = to_scores @ point[:count].clip(1 - LARGEST_SCORE, LARGEST_SCORE - 1)
+    return Mode(scores, 1 / np.fmax(to_scores @ curvatures, 1), to_fixed @ point[count:], eta)

@@ -1,148 +1,216 @@
-"""Proposals for the hyperparameters, which map uniforms to draws with their log weights."""
+"""Proposals for the hyperparameters, which map standard normals to draws with their log weights."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
 
-from bayesmodels.mixed.laplace import LARGEST_SCORE
-from bayesmodels.mixed.problem import Target
+from bayesmodels.mixed.covariance import Hyperprior
+from bayesmodels.numerics.importance import Noise
 from bayesmodels.numerics.special import LOG_2PI
 from bayesmodels.records import Floats
 
-_COARSE, _FINE = np.linspace(-LARGEST_SCORE, LARGEST_SCORE, 121), np.linspace(-6, 6, 97)
+LARGEST_SCORE = 7.5
+_KNOTS = np.linspace(-6.4, 6.4, 513)
+_COARSE, _FINE = np.linspace(0, 1, 61), 3 * np.sinh(np.linspace(-3, 3, 121))
 # Shares of each margin that go to the prior, and to a heavy tail around the fit.
-_PRIOR_SHARE, _TAIL_SHARE = 0.02, 0.06
-_INDEPENDENT_SHARE = 0.08
-_LARGEST_LOG_G = 28.0
+_PRIOR_SHARE, _TAIL_SHARE = 0.01, 0.25
+# A power of two, so that Sobol's points divide evenly between the components.
+_INDEPENDENT_SHARE = 1 / 8
+_LOG_G_RANGE = 28.0
 
 
 @dataclass(frozen=True, eq=False)
-class Histogram:
-    """A density that is constant between edges, and so is drawn from and evaluated exactly."""
+class Margins:
+    """Rising maps from a standard normal, each linear between its `values` at fixed knots.
 
-    edges: Floats
-    cumulative: Floats
+    Such a map's density is known exactly, however roughly it was fitted.
+    """
+
+    values: Floats
 
     @classmethod
-    def of(cls, edges: Floats, density: Callable[[Floats], Floats]) -> Histogram:
-        masses = density((edges[1:] + edges[:-1]) / 2) * np.diff(edges)
-        cumulative = np.append(0, np.cumsum(masses / masses.sum() + 1e-10))
-        return cls(edges, cumulative / cumulative[-1])
+    def of(
+        cls, ends: Floats, means: Floats, sds: Floats, density: Callable[[Floats], Floats]
+    ) -> Margins:
+        """From densities, one a row, that are tabulated finely near their `means`."""
+        lower, upper = ends[:, :, None]
+        near = (means[:, None] + sds[:, None] * _FINE).clip(lower, upper)
+        nodes = np.sort(np.hstack([lower + (upper - lower) * _COARSE, near]))
+        masses = density((nodes[:, 1:] + nodes[:, :-1]) / 2) * np.diff(nodes)
+        masses = masses / masses.sum(axis=1, keepdims=True) + 1e-12
+        shares = np.pad(masses.cumsum(axis=1), ((0, 0), (1, 0))) / masses.sum(axis=1)[:, None]
+        normals = special.ndtri(shares.clip(1e-13, 1 - 1e-13))
+        rows = [np.interp(_KNOTS, *pair) for pair in zip(normals, nodes, strict=True)]
+        return cls(np.reshape(rows, (-1, len(_KNOTS))) + 1e-6 * sds[:, None] * _KNOTS)
 
-    def draw(self, uniforms: Floats) -> tuple[Floats, Floats]:
+    def __call__(self, normals: Floats) -> tuple[Floats, Floats]:
         """Values, and their log densities."""
-        cell = np.searchsorted(self.cumulative[1:-1], uniforms, side="right")
-        density = (np.diff(self.cumulative) / np.diff(self.edges))[cell]
-        return self.edges[cell] + (uniforms - self.cumulative[cell]) / density, np.log(density)
+        step = _KNOTS[1] - _KNOTS[0]
+        place = (normals - _KNOTS[0]) / step
+        knot = place.astype(int).clip(0, len(_KNOTS) - 2)
+        index = knot + len(_KNOTS) * np.arange(len(normals))[:, None]
+        low = self.values.take(index)
+        rise = self.values.take(index + 1) - low
+        return low + rise * (place - knot), -(normals**2 + LOG_2PI) / 2 - np.log(rise / step)
+
+    def normals(self, values: Floats) -> Floats:
+        rows = [
+            np.interp(own, known, _KNOTS) for own, known in zip(values, self.values, strict=True)
+        ]
+        return np.reshape(rows, values.shape)
 
 
-def _normal(x: Floats) -> Floats:
-    return np.exp(-(x * x + LOG_2PI) / 2)
-
-
-def _margin(centres: Floats, weights: Floats, bandwidth: float, sd: float) -> Histogram:
-    mean = weights @ centres
-
-    def density(x: Floats) -> Floats:
-        fit = _normal((x[:, None] - centres) / bandwidth) @ weights / bandwidth
-        tail = (1 + ((x - mean) / sd) ** 2 / 6) ** -2 / (3.85 * sd)
-        share = 1 - _PRIOR_SHARE - _TAIL_SHARE
-        return share * fit + _PRIOR_SHARE * _normal(x) + _TAIL_SHARE * tail
-
-    edges = np.append(_COARSE, mean + sd * _FINE).clip(-LARGEST_SCORE, LARGEST_SCORE)
-    return Histogram.of(np.unique(edges.round(7)), density)
+def _quantiles(values: Floats, weights: Floats, count: int) -> Floats:
+    """So many values of each row, which stand for equal shares of the weight."""
+    order, levels = np.argsort(values), (np.arange(count) + 0.5) / count
+    rows = [
+        np.interp(levels, weights[own].cumsum() - weights[own] / 2, row[own])
+        for row, own in zip(values, order, strict=True)
+    ]
+    return np.reshape(rows, (len(values), count))
 
 
 @dataclass(frozen=True, eq=False)
 class ScoreProposal:
-    """For hyperparameters that are standard normal a priori: margins, and a Gaussian copula."""
+    """For the scores of a `Hyperprior`: margins, and the root of a Gaussian copula."""
 
-    margins: Sequence[Histogram]
+    hyperprior: Hyperprior
+    margins: Margins
     root: Floats
 
-    @classmethod
-    def normal(cls, mean: Floats, precision: Floats) -> ScoreProposal:
-        values, vectors = np.linalg.eigh(precision)
-        covariance = 1.2 * vectors / np.maximum(values, 1.2) @ vectors.T
-        sds = np.sqrt(np.diag(covariance))
-        margins = [_margin(mean[i : i + 1], np.ones(1), sd, sd) for i, sd in enumerate(sds)]
-        return cls(margins, np.linalg.cholesky(covariance / np.outer(sds, sds)))
+    @staticmethod
+    def _margins(hyperprior: Hyperprior, centres: Floats, widths: Floats, sds: Floats) -> Margins:
+        means, shares = centres.mean(axis=1), np.array([_PRIOR_SHARE, _TAIL_SHARE])
+        # Among many dimensions, a draw would seldom miss all the tails.
+        shares *= min(1, 4 / max(len(sds), 1))
+
+        def density(x: Floats) -> Floats:
+            gaps = (x[:, :, None] - centres[:, None]) / widths[:, None, None]
+            fit = np.exp(-(gaps**2 + LOG_2PI) / 2).mean(axis=2) / widths[:, None]
+            tail = (1 + ((x - means[:, None]) / sds[:, None]) ** 2 / 6) ** -2 / (
+                3.85 * sds[:, None]
+            )
+            prior = np.exp(log_prior := hyperprior.log_prior(x))
+            # Where the prior falls away, so must the posterior.
+            tail *= np.exp(np.minimum(log_prior - hyperprior.log_prior(means[:, None]), 0) / 3)
+            return (1 - shares.sum()) * fit + shares[0] * prior + shares[1] * tail
+
+        ends = (
+            np.minimum(means - 12 * sds, -LARGEST_SCORE),
+            np.maximum(means + 8 * sds, LARGEST_SCORE),
+        )
+        return Margins.of(np.array(ends), means, sds, density)
 
     @classmethod
-    def fitted(cls, scores: Floats, weights: Floats) -> ScoreProposal:
-        """From weighted draws: smoothed margins, and the correlations that stand out of noise."""
-        effective, mean = 1 / float(weights @ weights), weights @ scores
-        sds = np.sqrt(weights @ (scores - mean) ** 2) + 1e-4
-        smooth = min(0.8, 1.7 * effective**-0.2)
-        centres = mean + (scores - mean) * (1.04 - smooth**2) ** 0.5
-        margins = [_margin(centres[:, i], weights, smooth * sd, sd) for i, sd in enumerate(sds)]
-        normals = np.empty_like(scores)
-        for i, margin in enumerate(margins):
-            shares = np.interp(scores[:, i], margin.edges, margin.cumulative)
-            normals[:, i] = special.ndtri(shares.clip(1e-9, 1 - 1e-9))
-        normals -= weights @ normals
-        normals /= np.sqrt(weights @ normals**2) + 1e-12
-        found = normals.T @ (weights[:, None] * normals)
-        found *= 0.97 * np.maximum(1 - 4 / (effective * found**2 + 1e-12), 0)
+    def normal(cls, hyperprior: Hyperprior, means: Floats, variances: Floats) -> ScoreProposal:
+        """Somewhat wider than these, and with no correlations."""
+        sds = np.sqrt(np.minimum(1.5 * variances, 1))
+        return cls(hyperprior, cls._margins(hyperprior, means[:, None], sds, sds), np.eye(len(sds)))
+
+    def fitted(self, scores: Floats, weights: Floats) -> ScoreProposal:
+        """To weighted draws: smoothed margins, and the correlations that stand out of noise."""
+        effective, means = 1 / float(weights @ weights), (scores @ weights)[:, None]
+        sds = np.sqrt((scores - means) ** 2 @ weights) + 1e-4
+        smooth = min(0.8, 1.3 * effective**-0.2)
+        centres = means + (_quantiles(scores, weights, 32) - means) * (1.1 - smooth**2) ** 0.5
+        margins = self._margins(self.hyperprior, centres, smooth * sds, sds)
+        normals = margins.normals(scores)
+        normals -= (normals @ weights)[:, None]
+        normals /= np.sqrt(normals**2 @ weights)[:, None] + 1e-12
+        found = (normals * weights) @ normals.T
+        found *= 0.97 * np.maximum(1 - 3 / (effective * found**2 + 1e-12), 0)
         np.fill_diagonal(found, 1)
         lack = max(0, 0.03 - np.linalg.eigvalsh(found).min(initial=1))
-        return cls(margins, np.linalg.cholesky((found + lack * np.eye(len(found))) / (1 + lack)))
+        root = np.linalg.cholesky((found + lack * np.eye(len(found))) / (1 + lack))
+        return ScoreProposal(self.hyperprior, margins, root)
 
-    def draw(self, uniforms: Floats) -> tuple[Floats, Floats]:
-        """Scores and their log prior over proposal. The last uniform chooses a component."""
-        normals, independent = special.ndtri(uniforms[:, :-1]), uniforms[:, -1:]
-        normals = np.where(independent < _INDEPENDENT_SHARE, normals, normals @ self.root.T)
-        whitened = normals @ np.linalg.inv(self.root).T
-        copula = (normals**2 - whitened**2).sum(axis=1) / 2 - np.log(np.diag(self.root)).sum()
-        log_weights = -np.logaddexp(
-            copula + np.log1p(-_INDEPENDENT_SHARE), np.log(_INDEPENDENT_SHARE)
-        )
-        scores = np.empty_like(normals)
-        for i, margin in enumerate(self.margins):
-            scores[:, i], log_density = margin.draw(special.ndtr(normals[:, i]))
-            log_weights -= (scores[:, i] ** 2 + LOG_2PI) / 2 + log_density
-        return scores, log_weights
+    def draw(self, noise: Noise) -> tuple[Floats, Floats]:
+        """Scores, and their log prior over proposal."""
+        normals, log_weights = noise.normals(len(self.root)), np.zeros(noise.size)
+        if np.tril(self.root, -1).any():
+            is_independent = noise.normals(1) < special.ndtri(_INDEPENDENT_SHARE)
+            normals = np.where(is_independent, normals, self.root @ normals)
+            whitened = np.linalg.inv(self.root) @ normals
+            copula = (normals**2 - whitened**2).sum(axis=0) / 2 - np.log(np.diag(self.root)).sum()
+            copula += math.log1p(-_INDEPENDENT_SHARE)
+            log_weights -= np.logaddexp(copula, math.log(_INDEPENDENT_SHARE))
+        scores, log_densities = self.margins(normals)
+        return scores, log_weights + (self.hyperprior.log_prior(scores) - log_densities).sum(axis=0)
 
 
-def _log_density_of_log_g(log_g: Floats, shape: float, rate: Floats | float) -> Floats:
+@dataclass(frozen=True, eq=False)
+class Tilt:
+    """How the true log weights depart from the linear model's: a parabola in each SD's score.
+
+    It levels off beyond the draws that it was fitted to.
+    """
+
+    is_spread: np.ndarray
+    means: Floats
+    sds: Floats
+    coefficients: Floats
+
+    def _terms(self, scores: Floats) -> Floats:
+        standard = ((scores[self.is_spread] - self.means) / self.sds).clip(-3, 3)
+        return np.vstack([standard, standard**2])
+
+    def __call__(self, scores: Floats) -> Floats:
+        return self.coefficients @ self._terms(scores)
+
+    @classmethod
+    def fitted(cls, is_spread: np.ndarray, scores: Floats, weights: Floats, gaps: Floats) -> Tilt:
+        """By weighted least squares, with each coefficient shrunk by its noise."""
+        own = scores[is_spread]
+        means = (own @ weights)[:, None]
+        sds = np.sqrt((own - means) ** 2 @ weights)[:, None] + 1e-9
+        terms = np.vstack([cls(is_spread, means, sds, gaps)._terms(scores), np.ones(len(gaps))])
+        inverse = np.linalg.pinv((terms * weights) @ terms.T)
+        found = inverse @ (terms @ (weights * gaps))
+        noise = np.diag(inverse) * (weights @ weights) * (weights @ (gaps - found @ terms) ** 2)
+        return cls(is_spread, means, sds, (found**3 / (found**2 + noise + 1e-12))[:-1])
+
+
+def _log_density_of_log_g(log_g: Floats, shape: Floats | float, rate: Floats) -> Floats:
     """Of an inverse gamma g."""
     return shape * (np.log(rate) - log_g) - rate * np.exp(-log_g) - special.gammaln(shape)
 
 
 @dataclass(frozen=True, eq=False)
 class GProposal:
-    """For each group's g: its conditional posterior, averaged over values of the coefficients."""
+    """For each `used` group's g: its posterior given the coefficients, averaged over those."""
 
-    margins: Sequence[Histogram]
     scales: Floats
+    used: np.ndarray
+    margins: Margins
 
     @classmethod
-    def of(cls, target: Target, squares: Floats, weights: Floats, prior_share: float) -> GProposal:
+    def of(
+        cls, scales: Floats, sizes: Floats, squares: Floats, weights: Floats, prior_share: float
+    ) -> GProposal:
         """From weighted draws of each group's sum of squares."""
+        used = sizes > 0
+        shapes, rates = (sizes[used] + 1) / 2, scales[used] ** 2 / 2
+        typical = rates[:, None] + _quantiles(squares[used], weights, 16) / 2
 
-        def margin(size: int, scale: float, own: Floats) -> Histogram:
-            levels = (np.arange(16) + 0.5) / 16
-            typical = np.quantile(own, levels, weights=weights, method="inverted_cdf")
+        def density(x: Floats) -> Floats:
+            fit = _log_density_of_log_g(x[..., None], shapes[:, None, None], typical[:, None])
+            prior = np.exp(_log_density_of_log_g(x, 0.5, rates[:, None]))
+            return (1 - prior_share) * np.exp(fit).mean(axis=2) + prior_share * prior
 
-            def density(x: Floats) -> Floats:
-                fit = _log_density_of_log_g(x[:, None], (size + 1) / 2, (scale**2 + typical) / 2)
-                prior = np.exp(_log_density_of_log_g(x, 0.5, scale**2 / 2))
-                return (1 - prior_share) * np.exp(fit).mean(axis=1) + prior_share * prior
+        logs = np.log(typical / shapes[:, None])
+        ends = np.log(rates / shapes) - 4, np.maximum(logs[:, -1], 0) + _LOG_G_RANGE
+        sds = np.sqrt(logs.var(axis=1) + 1 / shapes)
+        return cls(scales, used, Margins.of(np.array(ends), logs.mean(axis=1), sds, density))
 
-            lowest = np.log(scale**2 / (size + 1)) - 5
-            return Histogram.of(np.linspace(lowest, _LARGEST_LOG_G + max(lowest, 0), 500), density)
-
-        groups = zip(target.sizes, target.scales, squares.T, strict=True)
-        return cls([margin(*group) for group in groups], target.scales)
-
-    def draw(self, uniforms: Floats) -> tuple[Floats, Floats]:
-        """g, and its log prior over proposal."""
-        log_g, log_weights = np.empty((len(uniforms), len(self.margins))), np.zeros(len(uniforms))
-        for i, (margin, scale) in enumerate(zip(self.margins, self.scales, strict=True)):
-            log_g[:, i], log_density = margin.draw(uniforms[:, i])
-            log_weights += _log_density_of_log_g(log_g[:, i], 0.5, scale**2 / 2) - log_density
-        return np.exp(log_g), log_weights
+    def draw(self, noise: Noise) -> tuple[Floats, Floats]:
+        """Every group's log g, and its log prior over proposal."""
+        log_g, log_weights = np.zeros((2, len(self.used), noise.size))
+        own, log_densities = self.margins(noise.normals(int(self.used.sum())))
+        priors = _log_density_of_log_g(own, 0.5, self.scales[self.used, None] ** 2 / 2)
+        log_g[self.used], log_weights[self.used] = own, priors - log_densities
+        return log_g, log_weights

@@ -6,14 +6,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from bayesmodels.mixed.cross_products import CrossProducts, row_products
 from bayesmodels.mixed.curvature import Curvature, ScaledDesign
 from bayesmodels.mixed.families import Ordinal
-from bayesmodels.mixed.problem import Problem
+from bayesmodels.mixed.generalised import Generalised
+from bayesmodels.mixed.linear import LinearMixed
 from bayesmodels.records import Floats
 
 _NODES, _SHARES = np.polynomial.hermite_e.hermegauss(7)
 _SHARES = _SHARES / _SHARES.sum()
 _SMALLEST_WEIGHT = 1e-12
+_STEPS, _SETTLED = 10, 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +34,9 @@ class Quadratic:
     gaps: Floats
 
     @classmethod
-    def around(cls, problem: Problem, eta: Floats, variances: Floats, extra: Floats) -> Quadratic:
+    def around(
+        cls, problem: Generalised, eta: Floats, variances: Floats, extra: Floats
+    ) -> Quadratic:
         """With the mean slope and curvature over a normal distribution of each η."""
         family, size = problem.family, problem.fixed.shape[1] + 1
         nodes = eta[:, None] + np.sqrt(variances)[:, None] * _NODES
@@ -62,6 +67,47 @@ class Quadratic:
         columns[:, -1] += slope / weights
         return cls(problem.counts * weights, columns, gaps)
 
+    @classmethod
+    def settled(
+        cls,
+        problem: Generalised,
+        columns: np.ndarray,
+        eta: Floats,
+        scores: Floats,
+        coefficients: Floats,
+        is_held: bool = False,
+    ) -> Quadratic:
+        """The best normal approximation at some scores, by damped fixed-point steps from η.
+
+        The coefficients set the prior's g, and stay as they are if that `is_held`.
+        """
+        prior, thresholds = problem.prior, problem.family.thresholds
+        design = ScaledDesign(problem, problem.hyperprior.factors(scores[:, None]))
+        g = 2 * (prior.scales**2 + prior.squares(coefficients)) / (prior.sizes(columns) + 1)
+        precision, own = prior.precisions(g[:, None], columns)[..., 0], np.ix_(columns, columns)
+        extra, fixed = problem.extra(scores[:, None], coefficients[:, None])[:, 0], coefficients * 1
+        quadratic = cls.around(problem, eta, variances := np.zeros(len(eta)), extra)
+        for count in range(_STEPS if problem.codings or is_held else 0):
+            products, slopes, curvature = quadratic.marginal(design)
+            if not is_held:
+                fixed[columns] = np.linalg.solve(
+                    products[own] + precision, products[-1, :-1][columns]
+                )
+            step = problem.offset + problem.fixed @ fixed - eta
+            step += design.matrix @ (slopes @ np.append(-fixed, 1))
+            rate = 0.8 / max(1, np.abs(step).max() / 2)
+            if thresholds:
+                moved = extra + rate * (fixed[:thresholds] - extra)
+                if (np.diff(moved) <= 0).any():
+                    break
+                extra = moved
+            eta = eta + rate * step
+            variances += 0.8 * (curvature.variances(curvature.row_solutions()) - variances)
+            quadratic = cls.around(problem, eta, variances, extra)
+            if quadratic.weights @ step**2 < _SETTLED and count > 1:
+                break
+        return quadratic
+
     def without(self, rows: np.ndarray) -> Quadratic:
         return replace(self, weights=self.weights * ~rows)
 
@@ -77,7 +123,10 @@ class Quadratic:
         slopes = curvature.solve(against)
         return self.gram - against.T @ slopes, slopes, curvature
 
-
-def restricted(products: Floats, expansion: Floats) -> tuple[Floats, Floats]:
-    """A submodel's precision and linear term, from cross-products that end with the response."""
-    return expansion.T @ products[..., :-1, :-1] @ expansion, products[..., :-1, -1] @ expansion
+    def linear(self, problem: Generalised) -> LinearMixed:
+        gram, *levels = row_products(problem.codings, self.columns, self.weights)
+        gram[-len(self.gaps) :, -len(self.gaps) :] += self.gaps
+        pull = self.gaps[-1, :-1]
+        # The response's own square is only a constant, and this keeps the matrix definite.
+        gram[-1, -1] += 1 + pull @ np.linalg.pinv(self.gaps[:-1, :-1], 1e-10) @ pull
+        return LinearMixed(problem.hyperprior, problem.prior, CrossProducts.of(gram, *levels))

@@ -7,21 +7,22 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayesmodels.errors import EvidenceError
-from bayesmodels.mixed.problem import Problem, Target
+from bayesmodels.mixed.generalised import Generalised
 from bayesmodels.mixed.quadratic import Quadratic
+from bayesmodels.numerics.special import normalised
 from bayesmodels.records import Floats
 
 _STRETCHES = np.concatenate([1.5 ** np.arange(-2, 8), 1.5**7 * 2.0 ** np.arange(1, 12)])
 
 
-def separated_rows(problem: Problem, target: Target) -> np.ndarray:
+def separated_rows(problem: Generalised, used: np.ndarray) -> np.ndarray:
     """All the rows whose fit some direction improves for ever, while it harms no other row."""
     from scipy.optimize import linprog
 
     signs, found = problem.family.escapes(), np.zeros(len(problem.counts), dtype=bool)
     if not signs.any():
         return found
-    columns = (problem.fixed @ target.expansion)[:, problem.locations :]
+    columns = problem.fixed[:, used][:, problem.prior.locations :]
     rows, which = np.unique(np.column_stack([signs * 0 + 1, columns]), axis=0, return_inverse=True)
     rises, falls = (np.bincount(which, signs != sign) == 0 for sign in (1, -1))
     free = rises | falls
@@ -58,7 +59,9 @@ class Bumps:
     products: Floats
 
     @classmethod
-    def of(cls, problem: Problem, quadratic: Quadratic, rows: np.ndarray, random: Floats) -> Bumps:
+    def of(
+        cls, problem: Generalised, quadratic: Quadratic, rows: np.ndarray, random: Floats
+    ) -> Bumps:
         """`random` is each row's random part at the mode, which the bumps leave out."""
         size = quadratic.columns.shape[1]
         if not rows.any():
@@ -73,3 +76,9 @@ class Bumps:
         widening = min(1, 9 / max(aim @ aim, 1e-12))
         bumps = (np.column_stack([columns / by, aim - shift / by]) for by in _STRETCHES)
         return cls(np.array([*(widening * b.T @ b for b in bumps), np.zeros((size, size))]))
+
+    def log_chances(self, log_masses: Floats) -> Floats:
+        """Of drawing from each bump, along the first axis: mostly by its mass."""
+        chances = 0.8 * normalised(log_masses.T).T + 0.1 / len(self.products)
+        chances[-1] += 0.1
+        return np.log(chances)

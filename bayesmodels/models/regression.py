@@ -35,6 +35,8 @@ from bayesmodels.records import Classical, Description, Fact, Floats
 class SubsetModels(RowModels):
     """Under the Zellner–Siow prior, a model's R² is all that its evidence needs."""
 
+    is_exact = True
+
     @cached_property
     def _residual_shares(self) -> Floats:
         """1 - R² of every model, by Gram–Schmidt along the space's own enumeration."""

@@ -1,102 +1,163 @@
 """Importance sampling: repeatable estimates with an honest error, and unweighted draws."""
 
+from __future__ import annotations
+
+import copy
 import math
-from collections.abc import Callable, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, lru_cache
+from typing import TYPE_CHECKING
 
 import numpy as np
+from scipy import special
 
-from bayesmodels.errors import EvidenceError
-from bayesmodels.numerics.special import log_sum_exp
+from bayesmodels.numerics.special import log_sum_exp, normalised
 from bayesmodels.records import Floats
 
-_SCRAMBLES = 16
+if TYPE_CHECKING:
+    from scipy.stats.qmc import Sobol
+
+SCRAMBLES, MOST_DRAWS = 16, 2**19
+_DIMENSIONS, _BLOCK = 64, 4096
 # Skewed weights and stopping on a small spread both flatter the standard error, and fixed
 # scrambles repeat their luck on every data set; so the stated error is this much wider.
 _CAUTION = 1.5
-_TARGET_ERROR = 6e-4
-# Once each scramble has `_PATIENT_POINTS`, this looser error is accepted.
-_PATIENT_POINTS, ACCEPTED_ERROR = 2**10, 1.5e-3
-_MOST_POINTS, _LARGEST_ERROR = 2**15, 2e-2
-_PILOT_DRAWS = 2048
+_VALUES_AT_ONCE = 2**22
 
 
-@lru_cache(maxsize=6)
-def sobol(dimensions: int, points: int) -> Floats:
-    """Fixed scrambles, so that every run sees the same numbers; none of them is 0."""
+@cache
+def _engines() -> list[Sobol]:
     from scipy.stats import qmc
 
-    engines = (qmc.Sobol(dimensions, rng=scramble) for scramble in range(_SCRAMBLES))
-    return np.array([engine.random(points) for engine in engines]) + 2.0**-31
+    return [qmc.Sobol(_DIMENSIONS, rng=scramble) for scramble in range(SCRAMBLES)]
 
 
-def _at_once(dimensions: int) -> int:
-    """Points in one call, each of which may hold a matrix of the dimensions' size."""
-    return max(64, min(2**14, 2**21 // dimensions**2))
+@lru_cache(maxsize=32)
+def _block(number: int) -> Floats:
+    """Sobol's points as standard normals, (dimensions, draws). The scrambles take turns."""
+    points, engines = _BLOCK // SCRAMBLES, copy.deepcopy(_engines())
+    for engine in engines if number else ():
+        engine.fast_forward(number * points)
+    uniforms = np.stack([engine.random(points).T for engine in engines], axis=2)
+    return special.ndtri(uniforms.reshape(_DIMENSIONS, -1) + 2.0**-31)
+
+
+class Noise:
+    """Standard normals for `size` draws: some given rows while they last, then random ones."""
+
+    def __init__(self, rng: np.random.Generator, size: int, rows: Floats | None = None) -> None:
+        self.rng, self.size = rng, size
+        self._rows = np.empty((0, size)) if rows is None else rows
+
+    @classmethod
+    def sobol(cls, rng: np.random.Generator, start: int, stop: int) -> Noise:
+        """Some draws of the fixed sequence, so that every run sees the same numbers."""
+        pieces = [
+            _block(number)[:, max(start - number * _BLOCK, 0) : stop - number * _BLOCK]
+            for number in range(start // _BLOCK, math.ceil(stop / _BLOCK))
+        ]
+        return cls(rng, stop - start, pieces[0] if len(pieces) == 1 else np.hstack(pieces))
+
+    def normals(self, count: int) -> Floats:
+        taken, self._rows = self._rows[:count], self._rows[count:]
+        if len(taken) == count:
+            return taken
+        return np.vstack([taken, self._fresh(count - len(taken))])
+
+    def _fresh(self, count: int) -> Floats:
+        return self.rng.standard_normal((count, self.size))
+
+    def uniforms(self, count: int) -> Floats:
+        return special.ndtr(self.normals(count))
+
+    def at(self, draws: np.ndarray | slice) -> Noise:
+        """What is left of some of the draws."""
+        rows = self._rows[:, draws]
+        return type(self)(self.rng, rows.shape[1], rows)
+
+
+class Pilot(Noise):
+    """A Latin hypercube: evenly spread, and independent of the estimate that it prepares."""
+
+    def _fresh(self, count: int) -> Floats:
+        strata = self.rng.permuted(np.tile(np.arange(self.size), (count, 1)), axis=1)
+        return special.ndtri((strata + self.rng.random(strata.shape)).clip(1e-9) / self.size)
+
+
+def spans(total: int, size: int) -> Iterator[slice]:
+    return (slice(start, min(start + size, total)) for start in range(0, total, size))
+
+
+def efficiency(log_weights: Floats) -> Floats:
+    """The effective sample size as a share of the draws, along the last axis."""
+    return 1 / (normalised(log_weights) ** 2).sum(axis=-1) / log_weights.shape[-1]
+
+
+def stated_error(shares: Floats, independent: Floats | float) -> Floats:
+    """The relative error of a sum, from each scramble's share of it along the last axis.
+
+    That spread is itself noisy, so it is believed only up to the error of `independent` draws.
+    """
+    return np.minimum(
+        _CAUTION * math.sqrt(SCRAMBLES) * shares.std(axis=-1, ddof=1), 1.15 * independent
+    )
 
 
 def estimate(
-    log_weights: Callable[[Floats], Floats],
-    dimensions: int,
-    points: int,
-    persist: bool = True,
-    leniency: float = 1.0,
-) -> tuple[float, float]:
-    """The log ratio of two sums of weights, and its standard error between Sobol scrambles.
+    log_weights: Callable[[Noise, np.ndarray], Floats],
+    count: int,
+    suffices: Callable[[Floats, int], np.ndarray],
+) -> tuple[Floats, Floats]:
+    """The log means of `count` kinds of weight on the same draws, and their standard errors.
 
-    `log_weights` maps uniforms (n, dimensions) to (2, n): the target's weights, and those of a
-    control whose mean is one. Each scramble starts with `points`, doubled until that suffices.
-    Unless it is to `persist`, it gives up early and returns whatever error it has reached.
-    `leniency` multiplies the errors that suffice.
+    `log_weights` gives (kinds, draws) for the kinds that it is asked for. Each kind's draws grow
+    until its error `suffices` at their number, or until there are `MOST_DRAWS`.
     """
-    sums, done = np.full((2, _SCRAMBLES), -np.inf), 0
-    while True:
-        sequences = sobol(8 * math.ceil(dimensions / 8), max(points, 1024))
-        step = _at_once(dimensions) // _SCRAMBLES
-        for start in range(done, points, step):
-            stop = min(points, start + step)
-            values = log_weights(sequences[:, start:stop, :dimensions].reshape(-1, dimensions))
-            sums = np.logaddexp(sums, log_sum_exp(values.reshape(2, _SCRAMBLES, -1)))
-        totals = log_sum_exp(sums)
-        with np.errstate(invalid="ignore"):
-            target, control = np.exp(sums - totals[:, None])
-        error = _CAUTION * float(np.std(target - control, ddof=1) * math.sqrt(_SCRAMBLES))
-        enough = leniency * (_TARGET_ERROR if points < _PATIENT_POINTS else ACCEPTED_ERROR)
-        settled = error <= (enough if points < _MOST_POINTS else _LARGEST_ERROR)
-        if settled or (points >= _PATIENT_POINTS and not persist):
-            return float(totals[0] - totals[1]), error
-        if points >= _MOST_POINTS:
-            raise EvidenceError(
-                f"The integral did not converge: its error is still {error:.2g}. Try a simpler "
-                "model, fewer constraints, or method='smc'."
-            )
-        done, points = points, 2 * points
+    rng, sums = np.random.default_rng(1), np.full((count, SCRAMBLES + 1), -np.inf)
+    logs, errors, active = np.empty(count), np.empty(count), np.arange(count)
+    done, draws = 0, 1024
+    while len(active):
+        step = min(_BLOCK, 2 ** max(8, int(math.log2(_VALUES_AT_ONCE / len(active)))))
+        for start in range(done, draws, step):
+            values = log_weights(Noise.sobol(rng, start, min(start + step, draws)), active)
+            sums[active] = np.logaddexp(sums[active], _log_sums(values))
+        by_scramble, squares = sums[active, :-1], sums[active, -1]
+        logs[active] = (totals := log_sum_exp(by_scramble)) - math.log(draws)
+        independent = np.sqrt(np.maximum(np.exp(squares - 2 * totals) - 1 / draws, 0))
+        errors[active] = np.nan_to_num(stated_error(normalised(by_scramble), independent), nan=9)
+        active = active[~suffices(errors[active], draws) & (draws < MOST_DRAWS)]
+        done, draws = draws, draws + min(draws, max(2 ** int(math.log2(draws) - 1), 2 * _BLOCK))
+    return logs, errors
+
+
+def _log_sums(log_weights: Floats) -> Floats:
+    """For each row: of each scramble's weights, and then of all their squares."""
+    peaks = log_weights.max(axis=1, keepdims=True).clip(-1e300)
+    weights = np.exp(log_weights - peaks)
+    with np.errstate(divide="ignore"):
+        sums = np.log(weights.reshape(len(weights), -1, SCRAMBLES).sum(axis=1)) + peaks
+        return np.hstack([sums, np.log(np.vecdot(weights, weights))[:, None] + 2 * peaks])
 
 
 def draw_by_weight(
-    weighted: Callable[[Floats], tuple[Floats, Sequence[Floats]]],
-    dimensions: int,
+    propose: Callable[[int], tuple[Floats, Sequence[Floats]]],
     size: int,
     rng: np.random.Generator,
+    repeated: float = 0.005,
 ) -> list[Floats]:
-    """Rejection sampling from proposals, which `weighted` makes from uniforms with log weights.
+    """Rejection sampling from about so many proposals at a time, which come with log weights.
 
-    The few proposals above the bound are repeated in proportion, which keeps the distribution
-    exact without knowing the largest weight.
+    The share of them that lies above the bound is `repeated` in proportion, side by side. That
+    keeps the distribution exact without knowing the largest weight.
     """
-
-    def propose(count: int) -> tuple[Floats, Sequence[Floats]]:
-        return weighted(np.maximum(rng.random((count, dimensions)), 1e-300))
-
-    pilot = propose(_PILOT_DRAWS)[0]
-    log_bound = np.quantile(pilot[np.isfinite(pilot)], 0.995)
-    rate = np.exp(np.minimum(pilot - log_bound, 0)).mean()
-    kept, found = [], 0
+    kept, found, asked, count, log_bound = [], 0, 0, 1024, None
     while found < size:
-        log_weights, values = propose(
-            min(_at_once(dimensions), 32 + int(1.05 * (size - found) / rate))
-        )
-        copies = (np.exp(log_weights - log_bound) + rng.random(len(log_weights))).astype(int)
+        log_weights, values = propose(count)
+        if log_bound is None:
+            log_bound = np.quantile(log_weights[np.isfinite(log_weights)], 1 - repeated)
+        expected = np.minimum(np.exp(log_weights - log_bound), size)
+        copies = (expected + rng.random(len(log_weights))).astype(int)
         kept.append([np.repeat(value, copies, axis=0) for value in values])
-        found += copies.sum()
+        found, asked = found + copies.sum(), asked + count
+        count = min(2**14, 32 + int(1.05 * (size - found) * asked / found))
     return [np.concatenate(pieces)[:size] for pieces in zip(*kept, strict=True)]

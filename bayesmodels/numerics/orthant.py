@@ -63,15 +63,10 @@ class Orthants:
         hazard = _hazard(t)
         return t, hazard, np.einsum("nij,ni->nj", self._strict, hazard)
 
-    def log_bound(self, precision: Floats) -> tuple[Floats, Floats]:
-        """A close upper bound on the log probability, and -2 times its slope in the precision."""
+    def added_squares(self, precision: Floats) -> Floats:
+        """About -2 times the slope of the log probability in the precision."""
         bounds = self._bounds * np.sqrt(precision)[:, None]
-        t, hazard, _ = self._saddle(bounds)
-        squared_length = (hazard * (hazard + np.einsum("nij,nj->ni", self._coupling, hazard))).sum(
-            1
-        )
-        log_bound = (special.log_ndtr(-t) + hazard**2 / 2).sum(axis=1) - squared_length / 2
-        return log_bound, (hazard * bounds).sum(axis=1) / precision
+        return (self._saddle(bounds)[1] * bounds).sum(axis=1) / precision
 
     def sample(self, precision: Floats, uniforms: Floats) -> tuple[Floats, Floats]:
         """One positive vector each, and log weights whose mean is the probability."""

@@ -54,7 +54,10 @@ def test_the_model_space_has_dedekinds_size(factors, models):
 def test_the_general_route_agrees_with_the_balanced_one(design):
     test = bm.ANOVA(*design, **({"subject": "id", "average": False} if "id" in design[1] else {}))
     models, every = test.models, np.arange(len(test.models))
-    general, errors = RowModels.log_bayes_factors(models, every)
+    found = models.design.evidences(
+        [models.submodel(position).target for position in every.tolist()]
+    )
+    general, errors = np.transpose([(e.log - models.design.log_baseline, e.se) for e in found])
     assert np.all(np.abs(general - models.log_bayes_factors(every)[0]) <= 4 * errors + 1e-8)
     assert errors.max() <= 2e-3
     assert RowModels.log_likelihoods(models, every) == pytest.approx(

@@ -12,7 +12,7 @@ from scipy import special, stats
 
 import bayesmodels as bm
 from bayesmodels.design.mixed_formula import parse_mixed
-from bayesmodels.mixed.covariance import Block
+from bayesmodels.mixed.covariance import Block, Grouping, Hyperprior
 from tests.designs import load, trials
 
 S = math.pi / 3**0.5
@@ -154,8 +154,13 @@ def test_maximum_likelihood_matches_statsmodels():
 
 def test_the_covariance_prior_is_a_rescaled_wishart():
     block, rng = Block((1, 2), (None, None), True), np.random.default_rng(0)
-    scores = rng.normal(size=(4000, block.size))
-    ours = block.factor(scores) @ block.factor(scores).mT
+    # Each score is drawn from its own stated density, by inverting that on a grid.
+    grid = np.linspace(-12, 12, 4801)
+    shares = np.exp(block.log_prior(np.tile(grid, (block.size, 1)))).cumsum(axis=1) * 0.005
+    assert shares[:, -1] == pytest.approx(1, abs=1e-6)
+    scores = np.array([np.interp(rng.random(4000), own, grid) for own in shares])
+    (factor,) = Hyperprior((Grouping(2, (block,)),)).factors(scores)
+    ours = np.einsum("abn,cbn->nac", factor, factor)
     wishart = stats.wishart.rvs(6, np.eye(3), 4000, rng)
     diagonal = np.einsum("nii->ni", wishart)
     means = np.column_stack([diagonal[:, 0], *[diagonal[:, 1:].mean(axis=1)] * 2])
@@ -229,7 +234,6 @@ def test_formulas_expand_as_in_lme4():
         ("words ~ a", {"family": "ordinal"}, "no order"),
         ("alphabetical ~ a", {"family": "ordinal"}, "no order"),
         ("coded ~ a", {}, "mostly 0 or 1, but also has 9"),
-        ("hit ~ a", {"hypotheses": {"h": bm.Order("a", ["p", "q"])}}, "no order or constraint"),
     ],
 )
 def test_refusals_name_their_cause(formula, options, cause):

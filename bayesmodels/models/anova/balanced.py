@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
@@ -42,10 +43,13 @@ class FactorialModels(RowModels):
             for index, (row, scale) in enumerate(zip(table.random, scales, strict=True))
         ]
 
-    def log_bayes_factors(self, positions: np.ndarray) -> tuple[Floats, Floats]:
+    @property
+    def is_exact(self) -> bool:
         # The strata's integrals are for Rouder's prior.
-        if (table := self.table) is None or self.scales.is_by_trial:
-            return super().log_bayes_factors(positions)
+        return self.table is not None and not self.scales.is_by_trial
+
+    def log_bayes_factors(self, positions: np.ndarray) -> tuple[Floats, Floats]:
+        table = cast(StrataTable, self.table)
         ss, df, norms = np.array([(row.ss, row.df, row.norm) for row in table.fixed]).T
         scales = np.array([self.scales.values[term] for term in self.space.formula.terms])
         membership, size = self.space.membership[positions], self.predictors.size

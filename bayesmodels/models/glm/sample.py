@@ -27,18 +27,11 @@ _MOST_CORRELATED = 16
 
 @dataclass(frozen=True, eq=False)
 class MixedSample(LinearSample):
-    """`response` is on the scale of η, less any offset, in a normal model; else it is unscaled.
-
-    Attributes
-    ----------
-    blocks : sequence
-        The random terms that share a covariance matrix, each with whether it has correlations.
-    """
+    """`response` is on the scale of η, less any offset, in a normal model; else it is unscaled."""
 
     formula: MixedFormula
     outcome: Outcome
     offset: Floats
-    blocks: Sequence[tuple[Sequence[RandomTerm], bool]]
 
 
 def mixed_sample(
@@ -85,14 +78,12 @@ def mixed_sample(
     else:
         response = Standardised(outcome.values, outcome.values, 0.0, 1.0)
     covariates = {n: _by_trial(numbers[n][used], n, outcome.trials) for n in measured}
-    predictors, blocks = _predictors(
+    predictors = _predictors(
         formula, len(used), covariates, {n: f.select(used) for n, f in labels.items()}
     )
     predictors.check_estimable(int(outcome.trials.sum()))
     targets = np.arange(len(used))
-    return MixedSample(
-        predictors, response, rows, used, targets, "", formula, outcome, offset, blocks
-    )
+    return MixedSample(predictors, response, rows, used, targets, "", formula, outcome, offset)
 
 
 def _check_ids(formula: MixedFormula, labels: Mapping[str, Factor]) -> None:
@@ -132,9 +123,10 @@ def _predictors(
     size: int,
     covariates: Mapping[str, Standardised],
     labels: Mapping[str, Factor],
-) -> tuple[Predictors, list[tuple[Sequence[RandomTerm], bool]]]:
+) -> Predictors:
     groupings: dict[frozenset[str], Factor] = {}
-    blocks: list[tuple[Sequence[RandomTerm], bool]] = []
+    random_terms: tuple[RandomTerm, ...] = ()
+    correlated = []
     for bar in formula.bars:
         if set(bar.grouping) <= set(formula.fixed.variables) and len(bar.grouping) == 1:
             raise InputError(
@@ -155,13 +147,11 @@ def _predictors(
             )
             for t in bar.terms
         ]
-        _check_slopes(bar, terms, [term for block, _ in blocks for term in block])
+        _check_slopes(bar, terms, random_terms)
+        random_terms += tuple(terms)
         if bar.correlated and (width := sum(term.width for term in terms)) > 1:
             limits.within(width, _MOST_CORRELATED, "correlated effects a level", "Use || for |.")
-            blocks.append((terms, True))
-        else:
-            blocks += [([term], False) for term in terms]
-    random_terms = tuple(term for block, _ in blocks for term in block)
+            correlated.append(tuple(terms))
     sizes = []
     for grouping in groupings.values():
         width = sum(term.width for term in random_terms if term.grouping is grouping)
@@ -180,7 +170,7 @@ def _predictors(
     }
     fixed = {n: c for n, c in covariates.items() if n in formula.fixed.variables}
     plain = Predictors(formula.fixed, size, factors, fixed, None, every, within, random_terms)
-    return replace(plain, subject=next(iter(every), None)), blocks
+    return replace(plain, subject=next(iter(every), None), correlated=tuple(correlated))
 
 
 def _check_slopes(bar: Bar, terms: Sequence[RandomTerm], earlier: Sequence[RandomTerm]) -> None:

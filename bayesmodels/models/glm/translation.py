@@ -1,5 +1,6 @@
 """The PyMC model of one hypothesis of a GLM."""
 
+import itertools
 import math
 from collections.abc import Sequence
 
@@ -7,12 +8,12 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
-from bayesmodels.design.formula import Term
 from bayesmodels.design.random_terms import RandomTerm
 from bayesmodels.mixed.covariance import Block
-from bayesmodels.models.glm.arrays import Arrays
+from bayesmodels.models.glm.design import MixedDesign
 from bayesmodels.models.linear.naming import Names, by_level
-from bayesmodels.models.linear.translation import at_rows, cauchy_vector, fixed_part, registered
+from bayesmodels.models.linear.submodel import Submodel
+from bayesmodels.models.linear.translation import at_rows, fixed_part, registered
 from bayesmodels.models.ttest.translation import shared_mean, shared_sigma
 
 
@@ -60,10 +61,10 @@ def _rouder_sd(scale: pt.TensorVariable, size: pt.TensorVariable) -> pt.TensorVa
     return pt.exp(pt.log(pm.InverseGamma.dist(0.5, scale**2 / 2, size=size)) / 2)
 
 
-def _thresholds(arrays: Arrays) -> pt.TensorVariable:
+def _thresholds(design: MixedDesign) -> pt.TensorVariable:
     """Sorted normal draws."""
-    count, sd = arrays.thresholds, 2 * arrays.unit
-    problem = arrays.problem
+    count, sd = design.thresholds, 2 * design.unit
+    problem = design.generalised
     pm.modelcontext(None).add_coord("threshold", range(count))
 
     def logp(value: pt.TensorVariable, _start: pt.TensorVariable) -> pt.TensorVariable:
@@ -89,24 +90,20 @@ def _thresholds(arrays: Arrays) -> pt.TensorVariable:
     )
 
 
-def build(arrays: Arrays, terms: Sequence[Term]) -> None:
+def build(design: MixedDesign, submodel: Submodel) -> None:
     """Add the variables to the model on the context stack."""
-    sample, predictors, outcome = arrays.sample, arrays.sample.predictors, arrays.sample.outcome
+    sample, predictors, outcome = design.sample, design.predictors, design.sample.outcome
     names, response = Names.of(predictors), sample.response
     pm.modelcontext(None).add_coord("observation", np.arange(predictors.size))
     eta = pt.as_tensor(sample.offset)
     if outcome.is_normal or outcome.link == "log":
         eta = eta + shared_mean(response.centre, response.unit)
-    elif not arrays.thresholds:
-        eta = eta + pm.Normal("mu", 0, np.float64(2 * arrays.unit))
-    unit = shared_sigma(response.unit) if outcome.is_normal else np.float64(arrays.unit)
-    pieces = arrays.matrices.pieces(terms)[0]
-    vectors = {
-        t: cauchy_vector(names, t, p.shape[1], arrays.scales.values[t]) for t, p in pieces.items()
-    }
-    eta = eta + fixed_part(names, predictors, terms, pieces, vectors, unit)
-    for members, block in arrays.blocks:
-        eta = eta + _random_part(names, members, block, unit)
+    elif not design.thresholds:
+        eta = eta + pm.Normal("mu", 0, np.float64(2 * design.unit))
+    unit = shared_sigma(response.unit) if outcome.is_normal else np.float64(design.unit)
+    eta = eta + fixed_part(names, submodel, unit)
+    for members in itertools.chain(*design.matrices.blocks.values()):
+        eta = eta + _random_part(names, members, design.block(members), unit)
     values = outcome.values if outcome.is_normal else outcome.values.astype(int)
     data = {"observed": values, "dims": "observation"}
     cdf = pm.math.sigmoid if outcome.link == "logit" else lambda x: pt.erfc(-x / np.sqrt(2)) / 2
@@ -119,7 +116,7 @@ def build(arrays: Arrays, terms: Sequence[Term]) -> None:
             pm.Binomial("y", outcome.trials.astype(int), cdf(eta), **data)
         case "ordinal":
             ordered = pm.OrderedLogistic if outcome.link == "logit" else pm.OrderedProbit
-            ordered("y", eta=eta, cutpoints=_thresholds(arrays), compute_p=False, **data)
+            ordered("y", eta=eta, cutpoints=_thresholds(design), compute_p=False, **data)
         case "poisson":
             pm.Poisson("y", pt.exp(eta), **data)
         case _:

@@ -229,11 +229,12 @@ def _moderators(predictors: Predictors, covariate: str, given: Sequence[str]) ->
 
 def _variance(term: Term, submodel: Submodel, sample: Draws) -> Floats:
     """A term's, over equally weighted cells or, if it holds a covariate, over the rows."""
-    predictors, span = submodel.predictors, submodel.predictors.spans[term]
+    predictors = submodel.design.predictors
+    span = predictors.spans[term]
     values = sample.fixed[:, span]
     if not predictors.has_covariate(term):
         return (values**2).sum(axis=1) / predictors.cells(term)
-    covariance = submodel.matrices.centred_gram[np.ix_(span, span)] / predictors.size
+    covariance = submodel.design.matrices.covariance(span)
     return ((values @ covariance) * values).sum(axis=1)
 
 
@@ -243,7 +244,8 @@ def _noise(term: Term | None, submodel: Submodel, sample: Draws) -> Floats:
     A stratum holds the random slopes that match the term's within part, and as many dimensions of
     the error as they have. Without such slopes, it is what the random terms leave of the error.
     """
-    predictors, random_terms = submodel.predictors, submodel.matrices.random_terms
+    matrices = submodel.design.matrices
+    predictors, random_terms = matrices.predictors, matrices.random_terms
     loadings = np.array([each.width / each.cells for each in random_terms])
     error_share = 1.0
     if term is not None and random_terms:
@@ -254,7 +256,7 @@ def _noise(term: Term | None, submodel: Submodel, sample: Draws) -> Floats:
             set(each.term) == set(term) & varying[each.grouping.name] for each in random_terms
         ]
         first = predictors.random_terms[0].grouping
-        share = len(first.levels) / predictors.size
+        share = len(first.levels) / matrices.observations
         of_first = [
             (e, m) for e, m in zip(random_terms, matching, strict=True) if e.grouping is first
         ]
@@ -263,4 +265,4 @@ def _noise(term: Term | None, submodel: Submodel, sample: Draws) -> Floats:
             share * own[0] if own else max(1 - share * sum(e.width for e, _ in of_first), share)
         )
         loadings = loadings * matching
-    return sample.sigma**2 * (error_share + sample.g[:, : len(loadings)] @ loadings)
+    return sample.sigma**2 * (error_share + sample.variances @ loadings)

@@ -65,9 +65,10 @@ class Names:
         self.coords[word] = list(factor.levels) if numeric else [str(x) for x in factor.levels]
         return word
 
-    def basis(self, term: Sequence[str], size: int) -> str:
-        """The dimension along a term's free coefficients."""
-        self.coords[name := self.variable("basis", term)] = range(size)
+    def basis(self, term: Sequence[str] | None, size: int) -> str:
+        """The dimension along a term's free coefficients or, for None, along free contrasts."""
+        name = "contrast" if term is None else self.variable("basis", term)
+        self.coords[name] = range(size)
         return name
 
 

@@ -15,6 +15,8 @@ from bayesmodels.design.formula import label
 from bayesmodels.design.matrices import Matrices
 from bayesmodels.design.predictors import Predictors
 from bayesmodels.design.sample import LinearSample
+from bayesmodels.mixed.fixed import Target
+from bayesmodels.models.linear.design import Contrast, Design
 from bayesmodels.models.linear.hypotheses import LinearHypothesis, SpaceHypotheses
 from bayesmodels.models.linear.naming import Names
 from bayesmodels.models.linear.scales import Scales
@@ -27,6 +29,8 @@ from bayesmodels.records import Bic, Classical, Description, Evidence, Fact, Flo
 
 if TYPE_CHECKING:
     import xarray as xr
+
+_MOST_KEPT = 32
 
 
 class RowModels(SpaceModels):
@@ -47,6 +51,8 @@ class RowModels(SpaceModels):
         self.check_estimable()
         chosen = None if hypotheses.chosen is None else dict(hypotheses)
         super().__init__(hypotheses.space, chosen, inclusion, scales)
+        self._submodels: dict[Place, Submodel] = {}
+        self._found: dict[float | None, list[Evidence]] = {}
         self.bic_k = {self.resolve(name): k for name, k in (bic_k or {}).items()}
 
     @cached_property
@@ -62,27 +68,54 @@ class RowModels(SpaceModels):
             return super().place_of(hypothesis)
         return hypothesis.apply(self.predictors)
 
-    def submodel(self, place: Place) -> Submodel:
-        if not isinstance(place, Cone):
-            return Submodel(self.matrices, self.space.terms_of(place), self.scales.values)
-        is_tied = place.predictors is not self.predictors
-        matrices = Matrices(place.predictors, self.sample.response) if is_tied else self.matrices
-        return Submodel(matrices, self.space.formula.terms, self.scales.values, place)
+    def design_for(self, predictors: Predictors, contrast: Contrast | None = None) -> Design:
+        """The same response and priors, with some levels tied or with a contrast set apart."""
+        is_own = predictors is self.predictors
+        matrices = self.matrices if is_own else Matrices(predictors, self.sample.response)
+        return Design(matrices, self.scales.values, contrast)
 
-    def build(self, place: Place) -> None:
+    @cached_property
+    def design(self) -> Design:
+        return self.design_for(self.predictors)
+
+    def submodel(self, place: Place) -> Submodel:
+        """Kept once made, with the sampler that it has fitted."""
+        if place in self._submodels:
+            return self._submodels[place]
+        if isinstance(place, Cone):
+            name = next((n for n, known in self.places.items() if known is place), "the constraint")
+            design, cone = (
+                self.design_for(place.predictors),
+                place if len(place.contrasts) else None,
+            )
+            found = Submodel(design, self.space.formula.terms, name, cone)
+        else:
+            found = Submodel(self.design, self.space.terms_of(place), self.space.names[place])
+        if len(self._submodels) < _MOST_KEPT:
+            self._submodels[place] = found
+        return found
+
+    def translate(self, submodel: Submodel) -> None:
+        """Add its variables to the PyMC model on the context stack."""
         from bayesmodels.models.linear import translation
 
-        translation.build(self.submodel(place))
+        translation.build(submodel)
+
+    def dataset(self, submodel: Submodel, size: int, rng: np.random.Generator) -> xr.Dataset:
+        return submodel.dataset(size, rng)
+
+    def build(self, place: Place) -> None:
+        self.translate(self.submodel(place))
 
     def draws(self, place: Place, size: int, rng: np.random.Generator) -> xr.Dataset:
-        return self.submodel(place).dataset(size, rng)
+        return self.dataset(self.submodel(place), size, rng)
 
     def draw_fixed(
         self, place: Place, size: int, rng: np.random.Generator
     ) -> tuple[Predictors, Floats]:
         """The place's own design, and draws of its fixed columns' standardised coefficients."""
         submodel = self.submodel(place)
-        return submodel.predictors, submodel.draw(size, rng).fixed
+        return submodel.design.predictors, submodel.draw(size, rng).fixed
 
     def draw_means(
         self, place: Place, names: Sequence[str], size: int, rng: np.random.Generator
@@ -96,71 +129,97 @@ class RowModels(SpaceModels):
         """How to read the means, and the coefficients."""
         return "", "Covariates are centred."
 
+    @property
+    def is_exact(self) -> bool:
+        """Whether there are `log_bayes_factors`, so that the space needs no sampling."""
+        return False
+
     def log_bayes_factors(self, positions: np.ndarray) -> tuple[Floats, Floats]:
         """Of some models of the space over the intercept alone, and their errors."""
-        log_bfs, errors = np.transpose(
-            [self.submodel(position).log_bayes_factor() for position in positions.tolist()]
-        )
-        return log_bfs, errors
+        raise NotImplementedError
 
     def log_likelihoods(self, positions: np.ndarray) -> Floats:
         """Their maxima, for the standardised response."""
-        models = (self.submodel(position).model for position in positions.tolist())
-        return np.array([model.maximum_log_likelihood() for model in models])
+        return self.design.log_likelihoods(self.design.columns(self.space.membership[positions]))
 
-    @cached_property
-    def _log_jacobian(self) -> float:
-        return -self.predictors.size * math.log(self.sample.response.unit)
+    def _together(
+        self, positions: Sequence[int], error: float | None, show: bool | None
+    ) -> list[Evidence]:
+        design = self.design
+        if self.is_exact:
+            exact = self.log_bayes_factors(np.array(positions))
+            baseline, pairs = design.log_baseline, zip(*(x.tolist() for x in exact), strict=True)
+            return [Evidence.relative_to(baseline, *pair) for pair in pairs]
+        columns = design.columns(self.space.membership[positions])
+        names = (self.space.names[position] for position in positions)
+        return design.evidences(list(map(Target, names, columns)), error, show)
 
-    def evidences_at(self, places: Sequence[Place]) -> list[Evidence]:
-        rows = self.predictors.size
-        half_df = (rows - 1) / 2
-        baseline = math.lgamma(half_df) - half_df * math.log(math.pi * rows)
-        baseline += self._log_jacobian - math.log(rows) / 2 - math.log(2)
-        positions = np.array([place for place in places if isinstance(place, int)])
-        found = self.log_bayes_factors(positions) if len(positions) else ()
-        plain = zip(*(values.tolist() for values in found), strict=True)
+    def _evidences(
+        self, places: Sequence[Place], error: float | None, show: bool | None
+    ) -> list[Evidence]:
+        positions = [place for place in places if isinstance(place, int)]
+        plain = iter(self._together(positions, error, show) if positions else ())
         return [
-            Evidence.relative_to(
-                baseline,
-                *(next(plain) if isinstance(p, int) else self.submodel(p).log_bayes_factor()),
-            )
-            for p in places
+            next(plain) if isinstance(place, int) else self.submodel(place).evidence(error, show)
+            for place in places
         ]
 
-    def _fits(self, places: Sequence[Place]) -> tuple[Floats, Floats]:
-        """Each place's maximum log likelihood and number of fixed coefficients, or NaN."""
-        plain = np.array([isinstance(place, int) for place in places])
-        fits = np.full((2, len(plain)), np.nan)
-        if len(positions := np.array([place for place in places if isinstance(place, int)])):
-            widths = [self.predictors.width(term) for term in self.space.formula.terms]
-            fits[:, plain] = (
-                self.log_likelihoods(positions),
-                self.space.membership[positions] @ widths,
-            )
-        for index in (~plain).nonzero()[0]:
-            # Ties alone make a smaller model, which has a BIC.
-            if (tied := self.submodel(places[index])).cone is None:
-                fits[:, index] = tied.model.maximum_log_likelihood(), tied.matrices.fixed - 1
-        return fits[0] + self._log_jacobian, fits[1]
+    def evidences_at(self, places: Sequence[Place]) -> list[Evidence]:
+        """Sampled models share their draws, so all are found at once and then kept."""
+        if self.is_exact:
+            return self._evidences(places, None, None)
+        known = dict(zip(self.places.values(), self.evidences_within(None, None), strict=True))
+        return [known.get(place) or self._evidences([place], None, None)[0] for place in places]
+
+    def evidences_within(self, target_error: float | None, progress: bool | None) -> list[Evidence]:
+        if target_error not in self._found:
+            places = list(self.places.values())
+            self._found[target_error] = self._evidences(places, target_error, progress)
+        return self._found[target_error]
+
+    @property
+    def bic_size(self) -> int:
+        """BIC's n."""
+        subject = self.predictors.subject
+        return self.bic_n or (len(subject.levels) if subject else self.matrices.observations)
+
+    def bic_of(self, submodel: Submodel, k: int | None = None) -> Bic:
+        design, target = submodel.design, submodel.target
+        if target.contrasts is not None:
+            return Bic.withheld("the hypothesis is an order constraint")
+        fit = design.log_likelihoods(target.columns[None])[0] + design.log_jacobian
+        if math.isnan(fit):
+            return Bic.withheld(design.why_no_maximum(target.columns))
+        count = design.other_parameters + int(target.columns[design.locations :].sum())
+        return Bic.from_fit(fit, count if k is None else k, self.bic_size)
 
     def bics_at(self, places: Mapping[str, Place]) -> list[Bic]:
-        subject, ordered = self.predictors.subject, "the hypothesis is an order constraint"
-        n = self.bic_n or (len(subject.levels) if subject else self.predictors.size)
-        log_likelihoods, coefficients = self._fits(list(places.values()))
-        counts = (coefficients + 2 + len(self.predictors.random_terms)).tolist()
+        """Ties alone make a smaller model, which has a BIC."""
+        design, n, bics = self.design, self.bic_size, {}
+        if plain := {name: place for name, place in places.items() if isinstance(place, int)}:
+            positions = np.array(list(plain.values()))
+            fits = (self.log_likelihoods(positions) + design.log_jacobian).tolist()
+            widths = [self.predictors.width(term) for term in self.space.formula.terms]
+            counts = (self.space.membership[positions] @ widths + design.other_parameters).tolist()
+            for name, position, fit, k in zip(plain, positions.tolist(), fits, counts, strict=True):
+                bics[name] = (
+                    Bic.withheld(design.why_no_maximum(self.submodel(position).target.columns))
+                    if math.isnan(fit)
+                    else Bic.from_fit(fit, self.bic_k.get(name, k), n)
+                )
         return [
-            Bic.withheld(ordered)
-            if math.isnan(fit)
-            else Bic.from_fit(fit, int(self.bic_k.get(name, k)), n)
-            for name, fit, k in zip(places, log_likelihoods.tolist(), counts, strict=True)
+            bics.get(name) or self.bic_of(self.submodel(place), self.bic_k.get(name))
+            for name, place in places.items()
         ]
 
     def unit_information_evidences(self) -> Floats:
-        if self.predictors.random_terms or self.bic_n or self.bic_k:
+        design = self.design
+        if self.predictors.random_terms or self.bic_n or self.bic_k or not design.has_sigma:
             return np.full(len(self), np.nan)
-        fits = self._fits(list(self.places.values()))
-        return unit_information_log_bfs(*fits, self.predictors.size)
+        fits, counts = np.array([(bic.log_likelihood, bic.k) for bic in self.bics()]).T
+        return unit_information_log_bfs(
+            fits, counts - design.other_parameters, self.predictors.size
+        )
 
     def observation_groups(self) -> np.ndarray:
         if not (factors := list(self.predictors.factors.values())):

@@ -3,141 +3,145 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bayesmodels.analytic.constrained import ConstrainedModel
-from bayesmodels.analytic.g_integral import integrate, posterior_g
-from bayesmodels.analytic.linear_model import LinearModel
 from bayesmodels.core.parameter_model import Variables
 from bayesmodels.design.constraints import Cone
 from bayesmodels.design.formula import Term
-from bayesmodels.design.matrices import Compiled, Matrices
+from bayesmodels.mixed.fixed import Target
+from bayesmodels.models.linear.design import Design
 from bayesmodels.models.linear.naming import Names, by_level
-from bayesmodels.records import Floats
+from bayesmodels.priors import Point, Prior
+from bayesmodels.records import Evidence, Floats
 
 if TYPE_CHECKING:
     import xarray as xr
 
-# Small SDs trade off against each other, so the usual error would take ten times as long.
-_TRIALS_LENIENCY = 6
+    from bayesmodels.mixed.cones import ConePrior
+    from bayesmodels.mixed.sampler import Posterior, Sampler
 
 
 @dataclass(frozen=True)
 class Draws:
-    """In units of the standardised response. `fixed` is over all the design's fixed columns."""
+    """One a row, on the scale of the standardised response or of η.
 
-    g: Floats
+    Attributes
+    ----------
+    sigma : ndarray
+        The residual SD, or the latent one.
+    variances : ndarray
+        Of the random terms, in units of its square.
+    fixed : ndarray
+        The coefficients of the predictors' fixed columns. Beside `thresholds`, the intercept is 0.
+    """
+
+    raw: Posterior
     sigma: Floats
-    dense: Floats
+    variances: Floats
     fixed: Floats
+    thresholds: Floats
 
 
+@dataclass(frozen=True, eq=False)
 class Submodel:
-    """Some fixed terms, with their scales and perhaps a constraint."""
+    """Some fixed terms, and perhaps a constraint on them or the prior of the design's contrast."""
 
-    def __init__(
-        self,
-        matrices: Matrices,
-        terms: Sequence[Term],
-        scales: Mapping[Term, float],
-        cone: Cone | None = None,
-    ) -> None:
-        self.matrices, self.predictors = matrices, matrices.predictors
-        self.terms, self.scales = terms, scales
-        self.cone = cone if cone is not None and len(cone.contrasts) else None
-        self.compiled: Compiled = matrices.compile(terms, scales)
-        self.model = self.compiled.model
+    design: Design
+    terms: Sequence[Term]
+    name: str = ""
+    cone: Cone | None = None
+    delta: tuple[str, Prior] | None = None
 
     @cached_property
-    def constrained(self) -> ConstrainedModel | None:
-        if self.cone is None:
-            return None
-        rows = self.cone.contrasts @ self.compiled.expansion
-        return ConstrainedModel(self.model, np.pad(rows, ((0, 0), (self.model.intercept, 0))))
+    def target(self) -> Target:
+        design = self.design
+        columns = design.columns(np.array([term in self.terms for term in design.predictors.spans]))
+        contrasts = None if self.cone is None else design.over_columns(self.cone.contrasts)
+        if self.delta:
+            (lower, upper), place = self.delta[1].support, design.contrasted[0]
+            columns[place] = self.delta[1] != Point(0)
+            if (lower == 0) != (upper == 0):
+                contrasts = np.eye(len(columns))[[place]] * (1 if lower == 0 else -1)
+        return Target(self.name, columns, contrasts)
+
+    @cached_property
+    def sampler(self) -> Sampler:
+        from bayesmodels.mixed.evidence import sampler_for
+
+        return sampler_for(self.design.problem, self.target)
+
+    @cached_property
+    def cone_prior(self) -> ConePrior:
+        from bayesmodels.mixed.cones import ConePrior
+
+        assert self.sampler.faces
+        return ConePrior(self.design.prior, self.sampler.faces)
 
     @cached_property
     def log_prior_probability(self) -> tuple[float, float]:
-        """Of the constraint, with its error."""
-        if self.cone is None or self.constrained is None:
-            return 0.0, 0.0
-        if self.cone.log_prior_probability is not None:
-            return self.cone.log_prior_probability, 0.0
-        return self.constrained.log_prior_probability()
+        """Of the target's contrasts, with its error."""
+        if self.cone is None:
+            return -math.log(2) * (self.target.contrasts is not None), 0.0
+        known = self.cone.log_prior_probability
+        return self.cone_prior.log_probability() if known is None else (known, 0.0)
 
-    @property
-    def _integrand(self) -> LinearModel | ConstrainedModel:
-        return self.constrained or self.model
+    def evidence(self, error: float | None = None, show: bool | None = None) -> Evidence:
+        (found,), (log, se) = (
+            self.design.evidences([self.target], error, show),
+            self.log_prior_probability,
+        )
+        return Evidence.relative_to(found.log, found.remainder - log, math.hypot(found.se, se))
 
-    def log_bayes_factor(self) -> tuple[float, float]:
-        """Over the intercept alone, with its error."""
-        if not self.model.groups:
-            return 0.0, 0.0
-        is_by_trial = any(group.is_half_t for group in self.model.groups)
-        log_bf, error = integrate(self._integrand, _TRIALS_LENIENCY if is_by_trial else 1)
-        log_probability, prior_error = self.log_prior_probability
-        return log_bf - log_probability, math.hypot(error, prior_error)
+    def draw(self, size: int, rng: np.random.Generator, effects: bool = False) -> Draws:
+        design, raw = self.design, self.sampler.posterior(self.target.columns, size, rng, effects)
+        sds = [block.parameters(own)[0] for block, own in design.hyperprior.by_block(raw.scores)]
+        located, slopes = np.split(design.basis @ raw.coefficients * raw.sigma, [design.locations])
+        thresholds = located[: design.thresholds]
+        fixed = np.vstack([located[:1] * (not design.thresholds), design.unit * slopes])
+        variances = np.vstack([np.empty((0, size)), *sds]) ** 2
+        return Draws(raw, design.unit * raw.sigma, variances.T, fixed.T, thresholds.T)
 
-    def draw(self, size: int, rng: np.random.Generator) -> Draws:
-        g, state = posterior_g(self._integrand, size, rng)
-        sigma, dense = self._integrand.draw(g, state, rng)
-        return Draws(g, sigma, dense, dense[:, self.model.intercept :] @ self.compiled.expansion.T)
+    def fixed_variables(self, names: Names, draws: Draws) -> Variables:
+        """The standardised coefficients, named as in the PyMC model."""
+        variables: Variables = {}
+        for term, piece in self.design.matrices.pieces(self.terms).items():
+            theta = draws.fixed @ np.linalg.pinv(piece).T / draws.sigma[:, None]
+            dims = "draw", names.basis(term, theta.shape[1])
+            variables[names.variable("theta", term)] = dims, theta
+        if self.delta:
+            own = draws.raw.coefficients[self.design.contrasted]
+            variables[self.delta[0]] = "draw", own[0]
+            if len(own) > 1:
+                variables["contrasts"] = ("draw", names.basis(None, len(own) - 1)), own[1:].T
+        return variables
 
     def dataset(self, size: int, rng: np.random.Generator) -> xr.Dataset:
-        """Draws named as in the PyMC model, in the data's units."""
+        """Draws of a normal model with independent random terms, in the data's units."""
         import xarray as xr
 
-        draws, names, response = (
-            self.draw(size, rng),
-            Names.of(self.predictors),
-            self.matrices.response,
-        )
+        matrices, draws = self.design.matrices, self.draw(size, rng, effects=True)
+        predictors, response = matrices.predictors, matrices.response
+        names, sigma = Names.of(predictors), response.unit * draws.sigma
         variables: Variables = {
             "mu": ("draw", response.centre + response.unit * draws.fixed[:, 0]),
-            "sigma": ("draw", response.unit * draws.sigma),
+            "sigma": ("draw", sigma),
         }
         for term in self.terms:
-            factors = self.predictors.factors_in(term)
-            values = draws.fixed[:, self.predictors.spans[term]] * (
-                response.unit * self.predictors.slope_unit(term)
-            )
+            factors, unit = predictors.factors_in(term), response.unit * predictors.slope_unit(term)
+            values = by_level(draws.fixed[:, predictors.spans[term]] * unit, factors, [size])
             dims = ("draw", *map(names.dimension, factors))
-            variables[names.effect(self.predictors, term)] = dims, by_level(values, factors, [size])
-        for term, columns in self.compiled.columns.items():
-            theta = draws.dense[:, self.model.intercept + columns] / draws.sigma[:, None]
-            variables[names.variable("theta", term)] = (
-                ("draw", names.basis(term, len(columns))),
-                theta,
-            )
-        for random, values in zip(
-            self.matrices.random_terms, self._random_effects(draws, rng), strict=True
-        ):
-            # Drawn afresh given the effects, which takes g off its grid.
-            if random.names in self.scales:
-                df, prior = 1, np.full(size, self.scales[random.names] ** 2)
-            else:
-                # A half Student-t SD has an inverse gamma square, given this gamma variable.
-                g = draws.g[:, self.matrices.random_terms.index(random)]
-                df, prior = 3, 6 * rng.gamma(2, 1 / (3 / g + 1))
-            squares = (values**2).sum(axis=(1, 2)) + prior * draws.sigma**2
-            sd = np.sqrt(squares / rng.chisquare(df + values[0].size, size))
+            variables[names.effect(predictors, term)] = dims, values
+        variables |= self.fixed_variables(names, draws)
+        parts = zip(matrices.by_term(draws.raw.effects), draws.variances.T, strict=True)
+        for (random, standard), variance in parts:
+            sd = sigma * np.sqrt(variance)
+            effects = by_level(sd[:, None, None] * standard, random.within, standard.shape[:2])
             dims = ("draw", *map(names.dimension, (random.grouping, *random.within)))
-            effects = by_level(response.unit * values, random.within, values.shape[:2])
-            variables[names.variable("sd", random.names)] = "draw", response.unit * sd
+            variables[names.variable("sd", random.names)] = "draw", sd
             variables[names.variable("effect", random.names)] = dims, effects
         return xr.Dataset(variables, names.coords)
-
-    def _random_effects(self, draws: Draws, rng: np.random.Generator) -> list[Floats]:
-        """For each random term, an array (draws, levels, width)."""
-        if not (blocked := self.matrices.blocked):
-            return []
-        blocks = self.model.draw_blocks(draws.g, draws.sigma, draws.dense, rng)
-        effects = [blocks[:, :, self.model.products.block_terms == i] for i in range(len(blocked))]
-        for group, term in enumerate(self.matrices.crossed, len(blocked)):
-            values = draws.dense[:, self.model.column_groups == group]
-            effects.append(values.reshape(len(values), -1, term.width))
-        return effects

@@ -10,13 +10,14 @@ import numpy as np
 
 from bayesmodels import limits
 from bayesmodels.analytic import factorial
-from bayesmodels.analytic.cross_products import CrossProducts
-from bayesmodels.analytic.g_integral import posterior_g
-from bayesmodels.analytic.linear_model import Group, LinearModel
 from bayesmodels.analytic.regression import log_bf_from_odds
 from bayesmodels.core.parameter_model import Variables
 from bayesmodels.design.printed import FactorialTable
 from bayesmodels.design.space import ModelSpace
+from bayesmodels.mixed.covariance import Hyperprior
+from bayesmodels.mixed.cross_products import CrossProducts
+from bayesmodels.mixed.fixed import FixedPrior, Target
+from bayesmodels.mixed.linear import LinearMixed
 from bayesmodels.models.linear.naming import Names
 from bayesmodels.models.linear.scales import Scales
 from bayesmodels.models.linear.space_models import Place, SpaceModels, unit_information_log_bfs
@@ -112,6 +113,8 @@ class TableModels(SpaceModels):
     def draws(self, place: Place, size: int, rng: np.random.Generator) -> xr.Dataset:
         import xarray as xr
 
+        from bayesmodels.mixed.evidence import sampler_for
+
         inside = self._has(place).nonzero()[0]
         widths, norms = self.table.df[inside].astype(int), self.table.norms[inside]
         limits.within(widths.sum(), limits.COLUMNS, "coefficients")
@@ -121,21 +124,18 @@ class TableModels(SpaceModels):
         root[-1, -1] = (
             math.sqrt(self.table.ss_error + np.delete(self.table.ss, inside).sum()) / unit
         )
-        groups = [
-            Group(*values) for values in zip(widths, norms, self._scales[inside], strict=True)
-        ]
-        columns = np.append(-1, np.repeat(np.arange(len(inside)), widths))
-        products = CrossProducts.without_random_terms(root)
-        model = LinearModel(
-            products, columns, groups, 0, self.table.rows, self.table.ss_error / self.table.total
-        )
-        sigma, values = model.draw(*posterior_g(model, size, rng), rng)
+        prior = FixedPrior.spherical(widths, self._scales[inside])
+        products = CrossProducts.without_random_terms(root.T @ root)
+        unexplained = self.table.ss_error / self.table.total
+        model = LinearMixed(Hyperprior(), prior, products, self.table.rows, unexplained)
+        target = Target(self.space.names[cast(int, place)], np.ones(len(prior.groups), dtype=bool))
+        draws = sampler_for(model, target).posterior(target.columns, size, rng, False)
         names = Names(self.space.formula.variables)
-        variables: Variables = {"sigma": ("draw", unit * sigma)}
+        variables: Variables = {"sigma": ("draw", unit * draws.sigma)}
         for group, index in enumerate(inside):
             term, theta = (
                 self.space.formula.terms[index],
-                values[:, columns == group] / sigma[:, None],
+                draws.coefficients[prior.groups == group].T,
             )
             sizes = np.sqrt((theta**2).sum(axis=1) / self.table.cells[index])
             variables[names.variable("cohens_f", term)] = "draw", sizes

@@ -1,7 +1,7 @@
 """The PyMC model of one linear hypothesis."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -11,10 +11,11 @@ from scipy import linalg
 
 from bayesmodels.data.factors import Factor
 from bayesmodels.design.formula import Term
-from bayesmodels.design.predictors import Predictors
+from bayesmodels.models.linear.design import Design
 from bayesmodels.models.linear.naming import Names, by_level
 from bayesmodels.models.linear.submodel import Submodel
 from bayesmodels.models.ttest.translation import shared_mean, shared_sigma
+from bayesmodels.priors import Prior
 
 
 class _LeadingLogs(pm.distributions.transforms.Transform):
@@ -59,36 +60,29 @@ def cauchy_vector(names: Names, term: Term, size: int, scale: float) -> pt.Tenso
 
 def _constrained_vectors(submodel: Submodel, names: Names) -> dict[Term, pt.TensorVariable]:
     """The constrained terms' coefficients, from a free vector that starts with the contrasts."""
-    if (constrained := submodel.constrained) is None:
-        return {}
-    basis, columns = constrained.basis[:, constrained.columns], constrained.columns
+    constrained, design = submodel.cone_prior, submodel.design
+    basis, columns = constrained.faces.basis[:, constrained.columns], constrained.columns
     forward = np.vstack([basis, linalg.null_space(basis).T])
     backward, count = np.linalg.inv(forward), len(basis)
-    places = {
-        term: np.searchsorted(columns, submodel.model.intercept + own)
-        for term, own in submodel.compiled.columns.items()
-        if submodel.model.intercept + own[0] in columns
-    }
+    places = design.places_among(columns)
     log_constant = np.linalg.slogdet(backward)[1] - submodel.log_prior_probability[0]
 
     def logp(value: pt.TensorVariable) -> pt.TensorVariable:
         theta, total = value @ backward.T, np.float64(log_constant)
         for term, place in places.items():
-            prior = pm.MvStudentT.dist(**_cauchy(len(place), submodel.scales[term]))
+            prior = pm.MvStudentT.dist(**_cauchy(len(place), design.scales[term]))
             total = total + pm.logp(prior, theta[..., place])
-        bounded = value[..., :count] @ np.vstack([np.eye(count), constrained.others]).T
+        bounded = value[..., :count] @ np.vstack([np.eye(count), constrained.faces.others]).T
         return pt.switch(pt.all(bounded > 0, axis=-1), total, -np.inf)
 
     def random(
         _shape: pt.TensorVariable, rng: np.random.Generator, size: pt.TensorVariable
     ) -> np.ndarray:
         shape = () if size is None else tuple(size)
-        return (constrained.draw_prior(math.prod(shape), rng) @ forward.T).reshape(*shape, -1)
+        return (constrained.draws(math.prod(shape), rng) @ forward.T).reshape(*shape, -1)
 
     # The posterior mean lies inside the cone, since that is convex.
-    draws = submodel.draw(64, np.random.default_rng(0))
-    start = forward @ (draws.dense[:, columns] / draws.sigma[:, None]).mean(axis=0)
-    pm.modelcontext(None).add_coord("contrast", range(len(columns)))
+    start = forward @ submodel.draw(64, np.random.default_rng(0)).raw.coefficients[columns].mean(1)
     free = pm.CustomDist(
         "contrasts",
         start,
@@ -97,16 +91,34 @@ def _constrained_vectors(submodel: Submodel, names: Names) -> dict[Term, pt.Tens
         support_point=lambda variable, _size, start: pt.full_like(variable, start),
         signature="(n)->(n)",
         default_transform=_LeadingLogs(count),
-        dims="contrast",
+        dims=registered(names, names.basis(None, len(columns))),
     )
+    return _term_vectors(names, places, backward, free)
+
+
+def _term_vectors(
+    names: Names, places: Mapping[Term, np.ndarray], matrix: np.ndarray, free: pt.TensorVariable
+) -> dict[Term, pt.TensorVariable]:
     return {
         term: pm.Deterministic(
             names.variable("theta", term),
-            backward[place] @ free,
+            matrix[place] @ free,
             dims=registered(names, names.basis(term, len(place))),
         )
         for term, place in places.items()
     }
+
+
+def _contrasted_vectors(
+    design: Design, names: Names, name: str, prior: Prior
+) -> dict[Term, pt.TensorVariable]:
+    """The coefficients of the terms that a contrast touches, from δ and the rest of them."""
+    columns, free = design.contrasted, [prior.to_pymc(name)[None]]
+    if size := len(columns) - 1:
+        dims = registered(names, names.basis(None, size))
+        free.append(pm.MvStudentT("contrasts", **_cauchy(size, design.prior.scales[-1]), dims=dims))
+    matrix = design.basis[np.ix_(columns, columns)]
+    return _term_vectors(names, design.places_among(columns), matrix, pt.concatenate(free))
 
 
 def at_rows(
@@ -158,15 +170,17 @@ def observe_table(
     )
 
 
-def fixed_part(
-    names: Names,
-    predictors: Predictors,
-    terms: Sequence[Term],
-    pieces: Mapping[Term, np.ndarray],
-    vectors: Mapping[Term, pt.TensorVariable],
-    unit: pt.TensorVariable,
-) -> pt.TensorVariable:
-    """What the terms add to each row, from `Matrices.pieces` and their coefficients."""
+def fixed_part(names: Names, submodel: Submodel, unit: pt.TensorVariable) -> pt.TensorVariable:
+    """What the fixed terms add to each row."""
+    design, terms, vectors = submodel.design, submodel.terms, {}
+    predictors, pieces = design.predictors, design.matrices.pieces(terms)
+    if submodel.cone:
+        vectors = _constrained_vectors(submodel, names)
+    elif submodel.delta:
+        vectors = _contrasted_vectors(design, names, *submodel.delta)
+    for term, piece in pieces.items():
+        if term not in vectors:
+            vectors[term] = cauchy_vector(names, term, piece.shape[1], design.scales[term])
     total = 0.0
     for term in terms:
         group = () if predictors.has_covariate(term) else term
@@ -182,20 +196,15 @@ def fixed_part(
 
 def build(submodel: Submodel) -> None:
     """Add the variables to the model on the context stack."""
-    predictors, names = submodel.predictors, Names.of(submodel.predictors)
-    response = submodel.matrices.response
+    predictors, scales = submodel.design.predictors, submodel.design.scales
+    names, response = Names.of(predictors), submodel.design.matrices.response
     pm.modelcontext(None).add_coord("observation", np.arange(predictors.size))
     mean, sigma = shared_mean(response.centre, response.unit), shared_sigma(response.unit)
-    vectors = _constrained_vectors(submodel, names)
-    for term, columns in submodel.compiled.columns.items():
-        if term not in vectors:
-            vectors[term] = cauchy_vector(names, term, len(columns), submodel.scales[term])
-    pieces = submodel.matrices.pieces(submodel.terms)[0]
-    mean = mean + fixed_part(names, predictors, submodel.terms, pieces, vectors, sigma)
+    mean = mean + fixed_part(names, submodel, sigma)
     for random in predictors.random_terms:
         levels, term = len(random.grouping.levels), random.names
-        if term in submodel.scales:
-            g = pm.InverseGamma(names.variable("g", term), 0.5, submodel.scales[term] ** 2 / 2)
+        if term in scales:
+            g = pm.InverseGamma(names.variable("g", term), 0.5, scales[term] ** 2 / 2)
             sd = pt.sqrt(g)
         else:
             sd = pm.HalfStudentT(names.variable("tau", term), nu=3, sigma=1)
