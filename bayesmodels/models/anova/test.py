@@ -11,8 +11,9 @@ from bayesmodels import checks, limits
 from bayesmodels.core.comparison import Comparison
 from bayesmodels.core.hypothesis_test import HypothesisTest, normalise
 from bayesmodels.data import wide
-from bayesmodels.data.factors import Level
+from bayesmodels.data.factors import Factor, Level
 from bayesmodels.data.printed_anova import PrintedAnova
+from bayesmodels.data.reading.request import text_of
 from bayesmodels.data.table import DataTable, Tabular
 from bayesmodels.design.formula import Formula, Term, label, parse, quoted
 from bayesmodels.design.printed import FactorialTable
@@ -26,6 +27,7 @@ from bayesmodels.models.anova import follow_ups, unit_regression
 from bayesmodels.models.anova.balanced import FactorialModels
 from bayesmodels.models.anova.contrasts import ContrastTest, Weights, contrast_test
 from bayesmodels.models.anova.reported import FTest, ReportedF
+from bayesmodels.models.linear.assumptions import Residuals
 from bayesmodels.models.linear.hypotheses import LinearHypothesis, SpaceHypotheses
 from bayesmodels.models.linear.scales import GivenScales, Scales
 from bayesmodels.models.linear.space_test import RowTest
@@ -302,7 +304,7 @@ class ANOVA(RowTest):
         facts = [
             Fact(
                 role,
-                "; ".join(f"{n} ({checks.listed(predictors.factors[n].levels, 6)})" for n in names),
+                "; ".join(f"{n} ({_listed(predictors.factors[n])})" for n in names),
                 f"The {role.lower()}-subject factors were {{}}.",
             )
             for role, names in (("Between", between), ("Within", within))
@@ -402,7 +404,7 @@ class ANOVA(RowTest):
             "hypotheses": None,
         }
         tests = {}
-        for cell, rows in follow_ups.slices(sample, factors):
+        for cell, rows in follow_ups.slices(sample, [factor.as_shown() for factor in factors]):
             with at(f"At {checks.shown(cell)}"):
                 tests[cell] = replace(self, data=DataTable.of(self.data).select(rows), **changes)
         return tests
@@ -424,11 +426,14 @@ class ANOVA(RowTest):
         if not by or name in (predictors.factor(other).name for other in by):
             raise InputError(Argument("simple_effects"), " needs a factor, and then other factors.")
         tests = self._slices(by, [t for t in self.models.space.terms_of(0) if name not in t])
-        rows = {
-            cell: test.compare(**options).effects(models).loc[quoted(name)]
-            for cell, test in tests.items()
+        results = {cell: test.compare(**options) for cell, test in tests.items()}
+        rows = {cell: result.effects(models).loc[quoted(name)] for cell, result in results.items()}
+        table = follow_ups.simple_effects_table(rows, name, by)
+        table.attrs["found"] = {
+            str(cell): result.scores.digest.statements[quoted(name)].found
+            for cell, result in results.items()
         }
-        return follow_ups.simple_effects_table(rows, name, by)
+        return table
 
     def contrast(
         self,
@@ -455,5 +460,15 @@ class ANOVA(RowTest):
         self._refuse_own_bic("its contrasts", "bic_n", "bic_k")
         names = checks.names("factors", factors)
         test = contrast_test(Units(self.models.sample), names, weights, self.equal_var)
-        test = replace(test, prior=prior, alternative=alternative, hypotheses=hypotheses)
+        words = replace(
+            test.words, checks=Residuals(self.models.sample, self._observed, True, False).checks()
+        )
+        test = replace(
+            test, prior=prior, alternative=alternative, hypotheses=hypotheses, words=words
+        )
         return test.compare(**options)
+
+
+def _listed(factor: Factor, most: int = 6) -> str:
+    levels = [text_of(level) for level in factor.as_shown().levels]
+    return ", ".join(levels[:most]) + f" and {len(levels) - most:,} more" * (len(levels) > most)

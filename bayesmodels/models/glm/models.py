@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, cast
 
@@ -67,15 +67,17 @@ class MixedModels(RowModels):
         return free_variables(submodel, size, rng)
 
     def draw_means(
-        self, place: Place, names: Sequence[str], size: int, rng: np.random.Generator
+        self,
+        place: Place,
+        names: Sequence[str],
+        size: int,
+        rng: np.random.Generator,
+        at: Mapping[str, Floats] | None = None,
     ) -> tuple[Predictors, Floats]:
         submodel, response = self.submodel(place), self.sample.response
-        own, draws, log_cdf = (
-            submodel.design.predictors,
-            submodel.draw(size, rng),
-            self.design.noise.log_cdf,
-        )
-        eta = response.centre + response.unit * draws.fixed @ own.cell_columns(names).T
+        own, draws = submodel.design.predictors, submodel.draw(size, rng)
+        eta = response.centre + response.unit * draws.fixed @ own.cell_columns(names, at).T
+        log_cdf = self.design.noise.log_cdf
         match self.outcome.family:
             case "gaussian":
                 return own, eta
