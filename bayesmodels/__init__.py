@@ -21,6 +21,7 @@ from bayesmodels.models.correlation.test import Correlation
 from bayesmodels.models.custom import ModelEvidence, compare, evidence
 from bayesmodels.models.glm.test import GLM
 from bayesmodels.models.linear.comparison import LinearComparison
+from bayesmodels.models.linear.contrasts import MixedContrast
 from bayesmodels.models.linear.table_test import TableTest
 from bayesmodels.models.meta.analysis import MetaAnalysis
 from bayesmodels.models.meta.comparison import MetaComparison
@@ -97,6 +98,7 @@ __all__ = [
     "MetaComparison",
     "MetaTTest",
     "Method",
+    "MixedContrast",
     "Mixture",
     "Model",
     "ModelEvidence",

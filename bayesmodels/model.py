@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bayesmodels import checks
-from bayesmodels.errors import NotApplicable, if_applicable
+from bayesmodels.errors import Argument, NotApplicable, if_applicable
 from bayesmodels.records import (
     Bic,
     Densities,
+    Discrepancy,
     EffectRow,
     Evidence,
     Fact,
@@ -132,6 +133,14 @@ class Model:
         """Each observation's group label, for a check of equal variances."""
         raise NotApplicable("These observations have no groups.")
 
+    def discrepancies(self) -> Mapping[str, Discrepancy]:
+        """Predictive checks that suit the model, by name, beside the general ones."""
+        return {}
+
+    def held_out(self, grouping: str, size: int, rng: np.random.Generator) -> Floats:
+        """(draws, levels): each level's log likelihood, with its own effects integrated out."""
+        raise NotApplicable(Argument("leave_out"), " needs an ANOVA or a GLM with random terms.")
+
 
 class Models(Mapping[str, Model]):
     """A test's models by name, each made when it is asked for. The first is the reference.
@@ -184,6 +193,15 @@ class Models(Mapping[str, Model]):
     ) -> Sequence[Evidence | None]:
         """`evidences`, for models whose route can work on to a smaller error and report on it."""
         return self.evidences()
+
+    def some_evidences(
+        self, names: Sequence[str], target_error: float | None
+    ) -> Sequence[Evidence] | None:
+        """For a study that follows a few models; None if they come no quicker than all do."""
+        return None
+
+    def some_bics(self, names: Sequence[str]) -> Sequence[Bic]:
+        return [self[name].bic() for name in names]
 
     def bics(self) -> Sequence[Bic]:
         """Each model's BIC."""

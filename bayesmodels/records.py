@@ -132,6 +132,19 @@ class EffectRow:
 
 
 @dataclass(frozen=True)
+class Discrepancy:
+    """A predictive check: how far some `features` of the data lie from those of replicates.
+
+    `features` maps data sets, one a row, to theirs. `too_far` says what it means if they lie too
+    far out, and `too_near`, if given, what it means if they are too regular.
+    """
+
+    features: Callable[[Floats], Floats]
+    too_far: str
+    too_near: str = ""
+
+
+@dataclass(frozen=True)
 class RowCount:
     """How many rows were given, and how many were dropped for each reason."""
 

@@ -262,13 +262,18 @@ class Comparison:
         table = posteriors.diagnostics(self.scores, names, most_observations, **options)
         return following.marked(table, "diagnostics")
 
-    def criteria(self, names: Names = None, *, random_seed: Seed = None) -> pd.DataFrame:
+    def criteria(
+        self, names: Names = None, *, leave_out: str | None = None, random_seed: Seed = None
+    ) -> pd.DataFrame:
         """Evidence, BIC and leave-one-out cross-validation side by side.
 
         `log_bf`, `bic_log_bf` and `elpd_diff` are all over the first row, and higher is better.
         By default the rows are the five most probable hypotheses, the best first.
+
+        With `leave_out`, a random factor such as the subjects, one of its levels is left out at a
+        time, and predicted as a newcomer.
         """
-        return posteriors.criteria(self.scores, self.summary(), names, random_seed)
+        return posteriors.criteria(self.scores, self.summary(), names, random_seed, leave_out)
 
     def to_datatree(
         self, names: Names = None, *, complete: bool = False, **options: Unpack[DrawOptions]

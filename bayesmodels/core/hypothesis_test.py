@@ -179,9 +179,8 @@ class HypothesisTest(Generic[Result]):  # noqa: UP046
         test, seed = self.snapshot(), checks.seed(random_seed)
         models = test.models
         weights = None if prior_probs is None else Scores.weights_of(models, prior_probs)
-        largest = (
-            math.inf if target_error is None else checks.positive("target_error", target_error)
-        )
+        if target_error is not None:
+            checks.positive("target_error", target_error)
         if time_limit is not None:
             checks.positive("time_limit", time_limit)
         found = (
@@ -190,7 +189,7 @@ class HypothesisTest(Generic[Result]):  # noqa: UP046
             else models.evidences_within(target_error, progress)
         )
         evidences = {name: e for name, e in zip(models, found, strict=True) if e is not None}
-        _check_analytic(evidences, largest)
+        check_analytic(evidences, target_error)
         runs: dict[str, Run] = {}
         if len(evidences) < len(models):
             pending = {name: models[name] for name in models if name not in evidences}
@@ -222,11 +221,11 @@ def normalise(test: object, **fields: object) -> None:
         object.__setattr__(test, name, value)
 
 
-def _check_analytic(evidences: Mapping[str, Evidence], largest_error: float) -> None:
+def check_analytic(evidences: Mapping[str, Evidence], largest_error: float | None) -> None:
     for name, evidence in evidences.items():
         if not evidence.log < math.inf:
             raise EvidenceError(f"The log evidence of {name!r} came out as {evidence.log}.")
-        if evidence.se > largest_error:
+        if evidence.se > (largest_error or math.inf):
             raise EvidenceError(
                 f"The analytic route leaves an error of {evidence.se:.2g} in {name!r}, above ",
                 Argument("target_error", largest_error),

@@ -30,6 +30,7 @@ MOST_DRAWS = 10_000_000
 BEST = 5
 # With fewer draws, no predictive p value could be small enough to raise an alarm.
 _FEWEST_CHECKED = 400
+_HELD_OUT_DRAWS = 2000
 _MOST_ESTIMATES = 6
 _ESTIMATE_VALUES = 2_000_000
 
@@ -127,16 +128,36 @@ def diagnostics(scores: Scores, names: Names, most: int, **options: Any) -> Diag
     for name in chosen(scores, names):
         model, draws = scores.models[name], steady_tree(scores, name, **options)
         about = scores.description.parameters, if_applicable(model.observation_groups), most
-        rows[name] = diagnose(draws, scores.evidences[name], *about, model.fit_can_be_checked)
+        rows[name] = diagnose(
+            draws, scores.evidences[name], *about, model.fit_can_be_checked, model.discrepancies()
+        )
     return Diagnostics(list(rows.values()), index=pd.Index(rows, name="hypothesis"))
 
 
-def criteria(scores: Scores, table: pd.DataFrame, names: Names, seed: Seed) -> pd.DataFrame:
+def _held_out(scores: Scores, name: str, grouping: str, seed: Seed) -> xr.DataTree:
+    """A tree whose observations are the grouping's levels."""
+    import xarray as xr
+
+    scores.require_evidence(", and so has no posterior.")
+    rng = np.random.default_rng(scores.random_seed or 0 if seed is None else checks.seed(seed))
+    values = scores.models[name].held_out(grouping, _HELD_OUT_DRAWS, rng)
+    terms = xr.Dataset({"level": (("chain", "draw", "observation"), values[None])})
+    return xr.DataTree.from_dict({"log_likelihood": terms})
+
+
+def criteria(
+    scores: Scores, table: pd.DataFrame, names: Names, seed: Seed, leave_out: str | None
+) -> pd.DataFrame:
     """Some columns of the summary `table`, with leave-one-out cross-validation beside them."""
     from bayesmodels.posterior.cross_validation import loo_table
 
     best = chosen(scores, names)
-    trees = {name: steady_tree(scores, name, random_seed=seed) for name in best}
+    trees = {
+        name: steady_tree(scores, name, random_seed=seed)
+        if leave_out is None
+        else _held_out(scores, name, leave_out, seed)
+        for name in best
+    }
     table = table.loc[best].assign(
         log_bf=[scores.log_bf(name, best[0]) for name in best],
         bic_log_bf=[scores.bic_log_bf(name, best[0]) for name in best],

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from bayesmodels import checks, limits
@@ -37,6 +38,16 @@ class MixedFormula:
     @property
     def ids(self) -> list[str]:
         return list(dict.fromkeys(name for bar in self.bars for name in bar.grouping))
+
+    def without(self, gone: Collection[str], fixed: Formula) -> MixedFormula:
+        """With these fixed terms, and the random terms that are left once some factors are not."""
+        bars: dict[tuple[Term, tuple[Term, ...]], Bar] = {}
+        for bar in self.bars:
+            terms = tuple(term for term in bar.terms if not set(term) & set(gone))
+            grouping = tuple(name for name in bar.grouping if name not in gone)
+            if terms and grouping:
+                bars.setdefault((grouping, terms[:1]), Bar(terms, grouping, bar.correlated))
+        return MixedFormula(fixed, tuple(bars.values()), self.offsets)
 
     def __str__(self) -> str:
         offsets = (f"offset({quoted(name)})" for name in self.offsets)

@@ -9,7 +9,7 @@ import numpy as np
 from bayesmodels import limits
 from bayesmodels.data.factors import Factor, cell_means, example_rows, grid_codes
 from bayesmodels.design.sample import LinearSample
-from bayesmodels.errors import Argument, NotApplicable
+from bayesmodels.errors import NotApplicable
 from bayesmodels.records import Floats, RowCount
 
 
@@ -27,16 +27,7 @@ class Units:
     def __init__(self, sample: LinearSample) -> None:
         self.sample, predictors = sample, sample.predictors
         if len(predictors.groupings) > (predictors.subject is not None):
-            raise NotApplicable(
-                "Tests on subjects' means would ignore the other random factors. State the "
-                "question with ",
-                Argument("order", python="bm.Order"),
-                " or ",
-                Argument("constraint", python="bm.Constraint"),
-                ", or use ",
-                Argument("simple_effects"),
-                ".",
-            )
+            raise NotApplicable("Tests on subjects' means would ignore the other random factors.")
         self.codes = predictors.subject.codes if predictors.subject else np.arange(predictors.size)
         self.count = int(self.codes.max()) + 1
         self.row = example_rows(self.codes, self.count)

@@ -11,7 +11,7 @@ from bayesmodels.mixed import matrices
 from bayesmodels.mixed.conditional import Hyperparameters, Weighted, solved
 from bayesmodels.mixed.cones import Faces, Truncated
 from bayesmodels.mixed.generalised import Generalised
-from bayesmodels.mixed.levels import LevelRule
+from bayesmodels.mixed.levels import LevelRule, over_levels
 from bayesmodels.mixed.linear import LinearMixed
 from bayesmodels.mixed.separation import Bumps
 from bayesmodels.numerics.importance import Noise
@@ -26,10 +26,6 @@ def _choose(log_chances: Floats, uniforms: Floats) -> np.ndarray:
     """Along the first axis."""
     cumulative = np.exp(log_chances - log_chances.max(axis=0)).cumsum(axis=0)
     return (cumulative[:-1] < uniforms * cumulative[-1]).sum(axis=0)
-
-
-def _squares(values: Floats) -> Floats:
-    return np.einsum("k...,k...", values, values)
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +65,9 @@ class Correction:
         bumps, draws = self.bumps.products.T[..., None], np.arange(noise.size)
         roots, half = solved(products[:, :, None] + bumps, columns, precisions[:, :, None])
         log_volumes = matrices.log_diagonal(roots)
-        log_chances = self.bumps.log_chances(log_volumes + (_squares(half) - bumps[-1, -1]) / 2)
+        log_chances = self.bumps.log_chances(
+            log_volumes + (matrices.squares(half) - bumps[-1, -1]) / 2
+        )
         log_shares = np.log(_WIDENING_SHARES)[:, None]
         bump = _choose(log_chances, noise.uniforms(int(len(half[0]) > 1)).sum(axis=0))
         widening = _WIDENINGS[_choose(log_shares, noise.uniforms(1))]
@@ -84,16 +82,16 @@ class Correction:
         coefficients = matrices.transposed_times(own_roots, own_half[:, None] + deviates)
         if len(log_chances) > 1:
             whitened = np.linalg.solve(matrices.stacked(roots).mT, coefficients.transpose(2, 0, 1))
-            squares = _squares(whitened.transpose(2, 3, 0, 1) - half[:, None])
+            squares = matrices.squares(whitened.transpose(2, 3, 0, 1) - half[:, None])
         else:
-            squares = _squares(deviates)[:, None]
+            squares = matrices.squares(deviates)[:, None]
 
         def widened(squares: Floats) -> Floats:
             heights = np.log(_WIDENING_SHARES) - len(half) * np.log(_WIDENINGS)
             return log_sum_exp(heights - squares[..., None] / (2 * _WIDENINGS**2))
 
         log_densities = log_sum_exp(widened(squares) + log_chances - log_volumes, 1)
-        control = -_squares(free) / 2 - widened(_squares(free))
+        control = -matrices.squares(free) / 2 - widened(matrices.squares(free))
         return coefficients, log_weights - log_densities, control
 
     def weighted(
@@ -122,7 +120,7 @@ class Correction:
             deviates = noise.rng.standard_normal((root.shape[2], self.repeats, count))
             deviates = np.hstack([deviates, -deviates])
             standard, crossed = linear.crossed_effects(factors, root, sides, deviates)
-            log_weights += (_squares(deviates) - _squares(standard)) / 2
+            log_weights += (matrices.squares(deviates) - matrices.squares(standard)) / 2
         scores, coefficients = np.tile(hyper.scores, copies), -sides[:-1].reshape(len(columns), -1)
         rows, extra = problem.matrices, problem.extra(scores, coefficients)
         eta = rows.dense @ np.vstack([coefficients, sides[-1].ravel()], dtype=rows.dense.dtype)
@@ -158,26 +156,17 @@ class Correction:
         effects: bool,
     ) -> tuple[Floats, Floats]:
         """The likelihood with the first grouping integrated out level by level, and its effects."""
-        rows, family, shape = self.problem.matrices, self.problem.family, half.shape[1:]
+        rows, family = self.problem.matrices, self.problem.family
 
         def on_rows(standard: Floats) -> Floats:
             scaled = np.einsum("abn,blcn->lacn", factor, standard).astype(eta.dtype, order="C")
             return rows.first @ scaled.reshape(-1, eta.shape[1])
 
+        def log_likelihoods(eta: Floats) -> Floats:
+            return rows.sums @ family.log_likelihood(eta, extra)
+
         centre = matrices.transposed_times(roots, half)
-        eta += on_rows(centre)
-        terms, chosen, best = [], centre, np.full(shape, -np.inf)
-        for node, log_weights in self.rule.nodes(half.shape, rng):
-            deviates = matrices.transposed_times(roots, node)
-            shift = on_rows(deviates)
-            for sign in self.rule.signs:
-                move = np.add if sign > 0 else np.subtract
-                fits = rows.sums @ family.log_likelihood(move(eta, shift), extra)
-                standard = move(centre, deviates)
-                terms.append(log_weights - _squares(standard) / 2 + fits.reshape(shape))
-                if effects:
-                    # The largest of these falls on each point in proportion to its weight.
-                    keys = terms[-1] + rng.gumbel(size=shape)
-                    chosen, best = np.where(keys > best, standard, chosen), np.maximum(keys, best)
-        fit = log_sum_exp(np.array(terms), 0).sum(axis=0).ravel()
-        return fit, chosen.swapaxes(0, 1).reshape(-1, *shape[1:])
+        logs, chosen = over_levels(
+            self.rule, roots, centre, eta, on_rows, log_likelihoods, rng, effects
+        )
+        return logs.sum(axis=0).ravel(), chosen.swapaxes(0, 1).reshape(-1, *half.shape[2:])

@@ -1,6 +1,6 @@
 """Each row's log likelihood as a function of its linear predictor η.
 
-Arrays are (rows, draws). `extra` is (parameters, draws): the dispersion, or the thresholds.
+Arrays are (rows, draws). `extra` is (parameters, draws): σ, the dispersion, or the thresholds.
 Terms that depend on the data alone are left out.
 """
 
@@ -85,6 +85,16 @@ class Family:
     def escapes(self) -> Floats:
         """1 or -1 for a row that fits ever better as η rises or falls without end; else 0."""
         return np.zeros(len(self.y))
+
+
+class Gaussian(Family):
+    """`extra` is σ."""
+
+    def log_likelihood(self, eta: Floats, extra: Floats) -> Floats:
+        return _normal_log_pdf((self.y - eta) / extra) - np.log(extra)
+
+    def derivatives(self, eta: Floats, extra: Floats) -> tuple[Floats, Floats]:
+        return (self.y - eta) / extra**2, np.ones_like(eta) / extra**2
 
 
 class Binary(Family):

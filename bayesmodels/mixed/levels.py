@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
 
-from bayesmodels.numerics.special import LOG_2PI
+from bayesmodels.mixed.matrices import squares, transposed_times
+from bayesmodels.numerics.special import LOG_2PI, log_sum_exp
 from bayesmodels.records import Floats
 
 
@@ -51,7 +52,7 @@ class LevelRule:
             else:
                 normals = special.ndtri(shares)
                 constant = width * math.log(widening) - math.log(self.points)
-                yield widening * normals, np.einsum("k...,k...", normals, normals) / 2 + constant
+                yield widening * normals, squares(normals) / 2 + constant
 
 
 def level_rules(width: int) -> list[LevelRule]:
@@ -59,3 +60,33 @@ def level_rules(width: int) -> list[LevelRule]:
     if width == 1:
         return [LevelRule(2), LevelRule(8, 1.5), LevelRule(16, 2.0), LevelRule(48, 3.0)]
     return [LevelRule(2**power) for power in range(1, 8)]
+
+
+def over_levels(
+    rule: LevelRule,
+    roots: Floats,
+    centre: Floats,
+    eta: Floats,
+    on_rows: Callable[[Floats], Floats],
+    log_likelihoods: Callable[[Floats], Floats],
+    rng: np.random.Generator,
+    draws: bool = False,
+) -> tuple[Floats, Floats]:
+    """Each level's log integral over its standard effects, less its `roots`' log determinant.
+
+    The integrand is near a normal at `centre`, with `roots` for L⁻¹ of its precision. `on_rows`
+    gives what effects add to η, and `log_likelihoods` each level's from η. With `draws`, one point
+    of each level is also returned, chosen by its weight.
+    """
+    shape, eta = centre.shape[1:], eta + on_rows(centre)
+    terms, chosen, best = [], centre, np.full(shape, -np.inf)
+    for node, log_weights in rule.nodes(centre.shape, rng):
+        shift = on_rows(deviates := transposed_times(roots, node))
+        for sign in rule.signs:
+            move = np.add if sign > 0 else np.subtract
+            fits, standard = log_likelihoods(move(eta, shift)), move(centre, deviates)
+            terms.append(log_weights + fits.reshape(shape) - squares(standard) / 2)
+            if draws:
+                keys = terms[-1] + rng.gumbel(size=shape)
+                chosen, best = np.where(keys > best, standard, chosen), np.maximum(keys, best)
+    return log_sum_exp(np.array(terms), 0), chosen

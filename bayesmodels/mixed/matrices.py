@@ -28,6 +28,10 @@ def log_diagonal(triangles: Floats) -> Floats:
     return np.log(diagonal(triangles)).sum(axis=0)
 
 
+def squares(vectors: Floats) -> Floats:
+    return np.einsum("k...,k...", vectors, vectors)
+
+
 def times(matrices: Floats, vectors: Floats) -> Floats:
     return np.einsum("ab...,b...->a...", matrices, vectors)
 
@@ -43,7 +47,7 @@ def inverse_roots(matrices: Floats) -> Floats:
     inverse = np.zeros(matrices.shape)
     for k in range(size):
         line = times(inverse[:k, :k], matrices[k, :k])
-        inverse[k, k] = (matrices[k, k] - np.einsum("a...,a...", line, line)) ** -0.5
+        inverse[k, k] = (matrices[k, k] - squares(line)) ** -0.5
         inverse[k, :k] = transposed_times(inverse[:k, :k], line) * -inverse[k, k]
     return inverse
 

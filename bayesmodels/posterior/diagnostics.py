@@ -9,9 +9,14 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from bayesmodels.posterior.predictive_checks import CHECKS, PredictiveChecks, predictive_checks
+from bayesmodels.posterior.predictive_checks import (
+    CHECKS,
+    PredictiveChecks,
+    discrepancy_p_values,
+    predictive_checks,
+)
 from bayesmodels.posterior.summary import chosen_variables, summarise
-from bayesmodels.records import Evidence
+from bayesmodels.records import Discrepancy, Evidence
 
 # Vehtari, Gelman, Simpson, Carpenter and Bürkner (2021).
 LARGEST_R_HAT, SMALLEST_ESS = 1.01, 400
@@ -27,6 +32,7 @@ def diagnose(
     groups: np.ndarray | None,
     most_observations: int,
     checkable: bool,
+    discrepancies: Mapping[str, Discrepancy],
 ) -> dict[str, Any]:
     """One hypothesis's row of `Comparison.diagnostics`."""
     posterior = tree["posterior"].to_dataset()
@@ -48,11 +54,13 @@ def diagnose(
         obstacle = f"{size:,} observations exceed most_observations={most_observations:,}"
     found = PredictiveChecks() if obstacle else predictive_checks(tree, groups)
     row |= {f"p_{check}": found.p_values.get(check, math.nan) for check in CHECKS}
-    numerical, misfits = _numerical_problems(row), _misfits(found)
+    own = {} if obstacle else discrepancy_p_values(tree, discrepancies)
+    row |= {f"p_{name}": p_value for name, (p_value, _) in own.items()}
+    numerical, misfits = _numerical_problems(row), _misfits(found, own)
     if not found.p_values:
         fit = [f"Fit was not checked: {obstacle or 'the model cannot simulate its data'}."]
     else:
-        ran = ", ".join(check for check in CHECKS if check in found.p_values)
+        ran = ", ".join([*(check for check in CHECKS if check in found.p_values), *own])
         fit = misfits or [f"The predictive checks ({ran}) find no misfit."]
     verdict = " ".join([*(numerical or ["The computation is sound."]), *fit])
     return row | {"ok": not (numerical or misfits), "verdict": verdict}
@@ -78,7 +86,7 @@ def _numerical_problems(row: Mapping[str, Any]) -> list[str]:
     return problems
 
 
-def _misfits(found: PredictiveChecks) -> list[str]:
+def _misfits(found: PredictiveChecks, own: Mapping[str, tuple[float, str]]) -> list[str]:
     meanings = {
         "outliers": f"The data have outliers: the value {found.farthest_value:.6g} lies further "
         "out than the model expects",
@@ -87,8 +95,9 @@ def _misfits(found: PredictiveChecks) -> list[str]:
         "skew": "The residuals are skewed in a way that the model does not expect",
         "spread": "The data lie further from the model's predictions than it expects",
     }
+    general = [(found.p_values.get(check, 1), meaning) for check, meaning in meanings.items()]
     return [
-        f"{meaning} (predictive p = {found.p_values[check]:.1g})."
-        for check, meaning in meanings.items()
-        if found.p_values.get(check, 1) <= SMALLEST_P
+        f"{meaning} (predictive p = {p_value:.1g})."
+        for p_value, meaning in (*own.values(), *general)
+        if p_value <= SMALLEST_P
     ]

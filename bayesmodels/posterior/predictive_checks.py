@@ -7,19 +7,20 @@ free of location and scale, so under a normal model their p values are close to 
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import itertools
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
 import xarray as xr
 
-from bayesmodels.records import Floats
+from bayesmodels.records import Discrepancy, Floats
 
 CHECKS = ("outliers", "variances", "skew", "spread")
 _BLOCK_VALUES = 2_000_000
 _TOTAL_VALUES = 20_000_000
 _FEWEST_REPLICATES, _MOST_REPLICATES = 200, 2_000
-_FEWEST_DF = 4
+_FEWEST_DF, _DISCREPANCY_REPLICATES = 4, 800
 
 
 @dataclass(frozen=True)
@@ -119,6 +120,36 @@ def predictive_checks(tree: xr.DataTree, groups: np.ndarray | None) -> Predictiv
     ratio = float(np.sqrt(variances[widest] / variances[narrowest]))
     labels = statistics.labels
     return PredictiveChecks(p_values, farthest, str(labels[widest]), str(labels[narrowest]), ratio)
+
+
+def discrepancy_p_values(
+    tree: xr.DataTree, discrepancies: Mapping[str, Discrepancy]
+) -> dict[str, tuple[float, str]]:
+    """Each one's p value, and what it would mean if that were small."""
+    if not discrepancies or "posterior_predictive" not in tree.children:
+        return {}
+    predictive = tree["posterior_predictive"].to_dataset()
+    given = tree["observed_data"].to_dataset()
+    data = np.hstack([given[name].values.ravel() for name in predictive], dtype=np.float64)
+    count = min(_DISCREPANCY_REPLICATES, predictive.sizes["chain"] * predictive.sizes["draw"])
+    blocks = itertools.chain(data[None, None], _replicates(predictive, 0, count, len(data)))
+    parts = [
+        [each.features(block).astype("f4") for each in discrepancies.values()] for block in blocks
+    ]
+    found = {}
+    for (name, each), own in zip(discrepancies.items(), zip(*parts, strict=True), strict=True):
+        # The data count among the replicates, so that all are treated alike.
+        features = np.vstack(own)
+        features -= features.mean(axis=0)
+        variances = np.square(features, out=features).mean(axis=0)
+        distances = features @ (1 / (variances + 0.1 * variances.mean() + 1e-30))
+        far, near = (distances >= distances[0]).mean(), (distances <= distances[0]).mean()
+        p_value = min(1, 2 * min(far, near)) if each.too_near else far
+        found[name] = (
+            float(p_value),
+            each.too_near if each.too_near and near < far else each.too_far,
+        )
+    return found
 
 
 def _has_shape(values: np.ndarray) -> bool:

@@ -101,6 +101,31 @@ def estimates(
     )
 
 
+def pair_names(table: pd.DataFrame, between: str = "−") -> list[Phrase]:
+    """Of the rows of a table of differences."""
+    factor, by, names = table.attrs["name"], table.index.names[2:], []
+    for first, second, *cell in table.index:
+        pair = fill("{} {} {}", level(factor, first), between, level(factor, second))
+        names.append(fill("{} at {}", pair, observed.cell_name(by, cell)) if cell else pair)
+    return names
+
+
+def differences(table: pd.DataFrame, style: Style, response: str) -> Phrase:
+    (lower, upper, percent), clauses = tables.interval_of(table), []
+    for pair, (_, row) in zip(
+        pair_names(table, "minus"), table.head(_MOST_ROWS).iterrows(), strict=False
+    ):
+        numbers = (formats.estimate(row[column], row["sd"]) for column in ("mean", lower, upper))
+        ratio = "".join(
+            f" ({word} = {row[key]:.3g} [{row[f'{key}_lb']:.3g}, {row[f'{key}_ub']:.3g}])"
+            for key, word in (("odds_ratio", "OR"), ("ratio", "ratio"))
+            if key in row
+        )
+        clauses.append(fill("{} [{}, {}] for {}{}", *numbers, pair, ratio))
+    listed = _listed(clauses, len(table))
+    return fill("The differences (posterior mean and {} CrI) were {}.", percent, listed)
+
+
 def diagnostics(table: pd.DataFrame, style: Style, response: str) -> Phrase:
     if table["ok"].iloc[0]:
         return Phrase("Diagnostics of the most probable model showed no problem.")

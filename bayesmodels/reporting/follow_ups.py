@@ -157,6 +157,16 @@ def _means(table: pd.DataFrame) -> FollowUp:
     return _estimates(table, "means", str(prose.by_names(table)), heading, "estimated means")
 
 
+def _differences(table: pd.DataFrame) -> FollowUp:
+    factor, by = table.attrs["name"], table.index.names[2:]
+    names = prose.pair_names(table)
+    columns = [Column("Pair", names, numeric=False), *tables.estimate_columns(table)]
+    section = Section(fill("Differences in {}", name(factor)), (), columns, [table.attrs["note"]])
+    title = f"{factor} by {', '.join(by)}" if by else factor
+    sentence = partial(prose.differences, table)
+    return FollowUp("differences", records(table), [section], title, sentence=sentence)
+
+
 def _descriptives(table: pd.DataFrame) -> FollowUp:
     section = observed.section(Descriptives.from_frame(table), table.attrs["name"], _MOST_CELLS)
     return FollowUp("descriptives", records(table), [section])
@@ -242,6 +252,7 @@ _BY_KIND: dict[object, Callable[..., FollowUp]] = {
     "simple_effects": _simple_effects,
     "descriptives": _descriptives,
     "means": _means,
+    "differences": _differences,
     "coefficients": _coefficients,
     "simple_slopes": _simple_slopes,
     "effect_sizes": _effect_sizes,

@@ -71,6 +71,11 @@ def estimate_columns(table: pd.DataFrame) -> list[Column]:
         Column("SD", sds),
         Column(f"{percent} CrI", intervals),
     ]
+    for key, header in (("odds_ratio", "Odds ratio"), ("ratio", "Ratio")):
+        if key in table:
+            rows = table[[key, f"{key}_lb", f"{key}_ub"]].to_numpy().tolist()
+            cells = ["{:.3g} [{:.3g}, {:.3g}]".format(*row) if row[0] >= 0 else "" for row in rows]
+            columns.append(Column(header, cells))
     if "inclusion_prob" in table:
         columns.append(probability_column("Included", table["inclusion_prob"]))
     return columns

@@ -9,12 +9,12 @@ import numpy as np
 
 from bayesmodels import checks
 from bayesmodels.core.comparison import Comparison
-from bayesmodels.core.effects import effect_rows
-from bayesmodels.core.hypothesis_test import HypothesisTest
+from bayesmodels.core.effects import effect_rows, inclusion
+from bayesmodels.core.hypothesis_test import HypothesisTest, check_analytic
 from bayesmodels.core.options import CompareOptions
 from bayesmodels.core.protocols import Focus
 from bayesmodels.errors import Argument, EvidenceError, InputError, NotApplicable
-from bayesmodels.records import INCLUSIONS, Floats, Inclusion
+from bayesmodels.records import INCLUSIONS, Floats, Inclusion, TermModels
 
 # So that a Bayes factor of exactly a bound reaches it, whichever way it was rounded.
 TIE = 1e-10
@@ -77,12 +77,37 @@ class Following:
         by_bic = scores.bic_log_bf(focus.a, focus.b) if with_bic else math.nan
         return Reading(scores.log_bf(focus.a, focus.b), scores.error(focus.a, focus.b), by_bic)
 
+    def _alone(self, test: HypothesisTest, with_bic: bool) -> Reading | None:
+        """From only the models that the Bayes factor needs, where that saves time."""
+        models, scores, focus = test.models, self.result.scores, self.focus
+        if scores.runs:
+            return None
+        if focus.term:
+            sides, log_priors = models.terms(self.models).get(focus.term), scores.log_priors
+        else:
+            places = (np.array([scores.names.index(name)]) for name in (focus.a, focus.b))
+            sides, log_priors = TermModels(next(places), next(places), ""), np.zeros(len(models))
+        if sides is None:
+            return None
+        needed = np.sort(np.append(sides.including, sides.excluding))
+        names = [scores.names[position] for position in needed]
+        if (evidences := models.some_evidences(names, self.options.get("target_error"))) is None:
+            return None
+        check_analytic(dict(zip(names, evidences, strict=True)), self.options.get("target_error"))
+        logs, errors, by_bic = np.full((3, len(models)), math.nan)
+        logs[needed], errors[needed] = np.transpose([(each.log, each.se) for each in evidences])
+        if with_bic:
+            by_bic[needed] = [-bic.value / 2 for bic in models.some_bics(names)]
+        row = inclusion(sides, log_priors, logs, errors, by_bic)
+        return Reading(row.log_bf, row.se, row.bic_log_bf)
+
     def attempt[T](
         self, change: Callable[[T], HypothesisTest], value: T, with_bic: bool = False
     ) -> Reading:
         """The reading for the test ``change(value)``, which may be undefined."""
         try:
-            return self.read(change(value).compare(**self.options), with_bic)
+            test = change(value)
+            return self._alone(test, with_bic) or self.read(test.compare(**self.options), with_bic)
         except NotApplicable:
             raise
         except (InputError, EvidenceError) as error:

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MOST_SCALES = 10_000
-_WIDEST_FACTOR = 16.0
+_WIDEST_FACTOR, _EXACT = 16.0, 1e-5
 
 
 def _axis(test: HypothesisTest, focus: Focus, vary: str | None) -> ScaleAxis:
@@ -169,8 +169,8 @@ def robustness(
 
     readings, place = [read(scale) for scale in grid.tolist()], int(np.searchsorted(grid, own))
     log_bfs, errors, _, notes = map(np.array, zip(*readings, strict=True))
-    # Searching between the scales would chase SMC's noise.
-    refine = None if by_smc else read
+    # Searching between the scales would chase the noise of sampling.
+    refine = None if by_smc or at_own.se > _EXACT else read
     max_scale, maximum, at_end = _maximum(grid, readings, refine)
     sides = slice(place, None, -1), slice(place, None)
     ends = [_end_of_verdict(grid[side], log_bfs[side], log_limits, refine) for side in sides]

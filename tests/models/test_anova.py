@@ -10,6 +10,7 @@ from scipy import special, stats
 from statsmodels.stats.anova import AnovaRM, anova_lm
 
 import bayesmodels as bm
+from bayesmodels.models.linear.design import Effort
 from bayesmodels.models.linear.row_models import RowModels
 from tests import dense
 from tests.designs import between, load, repeated
@@ -54,9 +55,8 @@ def test_the_model_space_has_dedekinds_size(factors, models):
 def test_the_general_route_agrees_with_the_balanced_one(design):
     test = bm.ANOVA(*design, **({"subject": "id", "average": False} if "id" in design[1] else {}))
     models, every = test.models, np.arange(len(test.models))
-    found = models.design.evidences(
-        [models.submodel(position).target for position in every.tolist()]
-    )
+    targets = [models.submodel(position).target for position in every.tolist()]
+    found = models.design.evidences(targets, Effort())
     general, errors = np.transpose([(e.log - models.design.log_baseline, e.se) for e in found])
     assert np.all(np.abs(general - models.log_bayes_factors(every)[0]) <= 4 * errors + 1e-8)
     assert errors.max() <= 2e-3

@@ -11,16 +11,19 @@ from typing import TYPE_CHECKING, Any
 from bayesmodels import limits
 from bayesmodels.cli import files, terminal
 from bayesmodels.cli.command import command_for_test
-from bayesmodels.cli.commands.anova_follow_ups import add_follow_up_options, follow_ups
+from bayesmodels.cli.commands.factorial import (
+    add_follow_up_options,
+    add_hypothesis_options,
+    follow_ups,
+    hypotheses_of,
+)
 from bayesmodels.cli.commands.linear import (
     add_levels_option,
     add_scale_option,
     add_space_options,
     levels_of,
-    named_models,
     scales_of,
 )
-from bayesmodels.cli.means_syntax import parse_constraint, parse_order
 from bayesmodels.cli.parser import Args, by_name, given, number, refuse, require
 from bayesmodels.core.hypothesis_test import HypothesisTest
 from bayesmodels.data import wide
@@ -37,7 +40,7 @@ _RAW = (
     *("subject", "no_average", "random", "no_random_slopes", "incomplete", "covariates", "levels"),
     *("between", "within", "equal_variances", "columns", "keep", "model_prior", "bic_n", "order"),
     *("constraint", "model", "post_hoc", "simple_effects", "contrast", "means", "effects"),
-    *("coefficients", "standardised", "simple_slopes", "effect_sizes"),
+    *("coefficients", "standardised", "simple_slopes", "effect_sizes", "differences"),
 )
 
 
@@ -83,11 +86,8 @@ def _add_options(parser: argparse.ArgumentParser) -> None:
     add_scale_option(add, "fixed (0.5), random (1), covariates (0.354)")
     add_space_options(add, "uniform")
     add("--bic-n", type=number, metavar="N", help="by default the number of subjects, or of rows")
-    add = parser.add_argument_group("hypotheses, in place of all models; repeat any").add_argument
-    add("--order", **repeated, help="means rise along the levels; A=B ties two")
-    add("--constraint", action="append", metavar="[NAME=]RULE", help="such as '[a=1] > [a=2]'")
-    add("--model", action="append", metavar="NAME=TERMS", help="such as 'additive=a + b'")
-    add_follow_up_options(parser)
+    add_hypothesis_options(parser)
+    add_follow_up_options(parser, has_t_tests=True)
 
 
 def _from_statistic(args: Args) -> HypothesisTest:
@@ -123,7 +123,7 @@ def _declare(args: Args) -> HypothesisTest:
     Roles(covariates, args.subject, args.random or ()).check(formula)
     factors = [name for name in formula.variables if name not in covariates]
     data = _read(args, [formula.response, *covariates], factors)
-    return ANOVA(formula, data, hypotheses=_hypotheses(args, data), **options)
+    return ANOVA(formula, data, hypotheses=hypotheses_of(args, data), **options)
 
 
 def _groupings(args: Args) -> list[str]:
@@ -159,18 +159,8 @@ def _from_wide(args: Args, options: dict[str, Any]) -> ANOVA:
     if args.columns and len(within) > 1:
         pairs = (f"{name} is {', '.join(cell)}" for name, cell in zip(columns, cells, strict=True))
         terminal.tell(f"note: By {', '.join(within)}: {'; '.join(pairs)}.")
-    hypotheses = _hypotheses(args, {**data, **within})
+    hypotheses = hypotheses_of(args, {**data, **within})
     return ANOVA.from_wide(data, within, columns, between=between, hypotheses=hypotheses, **options)
-
-
-def _hypotheses(args: Args, levels: Any) -> dict[str, Any] | None:
-    orders = [parse_order(words, levels.get(words[0], ())) for words in args.order or ()]
-    named = [
-        *((str(order), order) for order in orders),
-        *map(parse_constraint, args.constraint or ()),
-        *named_models(args),
-    ]
-    return by_name("The list of hypotheses", named) or None
 
 
 COMMAND = command_for_test(

@@ -3,28 +3,24 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from bayesmodels.cli import files
 from bayesmodels.cli.command import command_for_test
+from bayesmodels.cli.commands.factorial import (
+    add_follow_up_options,
+    add_hypothesis_options,
+    follow_ups,
+    hypotheses_of,
+)
 from bayesmodels.cli.commands.linear import (
-    add_estimate_options,
-    add_means_option,
     add_scale_option,
     add_space_options,
-    estimates,
-    named_models,
     scales_of,
 )
-from bayesmodels.cli.parser import Args, by_name, given
+from bayesmodels.cli.parser import Args, given
 from bayesmodels.design.mixed_formula import parse_mixed
 from bayesmodels.models.glm.outcome import LINKS
 from bayesmodels.models.glm.test import GLM
-from bayesmodels.models.linear.comparison import LinearComparison
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 def _add_options(parser: argparse.ArgumentParser) -> None:
@@ -38,10 +34,8 @@ def _add_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("priors and models").add_argument
     add_scale_option(add, "fixed (0.5), covariates (0.354), both halved beside random terms,")
     add_space_options(add, "uniform")
-    add("--model", action="append", metavar="NAME=TERMS", help="in place of all models; repeat it")
-    add = parser.add_argument_group("follow-ups").add_argument
-    add_means_option(add)
-    add_estimate_options(add, effect_sizes=False)
+    add_hypothesis_options(parser)
+    add_follow_up_options(parser, has_t_tests=False)
 
 
 def _declare(args: Args) -> GLM:
@@ -49,25 +43,19 @@ def _declare(args: Args) -> GLM:
     columns = [formula.fixed.response, *formula.variables, *formula.ids, *formula.offsets]
     data = files.read(args, list(dict.fromkeys([*columns, args.trials])))
     options = given(args, "family", "link", "trials", "factors", "keep", "model_prior")
-    hypotheses = by_name("--model", named_models(args)) or None
+    hypotheses = hypotheses_of(args, data)
     return GLM(formula, data, scales=scales_of(args), hypotheses=hypotheses, **options)
-
-
-def _follow_ups(args: Args, result: LinearComparison) -> Iterator[pd.DataFrame]:
-    yield from estimates(args, result)
-    for factors in args.means or ():
-        yield result.means(*factors)
 
 
 COMMAND = command_for_test(
     name="glm",
     summary="mixed models of accuracy, ratings, counts or times, over subjects and items",
     examples=[
-        'trials.csv "correct ~ cue * load + (1 + cue | id) + (1 | item)" --means cue',
+        'trials.csv "correct ~ cue * load + (1 + cue | id) + (1 | item)" --differences cue',
         'trials.csv "rt ~ cue + (1 + cue || id)" --family lognormal',
         'herds.csv "ill ~ period + (1 | herd)" --trials size --factors period',
     ],
     add_options=_add_options,
     declare=_declare,
-    follow_up=_follow_ups,
+    follow_up=follow_ups,
 )

@@ -68,7 +68,7 @@ def add_means_option(add: Callable[..., object]) -> None:
     add("--means", action="append", nargs="*", metavar="FACTOR", help=text)
 
 
-def add_estimate_options(add: Callable[..., object], effect_sizes: bool = True) -> None:
+def add_estimate_options(add: Callable[..., object]) -> None:
     """Takes the `add_argument` of the group that is to list the options."""
     add(
         "--effects",
@@ -86,8 +86,6 @@ def add_estimate_options(add: Callable[..., object], effect_sizes: bool = True) 
         metavar=("COVARIATE", "BY"),
         help="its slope in each group, or at each value, of what it interacts with",
     )
-    if not effect_sizes:
-        return
     add(
         "--effect-sizes",
         nargs="?",
@@ -107,5 +105,5 @@ def estimates(args: Args, result: LinearComparison) -> Iterator[pd.DataFrame]:
         refuse(args, ["standardised"], "without --coefficients or --simple-slopes")
     for covariate, *by in args.simple_slopes or ():
         yield result.simple_slopes(covariate, by or None, standardised=args.standardised)
-    if getattr(args, "effect_sizes", None):
+    if args.effect_sizes:
         yield result.effect_sizes(args.effect_sizes)

@@ -6,11 +6,10 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
-from bayesmodels import checks
 from bayesmodels.analytic.ttest import TLikelihood
 from bayesmodels.core.one_parameter import OneParameterTest
 from bayesmodels.data.factors import Factor
@@ -18,14 +17,12 @@ from bayesmodels.design import screening
 from bayesmodels.design.units import Units
 from bayesmodels.errors import Argument, InputError
 from bayesmodels.models.anova.unit_regression import UnitRegression
+from bayesmodels.models.linear.contrasts import ALWAYS_ZERO, Weights, weight_grid, weights_in_words
 from bayesmodels.models.ttest.data_models import EFFECT_SIZE, StatisticData
 from bayesmodels.models.ttest.summary import TSummary
 from bayesmodels.records import Classical, Description, Fact, Floats, RowCount
 from bayesmodels.reporting import contrast_words
 from bayesmodels.reporting.digest import Digest
-
-# From levels, or from tuples of them for several factors, to weights.
-type Weights = Mapping[Any, float]
 
 
 @dataclass(frozen=True)
@@ -101,24 +98,6 @@ class ContrastTest(OneParameterTest):
         return Description.of("Bayesian planned contrast", data, facts, ["delta"], self.rows)
 
 
-def _weight_grid(factors: Sequence[Factor], weights: Weights) -> Floats:
-    if not isinstance(weights, Mapping):
-        raise InputError("weights must map levels to numbers, such as {'a': -1, 'b': 1}.")
-    grid = np.zeros([len(factor.levels) for factor in factors])
-    for key, weight in weights.items():
-        cell = key if isinstance(key, tuple) else (key,)
-        if len(cell) != len(factors):
-            raise InputError(f"{checks.shown(key)} must name one level of each of the factors.")
-        index = tuple(factor.position(level) for factor, level in zip(factors, cell, strict=True))
-        grid[index] += checks.finite(f"The weight of {checks.shown(key)}", weight)
-    if not grid.any() or abs(grid.sum()) > 1e-9 * np.abs(grid).sum():
-        raise InputError(
-            f"A contrast's weights must sum to zero and not all be zero: {dict(weights)}."
-        )
-    # A difference between two averages, whatever the size of the weights.
-    return grid * 2 / np.abs(grid).sum()
-
-
 def _split(grid: Floats, factors: list[Factor], within: list[Factor]) -> tuple[Floats, Floats]:
     """The weights as the product of weights on the groups and weights on the within cells."""
     between = [factor for factor in factors if factor not in within]
@@ -141,24 +120,20 @@ def contrast_test(
 ) -> ContrastTest:
     """Each unit gets a score from its within cells, and the scores a between-unit regression."""
     predictors = units.sample.predictors
-    factors = [predictors.factor(name) for name in names]
-    if len(set(factors)) < max(1, len(factors)):
-        raise InputError("A contrast needs one or more different factors.")
+    factors, grid = weight_grid(predictors, names, weights)
     within = [factor for factor in factors if factor in units.within]
-    across, by_cell = _split(_weight_grid(factors, weights), factors, within)
+    across, by_cell = _split(grid, factors, within)
     scores, (chosen, columns) = units.scores(within, by_cell), units.between_columns()
     row = across @ predictors.cell_columns([f.name for f in factors if f not in within])[:, chosen]
     if np.abs(row).max() < 1e-9:
-        raise InputError(
-            "This contrast is always zero under the formula, which lacks its interaction."
-        )
+        raise InputError(ALWAYS_ZERO)
     complete = ~np.isnan(scores)
     screening.check_error_df(count := int(complete.sum()), len(chosen))
     if not complete.all() and np.linalg.matrix_rank(columns[complete]) < len(chosen):
         raise InputError("Some group has no subject with all the cells that this contrast needs.")
     fit = UnitRegression(scores[complete, None], columns[complete], units.groups()[complete])
     screening.check_residual(sd := math.sqrt(fit.variance), 1e-13)
-    text = f"{', '.join(names)}: " + ", ".join(f"{k} {w:+.4g}" for k, w in weights.items())
+    text = weights_in_words(names, weights)
     if equal_var is None:
         fit.check_pooling(row[None], f"the contrast {text}")
     influence = fit.unit_weights(row[None])[:, 0]

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, Self, Unpack, cast
 
 from bayesmodels import checks, limits
-from bayesmodels.core.comparison import Comparison
 from bayesmodels.core.hypothesis_test import HypothesisTest, normalise
+from bayesmodels.core.one_parameter import OneParameterTest
 from bayesmodels.data import wide
 from bayesmodels.data.factors import Factor, Level
 from bayesmodels.data.printed_anova import PrintedAnova
@@ -22,30 +22,33 @@ from bayesmodels.design.sample import LinearSample
 from bayesmodels.design.space import ModelPrior, inclusion_prior
 from bayesmodels.design.strata import StrataTable
 from bayesmodels.design.units import Units
-from bayesmodels.errors import Argument, InputError, NotApplicable, at, if_applicable
-from bayesmodels.models.anova import follow_ups, unit_regression
+from bayesmodels.errors import Argument, InputError, NotApplicable, if_applicable
+from bayesmodels.models.anova import unit_regression
 from bayesmodels.models.anova.balanced import FactorialModels
-from bayesmodels.models.anova.contrasts import ContrastTest, Weights, contrast_test
+from bayesmodels.models.anova.contrasts import contrast_test
+from bayesmodels.models.anova.pairs import Pairs
 from bayesmodels.models.anova.reported import FTest, ReportedF
 from bayesmodels.models.linear.assumptions import Residuals
+from bayesmodels.models.linear.contrasts import Weights
+from bayesmodels.models.linear.factorial_test import FactorialTest
 from bayesmodels.models.linear.hypotheses import LinearHypothesis, SpaceHypotheses
+from bayesmodels.models.linear.post_hoc import Pair
 from bayesmodels.models.linear.scales import GivenScales, Scales
 from bayesmodels.models.linear.space_test import RowTest
 from bayesmodels.models.linear.table_test import TableTest
 from bayesmodels.priors import PriorLike
-from bayesmodels.records import Alternative, Classical, Description, Fact, Inclusion
+from bayesmodels.records import Classical, Description, Fact
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from bayesmodels.core.options import CompareOptions, RouteOptions
-    from bayesmodels.models.ttest.test import TTest
+    from bayesmodels.core.options import RouteOptions
 
 _NAME_LISTS = ("random", "between", "within", "incomplete", "covariates", "keep")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ANOVA(RowTest):
+class ANOVA(FactorialTest):
     """A factorial analysis under g-priors, over all models that respect marginality.
 
     Parameters
@@ -342,17 +345,26 @@ class ANOVA(RowTest):
         options: dict[str, Any] = {n: getattr(self, n) for n in ("scales", "keep", "model_prior")}
         return TableTest(self.describe().title, table, **options).at_sample_size(n)
 
-    def _pairs(self, factor: str) -> follow_ups.Pairs:
-        self._refuse_own_bic("its pairs", "bic_n", "bic_k")
-        return follow_ups.Pairs(Units(self.models.sample), self.models.predictors.factor(factor))
+    def _units(self, follow_up: str, equal_var: bool | None) -> Units | None:
+        """Unless items, or a covariate that varies within subjects, call for the full model."""
+        self._refuse_own_bic(follow_up, "bic_n", "bic_k")
+        units = if_applicable(Units, self.models.sample)
+        if units and if_applicable(units.between_columns):
+            return units
+        if equal_var is False:
+            raise InputError(
+                Argument("equal_var", False),
+                " is for tests on subjects' means, and this design needs its single rows.",
+            )
+        return None
 
     def pairs(
         self, factor: str, *, prior: PriorLike | None = None, equal_var: bool | None = None
-    ) -> dict[follow_ups.Pair, TTest | ContrastTest]:
-        """The test of each pair of a factor's levels, on subjects' means.
+    ) -> Mapping[Pair, OneParameterTest]:
+        """The test of each pair of a factor's levels, on subjects' means where those suffice.
 
-        Where there are other between-subject factors or covariates, it is the pair's `contrast`,
-        which adjusts for them. Otherwise it is the pair's own `TTest`.
+        Where there are items, other between-subject factors or covariates, it is the pair's
+        `contrast`, which allows for them. Otherwise it is the pair's own `TTest`.
 
         Parameters
         ----------
@@ -361,7 +373,10 @@ class ANOVA(RowTest):
         equal_var : bool, optional
             As for `TTest`; by default the ANOVA's own.
         """
-        return self._pairs(factor).tests(prior, self.equal_var if equal_var is None else equal_var)
+        if not (units := self._units("its pairs", equal_var)):
+            return super().pairs(factor, prior=prior)
+        pairs = Pairs(units, self.models.predictors.factor(factor))
+        return pairs.tests(prior, self.equal_var if equal_var is None else equal_var)
 
     def post_hoc(
         self,
@@ -376,97 +391,26 @@ class ANOVA(RowTest):
         The odds give probability 1/2 to all means being equal (Westfall, Johnson and Utts, 1997).
         `options` go to `compare`.
         """
-        equal_var = self.equal_var if equal_var is None else equal_var
-        return self._pairs(factor).table(prior, equal_var, **options)
+        if not (units := self._units("its pairs", equal_var)):
+            return super().post_hoc(factor, prior=prior, **options)
+        pairs = Pairs(units, self.models.predictors.factor(factor))
+        return pairs.table(prior, self.equal_var if equal_var is None else equal_var, **options)
 
-    def slices(self, by: str | Sequence[str]) -> dict[Level, Self]:
-        """The `ANOVA` of the other terms within each level, or cell, of `by`.
-
-        Kept terms stay in every model, unless that would leave nothing to test.
-        """
-        return self._slices(checks.names("by", by), self.models.space.terms_of(0))
-
-    def _slices(self, by: Sequence[str], kept: Sequence[Term]) -> dict[Level, Self]:
+    def _in_slice(self, formula: Formula, gone: Collection[str]) -> dict[str, Any]:
         self._refuse_own_bic("its slices", "bic_n", "bic_k")
-        sample, whole = self.models.sample, self.models.space.formula
-        factors = [sample.predictors.factor(name) for name in by]
-        gone = {factor.name for factor in factors}
-        formula = Formula.of(whole.response, (t for t in whole.terms if not gone & set(t)))
-        keep = [label(term) for term in formula.terms if term in kept]
-        changes: dict[str, Any] = {
+        roles = {
             role: [name for name in getattr(self, role) if name in formula.variables]
             for role in ("between", "within", "incomplete", "covariates")
         }
-        changes |= {
-            "keep": keep if len(keep) < len(formula.terms) else (),
-            "levels": {n: order for n, order in (self.levels or {}).items() if n not in gone},
-            "formula": formula,
-            "hypotheses": None,
-        }
-        tests = {}
-        for cell, rows in follow_ups.slices(sample, [factor.as_shown() for factor in factors]):
-            with at(f"At {checks.shown(cell)}"):
-                tests[cell] = replace(self, data=DataTable.of(self.data).select(rows), **changes)
-        return tests
+        levels = {name: order for name, order in (self.levels or {}).items() if name not in gone}
+        return {**roles, "levels": levels, "formula": formula}
 
-    def simple_effects(
-        self,
-        factor: str,
-        by: str | Sequence[str],
-        *,
-        models: Inclusion = "matched",
-        **options: Unpack[RouteOptions],
-    ) -> pd.DataFrame:
-        """The row of `factor` in ``effects(models)`` of each of the `slices`, even if it is kept.
-
-        `options` go to `compare`.
-        """
-        predictors, by = self.models.predictors, checks.names("by", by)
-        name = predictors.factor(factor).name
-        if not by or name in (predictors.factor(other).name for other in by):
-            raise InputError(Argument("simple_effects"), " needs a factor, and then other factors.")
-        tests = self._slices(by, [t for t in self.models.space.terms_of(0) if name not in t])
-        results = {cell: test.compare(**options) for cell, test in tests.items()}
-        rows = {cell: result.effects(models).loc[quoted(name)] for cell, result in results.items()}
-        table = follow_ups.simple_effects_table(rows, name, by)
-        table.attrs["found"] = {
-            str(cell): result.scores.digest.statements[quoted(name)].found
-            for cell, result in results.items()
-        }
-        return table
-
-    def contrast(
-        self,
-        factors: str | Sequence[str],
-        weights: Weights,
-        *,
-        prior: PriorLike | None = None,
-        alternative: Alternative | None = None,
-        hypotheses: Mapping[str, PriorLike] | None = None,
-        **options: Unpack[CompareOptions],
-    ) -> Comparison:
-        """A planned contrast of marginal means, tested as a standardised difference.
-
-        Parameters
-        ----------
-        factors : str or sequence of str
-        weights : mapping
-            From levels (tuples, for several factors) to weights that sum to zero; others are 0.
-        prior, alternative, hypotheses
-            As for `TTest`.
-        **options
-            As for `compare`.
-        """
-        self._refuse_own_bic("its contrasts", "bic_n", "bic_k")
-        names = checks.names("factors", factors)
-        test = contrast_test(Units(self.models.sample), names, weights, self.equal_var)
-        words = replace(
-            test.words, checks=Residuals(self.models.sample, self._observed, True, False).checks()
-        )
-        test = replace(
-            test, prior=prior, alternative=alternative, hypotheses=hypotheses, words=words
-        )
-        return test.compare(**options)
+    def _contrast_test(self, names: Sequence[str], weights: Weights) -> OneParameterTest:
+        if not (units := self._units("its contrasts", None)):
+            return super()._contrast_test(names, weights)
+        test = contrast_test(units, names, weights, self.equal_var)
+        found = Residuals(self.models.sample, self._observed, True, False).checks()
+        return replace(test, words=replace(test.words, checks=found))
 
 
 def _listed(factor: Factor, most: int = 6) -> str:

@@ -15,7 +15,7 @@ from bayesmodels.design.matrices import Matrices
 from bayesmodels.design.predictors import Predictors
 from bayesmodels.mixed import families
 from bayesmodels.models.glm.sample import MixedSample
-from bayesmodels.models.linear.design import Contrast, Design
+from bayesmodels.models.linear.design import Contrast, Design, Responses
 from bayesmodels.numerics.gamma import poisson_log_pmf
 from bayesmodels.records import Floats
 
@@ -55,15 +55,29 @@ class MixedDesign(Design):
             self.location_sd = 2 * self.unit
         super().__init__(matrices, scales, contrast)
 
-    def responses(self) -> tuple[np.ndarray, Floats, Floats, float]:
-        """Each row's source, response and count; and the likelihood's constant."""
+    @property
+    def offset(self) -> Floats:
+        return self.sample.offset * (not self.has_sigma)
+
+    def responses(self) -> Responses:
         outcome = self.outcome
         rows, y, n = np.arange(len(outcome.values)), outcome.values, outcome.trials
+        if outcome.is_normal:
+            own = super().responses()
+            return own._replace(constants=own.constants - self._logs)
+        constants = poisson_log_pmf(y, y) if outcome.link == "log" else 0 * y
         if outcome.family == "binomial":
-            counts, signs = np.append(y, n - y), np.repeat([1.0, -1.0], len(y))
             ways = -np.log1p(n) - special.betaln(y + 1, n - y + 1)
-            return np.tile(rows, 2)[counts > 0], signs[counts > 0], counts[counts > 0], ways.sum()
-        return rows, y, n, poisson_log_pmf(y, y).sum() if outcome.link == "log" else 0.0
+            counts, signs = np.append(y, n - y), np.repeat([1.0, -1.0], len(y))
+            rows, y, n = np.tile(rows, 2)[counts > 0], signs[counts > 0], counts[counts > 0]
+            constants = ways[rows] * n / outcome.trials[rows]
+        return Responses(rows, self.family(y), n, constants)
+
+    @property
+    def _logs(self) -> Floats:
+        """Of the values, if the model is of those."""
+        is_logged = self.outcome.family == "lognormal"
+        return np.log(self.outcome.values) if is_logged else np.zeros(1)
 
     def family(self, y: Floats) -> families.Family:
         match self.outcome.family:
@@ -79,11 +93,9 @@ class MixedDesign(Design):
     def generalised(self) -> Generalised:
         from bayesmodels.mixed.generalised import Generalised
 
-        predictors, offset, (rows, y, counts, constant) = (
-            self.predictors,
-            self.sample.offset,
-            self.responses(),
-        )
+        predictors, offset = self.predictors, self.offset
+        rows, family, counts, constants = self.responses()
+        y = family.y[:, 0].astype(float)
         # Rows that are alike in everything are evaluated once.
         keys = [f.codes for f in (*self.matrices.blocks, *predictors.factors.values())]
         keys += [f.codes for term in predictors.random_terms for f in term.within]
@@ -96,7 +108,7 @@ class MixedDesign(Design):
         fixed = np.hstack([located, self.unit * predictors.fixed_columns(rows)[:, 1:]]) @ self.basis
         data = self.family(y), counts, offset[rows], fixed
         codings = tuple(self.matrices.codings(rows, len(rows), self.unit))
-        return Generalised(self.hyperprior, self.prior, *data, codings, float(constant))
+        return Generalised(self.hyperprior, self.prior, *data, codings, float(constants.sum()))
 
     @property
     def problem(self) -> Problem:
@@ -104,8 +116,7 @@ class MixedDesign(Design):
 
     @property
     def log_jacobian(self) -> float:
-        is_logged = self.outcome.family == "lognormal"
-        return super().log_jacobian - (np.log(self.outcome.values).sum() if is_logged else 0.0)
+        return super().log_jacobian - float(self._logs.sum())
 
     @property
     def log_baseline(self) -> float:

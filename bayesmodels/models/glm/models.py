@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, cast
 
@@ -11,16 +11,16 @@ import numpy as np
 from bayesmodels.design.predictors import Predictors
 from bayesmodels.errors import NotApplicable
 from bayesmodels.models.glm.design import MixedDesign, TrialMatrices
+from bayesmodels.models.glm.discrepancies import family_discrepancies
 from bayesmodels.models.glm.sample import MixedSample
 from bayesmodels.models.linear.design import Contrast
 from bayesmodels.models.linear.hypotheses import SpaceHypotheses
 from bayesmodels.models.linear.naming import Names
 from bayesmodels.models.linear.row_models import RowModels
 from bayesmodels.models.linear.scales import Scales
-from bayesmodels.models.linear.space_models import Place
-from bayesmodels.models.linear.submodel import Submodel
+from bayesmodels.models.linear.submodel import Draws, Submodel
 from bayesmodels.priors import Beta, Point
-from bayesmodels.records import Description, Fact, Floats
+from bayesmodels.records import Description, Discrepancy, Fact, Floats
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -66,26 +66,23 @@ class MixedModels(RowModels):
 
         return free_variables(submodel, size, rng)
 
-    def draw_means(
-        self,
-        place: Place,
-        names: Sequence[str],
-        size: int,
-        rng: np.random.Generator,
-        at: Mapping[str, Floats] | None = None,
-    ) -> tuple[Predictors, Floats]:
-        submodel, response = self.submodel(place), self.sample.response
-        own, draws = submodel.design.predictors, submodel.draw(size, rng)
-        eta = response.centre + response.unit * draws.fixed @ own.cell_columns(names, at).T
+    @property
+    def scale(self) -> str:
+        return "log" if self.outcome.family == "lognormal" else self.outcome.link
+
+    def means_of(self, eta: Floats, draws: Draws) -> Floats:
         log_cdf = self.design.noise.log_cdf
         match self.outcome.family:
             case "gaussian":
-                return own, eta
+                return eta
             case "binomial":
-                return own, np.exp(log_cdf(eta))
+                return np.exp(log_cdf(eta))
             case "ordinal":
-                return own, 1 + np.exp(log_cdf(eta - draws.thresholds.T[:, :, None])).sum(axis=0)
-        return own, np.exp(eta)
+                return 1 + np.exp(log_cdf(eta - draws.thresholds.T[:, :, None])).sum(axis=0)
+        return np.exp(eta)
+
+    def discrepancies(self) -> Mapping[str, Discrepancy]:
+        return family_discrepancies(self.sample)
 
     @property
     def notes(self) -> tuple[str, str]:
@@ -98,7 +95,7 @@ class MixedModels(RowModels):
             self.sample.formula.offsets
         )
         where = f", with {' and '.join(zeros)} at 0" * bool(zeros)
-        scale = "log" if self.outcome.family == "lognormal" else self.outcome.link
+        scale = self.scale
         means = f"They are {kinds.get(self.outcome.family, 'means')}{where}."
         if scale != "identity":
             means += f" Other factors are averaged on the {scale} scale."

@@ -2,29 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
-from typing import Self, cast
+from typing import Any, Self, cast
 
 from bayesmodels import checks, limits
 from bayesmodels.core.hypothesis_test import HypothesisTest, normalise
 from bayesmodels.data.table import DataTable, Tabular
-from bayesmodels.design.formula import Term
+from bayesmodels.design.formula import Formula, Term
 from bayesmodels.design.mixed_formula import MixedFormula, parse_mixed
 from bayesmodels.design.space import ModelPrior, inclusion_prior
 from bayesmodels.errors import Argument, InputError, NotApplicable
 from bayesmodels.models.glm.models import MixedModels
 from bayesmodels.models.glm.outcome import LINKS, FamilyName
 from bayesmodels.models.glm.sample import mixed_sample
+from bayesmodels.models.linear.factorial_test import FactorialTest
 from bayesmodels.models.linear.hypotheses import LinearHypothesis, SpaceHypotheses
 from bayesmodels.models.linear.scales import GivenScales, Scales
-from bayesmodels.models.linear.space_test import RowTest
 from bayesmodels.records import Description, Floats
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class GLM(RowTest):
+class GLM(FactorialTest):
     """A generalised linear mixed model, over all sets of fixed terms that respect marginality.
 
     Parameters
@@ -49,7 +49,8 @@ class GLM(RowTest):
     keep, model_prior
         As for `ANOVA`.
     hypotheses : mapping, optional
-        Models by name. They are compared with the null and the full model, in place of all.
+        `Order` or `Constraint` objects, or models, by name. They are compared with the null and
+        the full model, in place of all. Constraints are on the link's scale.
 
     Examples
     --------
@@ -97,7 +98,9 @@ class GLM(RowTest):
         formula, table = parse_mixed(self.formula), DataTable.of(self.data)
         sample = mixed_sample(formula, table, self.family, self.link, self.trials, self.factors)
         terms = formula.fixed, sample.predictors.covariates, sample.predictors.random_names
-        scales = Scales.resolve(self.scales, *terms, by_trial=bool(formula.bars))
+        scales = Scales.resolve(
+            self.scales, *terms, inherited=table.is_selection, by_trial=bool(formula.bars)
+        )
         hypotheses = cast(SpaceHypotheses, self.hypotheses)
         return MixedModels(sample, hypotheses, inclusion_prior(self.model_prior), scales)
 
@@ -114,6 +117,11 @@ class GLM(RowTest):
 
     def with_scales(self, scales: dict[str | Term, float]) -> Self:
         return replace(self, scales=self.models.scales.as_given(self.scales) | scales)
+
+    def _in_slice(self, formula: Formula, gone: Collection[str]) -> dict[str, Any]:
+        sliced = parse_mixed(self.formula).without(gone, formula)
+        factors = [name for name in self.factors if name in (*sliced.variables, *sliced.ids)]
+        return {"formula": sliced, "factors": factors, "family": self.models.outcome.family}
 
     def _on(self, table: DataTable) -> Self:
         test = super()._on(table)

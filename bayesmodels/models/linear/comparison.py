@@ -27,11 +27,12 @@ _CURVE_DRAWS = 4000
 
 
 class LinearComparison(Comparison):
-    """The result of an ANOVA or a regression: a `Comparison` with estimates.
+    """The result of an ANOVA, a regression or a GLM: a `Comparison` with estimates.
 
     These take `model`, a hypothesis's name; by default they average over all by their posterior
     probabilities. `prob` is the equal-tailed interval's probability. They rest on `draws` exact
-    draws, which are the same on every run unless `compare` had another seed.
+    draws, which are the same on every run unless `compare` had another seed. There are 20,000 by
+    default, or 4,000 with crossed groupings or a mixed model that is not normal.
 
     Examples
     --------
@@ -48,7 +49,7 @@ class LinearComparison(Comparison):
         return cast(RowModels, self.scores.models)
 
     def means(
-        self, *factors: str, model: str | None = None, prob: float = 0.95, draws: int = 20_000
+        self, *factors: str, model: str | None = None, prob: float = 0.95, draws: int | None = None
     ) -> pd.DataFrame:
         """Cell means or, for some of the factors, marginal means.
 
@@ -56,13 +57,30 @@ class LinearComparison(Comparison):
         """
         return Estimator(self.scores, self._models, model, prob, draws).means(factors)
 
+    def differences(
+        self,
+        factor: str,
+        by: str | Sequence[str] | None = None,
+        *,
+        model: str | None = None,
+        prob: float = 0.95,
+        draws: int | None = None,
+    ) -> pd.DataFrame:
+        """For each pair of a factor's levels, the first's mean less the second's, as in `means`.
+
+        With `by`, there is a row for each of its cells. A logit link adds the `odds_ratio` with its
+        interval, and a log link or a lognormal family the `ratio`; these are geometric means.
+        """
+        estimator = Estimator(self.scores, self._models, model, prob, draws)
+        return estimator.differences(factor, checks.names("by", by))
+
     def coefficients(
         self,
         *,
         standardised: bool = False,
         model: str | None = None,
         prob: float = 0.95,
-        draws: int = 20_000,
+        draws: int | None = None,
     ) -> pd.DataFrame:
         """The intercept, the covariates' slopes, and each level's departure from the average.
 
@@ -80,7 +98,7 @@ class LinearComparison(Comparison):
         standardised: bool = False,
         model: str | None = None,
         prob: float = 0.95,
-        draws: int = 20_000,
+        draws: int | None = None,
     ) -> pd.DataFrame:
         """A covariate's slope in each group of `by`, by default all that it interacts with.
 
@@ -95,7 +113,7 @@ class LinearComparison(Comparison):
         *,
         model: str | None = None,
         prob: float = 0.95,
-        draws: int = 20_000,
+        draws: int | None = None,
     ) -> pd.DataFrame:
         """The size of each term, which is zero in a model that lacks it.
 

@@ -6,7 +6,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from bayesmodels.design.formula import Term
 from bayesmodels.design.matrices import COVARIATES, Matrices
 from bayesmodels.design.random_terms import RandomTerm
 from bayesmodels.mixed.covariance import Block, Grouping, Hyperprior
+from bayesmodels.mixed.families import Family, Gaussian
 from bayesmodels.mixed.fixed import FixedPrior, Target
 from bayesmodels.mixed.linear import LinearMixed
 from bayesmodels.progress import Progress
@@ -21,6 +22,10 @@ from bayesmodels.records import Evidence, Floats
 
 if TYPE_CHECKING:
     from bayesmodels.mixed.adaptation import Problem
+
+
+# What each model may spend on a smaller error than it needs; and less, the more models there are.
+_SECONDS, _BRIEF_SECONDS, _CROWDING = 3.0, 0.03, 400
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +37,23 @@ class Contrast:
 
     weights: Floats
     scale: float
+
+
+class Effort(NamedTuple):
+    """The options of `compare`, and whether this is one of many integrals in a study."""
+
+    target_error: float | None = None
+    show: bool | None = None
+    is_brief: bool = False
+
+
+class Responses(NamedTuple):
+    """Rows of one response each. `constants` are what the family leaves out of their likelihood."""
+
+    sources: np.ndarray
+    family: Family
+    counts: Floats
+    constants: Floats
 
 
 class Design:
@@ -128,6 +150,16 @@ class Design:
         return self.linear
 
     @property
+    def offset(self) -> Floats:
+        """What each row adds to η, beside the standardised response."""
+        return np.zeros(self.predictors.size)
+
+    def responses(self) -> Responses:
+        response, rows = self.matrices.response, np.arange(self.predictors.size)
+        ones = np.ones(len(rows))
+        return Responses(rows, Gaussian(response.z), ones, -math.log(response.unit) * ones)
+
+    @property
     def log_jacobian(self) -> float:
         """From the standardised response to the data."""
         return -self.predictors.size * math.log(self.matrices.response.unit)
@@ -140,22 +172,16 @@ class Design:
         baseline = math.lgamma(half_df) - half_df * math.log(math.pi * rows)
         return baseline + self.log_jacobian - math.log(rows) / 2 - math.log(2)
 
-    def _seconds(self, models: int) -> float:
-        """For each model to make its error smaller than it need be.
-
-        Single trials take far longer for the same gain than means with Rouder's priors do.
-        """
-        is_by_trial = any(term.names not in self.scales for term in self.predictors.random_terms)
-        return min(0.03 if is_by_trial or not self.has_sigma else 1.5, 200 / models**2)
-
-    def evidences(
-        self, targets: Sequence[Target], error: float | None = None, show: bool | None = None
-    ) -> list[Evidence]:
+    def evidences(self, targets: Sequence[Target], effort: Effort) -> list[Evidence]:
         """A target's contrasts only cut the prior off, and do not renormalise it."""
         from bayesmodels.mixed.evidence import integrate
 
-        with Progress("Evidence", show) as progress:
-            found = integrate(self.problem, targets, error, self._seconds(len(targets)), progress)
+        # Single trials take far longer for the same gain than means with Rouder's priors do.
+        is_by_trial = any(term.names not in self.scales for term in self.predictors.random_terms)
+        is_brief = effort.is_brief or is_by_trial or not self.has_sigma
+        seconds = min(_BRIEF_SECONDS if is_brief else _SECONDS, _CROWDING / len(targets) ** 2)
+        with Progress("Evidence", effort.show) as progress:
+            found = integrate(self.problem, targets, effort.target_error, seconds, progress)
         baseline, rounding = self.log_baseline, self.has_sigma and self.linear.rounding_error
         pairs = zip(*(values.tolist() for values in found), strict=True)
         return [Evidence.relative_to(baseline, log, se + rounding) for log, se in pairs]

@@ -39,8 +39,7 @@ def priors_in_words(models: SpaceModels, scores: Scores) -> list[str]:
 
 def digest_of(models: RowModels, data: Observations, scores: Scores) -> Digest:
     predictors, outcome = models.predictors, getattr(models, "outcome", None)
-    family, scale = (outcome.family, outcome.link) if outcome else ("gaussian", "identity")
-    scale, subject = "log" if family == "lognormal" else scale, name(data.response)
+    family, subject = outcome.family if outcome else "gaussian", name(data.response)
     if outcome and family == "binomial":
         subject = fill(
             "the rate of {}", phrases.outcome(data.response, [1, *outcome.categories][-1])
@@ -63,7 +62,7 @@ def digest_of(models: RowModels, data: Observations, scores: Scores) -> Digest:
         count += " (trials averaged within cells)" * (len(models.sample.used) > predictors.size)
     is_normal = family in ("gaussian", "lognormal")
     return Digest(
-        Terms(models, data, scale, subject, sizes.generator(scores)).statements(),
+        Terms(models, data, models.scale, subject, sizes.generator(scores)).statements(),
         _observed(data),
         Residuals(models.sample, data.values, is_normal, family == "lognormal").checks(),
         sample=count,

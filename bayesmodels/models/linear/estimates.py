@@ -15,7 +15,7 @@ from bayesmodels.core.scores import Scores
 from bayesmodels.data.factors import Factor, Level
 from bayesmodels.design.formula import Term, label
 from bayesmodels.design.predictors import Predictors
-from bayesmodels.errors import Argument, InputError
+from bayesmodels.errors import Argument, InputError, NotApplicable
 from bayesmodels.models.linear.naming import by_level
 from bayesmodels.models.linear.row_models import RowModels
 from bayesmodels.models.linear.space_models import Place
@@ -31,6 +31,7 @@ type Measure = Literal["partial_eta_squared", "generalised_eta_squared", "cohens
 # Each batch of draws comes from one model, which bounds how many models are visited.
 _BATCHES = 1000
 _CURVE_POINTS = 25
+_RATIOS = {"logit": "odds_ratio", "log": "ratio"}
 _STEPS = ("mean − SD", "mean", "mean + SD")
 
 
@@ -42,7 +43,7 @@ class Estimator:
     models: RowModels
     model: str | None
     prob: float
-    draws: int
+    draws: int | None
 
     @property
     def _source(self) -> str:
@@ -61,7 +62,8 @@ class Estimator:
 
         scores, models = self.scores, self.models
         tail = (1 - checks.between("prob", self.prob, 0.01, 0.9999)) / 2
-        each = -(-checks.count("draws", self.draws, _BATCHES) // _BATCHES)
+        draws = models.usual_draws if self.draws is None else self.draws
+        each = -(-checks.count("draws", draws, _BATCHES) // _BATCHES)
         limits.within(each * _BATCHES * len(index), 10 * limits.ROWS, "values to be drawn")
         rng = np.random.default_rng(scores.random_seed or 0)
         if self.model is None:
@@ -93,13 +95,51 @@ class Estimator:
         predictors.cell_columns(names)  # Refuses too many cells before their index is made.
 
         def cell_means(place: Place, size: int, rng: np.random.Generator) -> Floats:
-            own, means = self.models.draw_means(place, names, size, rng)
+            own, means, _ = self.models.draw_means(place, names, size, rng)
             means = means.reshape(-1, *(len(own.factors[name].levels) for name in names))
             return self._untied(means, own, names).reshape(len(means), -1)
 
         table = self._table(cell_means, _cells([factor.levels for factor in chosen], names))
         table = _as_shown(table, chosen)
         return marked(table, "means", note=f"{self._source} {self.models.notes[0]}".strip())
+
+    def _ratios(self, logs: pd.DataFrame) -> pd.DataFrame:
+        """From a table of differences on the link's scale, if their exponentials have a name."""
+        if not (kind := _RATIOS.get(self.models.scale)):
+            return logs.iloc[:, :0]
+        with np.errstate(over="ignore"):
+            ratios = np.exp(logs.iloc[:, [0, 2, 3]])
+        return ratios.set_axis([kind, f"{kind}_lb", f"{kind}_ub"], axis=1)
+
+    def differences(self, factor: str, by: Sequence[str]) -> pd.DataFrame:
+        import pandas as pd
+
+        own, *others = chosen = [self.models.predictors.factor(name) for name in (factor, *by)]
+        if len(set(chosen)) < len(chosen):
+            raise InputError("differences() needs a factor, and then other factors.")
+        names, pairs = (
+            [each.name for each in chosen],
+            list(itertools.combinations(own.shown_order, 2)),
+        )
+        first, second = np.transpose(pairs)
+
+        def gaps(place: Place, size: int, rng: np.random.Generator) -> Floats:
+            design, *scales = self.models.draw_means(place, names, size, rng)
+            shape = size, *(len(design.factors[name].levels) for name in names)
+            cells = np.stack(
+                [self._untied(x.reshape(shape), design, names) for x in scales], axis=1
+            )
+            for axis, other in enumerate(others, 3):
+                cells = cells.take(other.shown_order, axis)
+            return (cells[:, :, first] - cells[:, :, second]).reshape(size, -1)
+
+        cells = list(itertools.product(*(other.as_shown().levels for other in others)))
+        rows = [(own.levels[i], own.levels[j], *cell) for i, j in pairs for cell in cells]
+        index = pd.MultiIndex.from_tuples(rows, names=["first", "second", *names[1:]])
+        both = self._table(gaps, index.append(index))
+        table = pd.concat([both.iloc[: len(index)], self._ratios(both.iloc[len(index) :])], axis=1)
+        note = f"{self._source} {self.models.notes[0].replace('They are', 'They are of')}"
+        return marked(table, "differences", own.name, note.strip())
 
     def curves(self, covariate: str, factors: Sequence[str]) -> tuple[Floats, Floats]:
         """Values of a covariate, and the mean with its interval at each: (3, groups, values)."""
@@ -113,7 +153,7 @@ class Estimator:
         grid = np.linspace(own.z.min(), own.z.max(), _CURVE_POINTS)
 
         def along(place: Place, size: int, rng: np.random.Generator) -> Floats:
-            design, means = self.models.draw_means(place, factors, size, rng, {covariate: grid})
+            design, means, _ = self.models.draw_means(place, factors, size, rng, {covariate: grid})
             means = means.reshape(size, *(len(design.factors[f].levels) for f in factors), -1)
             return self._untied(means, design, factors).reshape(size, -1)
 
@@ -174,6 +214,9 @@ class Estimator:
         if self.model is None and self.models.is_space:
             included, chances = self.models.space.membership.T, self.scores.posterior_probs
             table["inclusion_prob"] = [1.0, *(chances[included[i]].sum() for i in owners)]
+        table = table.join(self._ratios(table.iloc[1:])).iloc[
+            min(self.models.design.thresholds, 1) :
+        ]
         note = self._note(standardised)
         note += " A level's row is its departure from the average level." * bool(predictors.factors)
         return marked(table, "coefficients", "standardised" * standardised, note)
@@ -216,7 +259,13 @@ class Estimator:
         import pandas as pd
 
         checks.choice("measure", measure, EFFECT_SIZES)
-        terms = self.models.predictors.formula.terms
+        terms, design = self.models.predictors.formula.terms, self.models.design
+        if self.models.scale == "log" and not design.has_sigma:
+            raise NotApplicable(
+                "Counts have no residual variance to share out. For their ratios, use ",
+                Argument("differences", python="differences()"),
+                ".",
+            )
 
         def sizes(place: Place, size: int, rng: np.random.Generator) -> Floats:
             submodel = self.models.submodel(place)
@@ -228,7 +277,8 @@ class Estimator:
             return np.sqrt(ratio) if measure == "cohens_f" else ratio / (1 + ratio)
 
         table = self._table(sizes, pd.Index(list(map(label, terms)), name="term"))
-        return marked(table, "effect_sizes", measure, self._source)
+        latent = " They are of the latent variable behind the link." * (not design.has_sigma)
+        return marked(table, "effect_sizes", measure, self._source + latent)
 
 
 def _cells(levels: Sequence[Sequence[Level]], names: Sequence[str]) -> pd.Index:

@@ -16,12 +16,12 @@ from bayesmodels.design.matrices import Matrices
 from bayesmodels.design.predictors import Predictors
 from bayesmodels.design.sample import LinearSample
 from bayesmodels.mixed.fixed import Target
-from bayesmodels.models.linear.design import Contrast, Design
+from bayesmodels.models.linear.design import Contrast, Design, Effort
 from bayesmodels.models.linear.hypotheses import LinearHypothesis, SpaceHypotheses
 from bayesmodels.models.linear.naming import Names
 from bayesmodels.models.linear.scales import Scales
 from bayesmodels.models.linear.space_models import Place, SpaceModels, unit_information_log_bfs
-from bayesmodels.models.linear.submodel import Submodel
+from bayesmodels.models.linear.submodel import Draws, Submodel
 from bayesmodels.models.ttest.data_models import MEAN_AND_SIGMA
 from bayesmodels.numerics.tails import f_test
 from bayesmodels.priors import Beta, Point
@@ -117,6 +117,29 @@ class RowModels(SpaceModels):
         submodel = self.submodel(place)
         return submodel.design.predictors, submodel.draw(size, rng).fixed
 
+    @cached_property
+    def full_mean(self) -> Floats:
+        """The full model's posterior mean of those coefficients."""
+        full = len(self.space.names) - 1
+        return self.draw_fixed(full, self.usual_draws // 2, np.random.default_rng(0))[1].mean(
+            axis=0
+        )
+
+    @property
+    def usual_draws(self) -> int:
+        """For estimates. Fewer where each draw needs the likelihood of every trial."""
+        is_costly = len(self.predictors.groupings) > self.design.has_sigma
+        return 4_000 if is_costly else 20_000
+
+    @property
+    def scale(self) -> str:
+        """The link on which the terms are linear."""
+        return "identity"
+
+    def means_of(self, eta: Floats, draws: Draws) -> Floats:
+        """On the response's scale, from draws of values on the link's."""
+        return eta
+
     def draw_means(
         self,
         place: Place,
@@ -124,10 +147,19 @@ class RowModels(SpaceModels):
         size: int,
         rng: np.random.Generator,
         at: Mapping[str, Floats] | None = None,
-    ) -> tuple[Predictors, Floats]:
-        """Likewise, of the means in some factors' cells, in the data's units."""
-        (own, fixed), response = self.draw_fixed(place, size, rng), self.sample.response
-        return own, response.centre + response.unit * fixed @ own.cell_columns(names, at).T
+    ) -> tuple[Predictors, Floats, Floats]:
+        """The place's own design; draws of some cells' means; and of those on the link's scale."""
+        submodel, response = self.submodel(place), self.sample.response
+        own, draws = submodel.design.predictors, submodel.draw(size, rng)
+        eta = response.centre + response.unit * draws.fixed @ own.cell_columns(names, at).T
+        return own, self.means_of(eta, draws), eta
+
+    def held_out(self, place: Place, grouping: str, size: int, rng: np.random.Generator) -> Floats:
+        from bayesmodels.models.linear.held_out import held_out_log_likelihoods
+
+        if not self.predictors.groupings:
+            return super().held_out(place, grouping, size, rng)
+        return held_out_log_likelihoods(self.submodel(place), grouping, size, rng)
 
     @property
     def notes(self) -> tuple[str, str]:
@@ -147,9 +179,7 @@ class RowModels(SpaceModels):
         """Their maxima, for the standardised response."""
         return self.design.log_likelihoods(self.design.columns(self.space.membership[positions]))
 
-    def _together(
-        self, positions: Sequence[int], error: float | None, show: bool | None
-    ) -> list[Evidence]:
+    def _together(self, positions: Sequence[int], effort: Effort) -> list[Evidence]:
         design = self.design
         if self.is_exact:
             exact = self.log_bayes_factors(np.array(positions))
@@ -157,29 +187,36 @@ class RowModels(SpaceModels):
             return [Evidence.relative_to(baseline, *pair) for pair in pairs]
         columns = design.columns(self.space.membership[positions])
         names = (self.space.names[position] for position in positions)
-        return design.evidences(list(map(Target, names, columns)), error, show)
+        return design.evidences(list(map(Target, names, columns)), effort)
 
-    def _evidences(
-        self, places: Sequence[Place], error: float | None, show: bool | None
-    ) -> list[Evidence]:
+    def _evidences(self, places: Sequence[Place], effort: Effort) -> list[Evidence]:
         positions = [place for place in places if isinstance(place, int)]
-        plain = iter(self._together(positions, error, show) if positions else ())
+        plain = iter(self._together(positions, effort) if positions else ())
         return [
-            next(plain) if isinstance(place, int) else self.submodel(place).evidence(error, show)
+            next(plain) if isinstance(place, int) else self.submodel(place).evidence(effort)
             for place in places
         ]
+
+    def some_evidences(
+        self, names: Sequence[str], target_error: float | None
+    ) -> list[Evidence] | None:
+        if self.is_exact:
+            return None
+        return self._evidences(
+            [self.places[name] for name in names], Effort(target_error, is_brief=True)
+        )
 
     def evidences_at(self, places: Sequence[Place]) -> list[Evidence]:
         """Sampled models share their draws, so all are found at once and then kept."""
         if self.is_exact:
-            return self._evidences(places, None, None)
+            return self._evidences(places, Effort())
         known = dict(zip(self.places.values(), self.evidences_within(None, None), strict=True))
-        return [known.get(place) or self._evidences([place], None, None)[0] for place in places]
+        return [known.get(place) or self._evidences([place], Effort())[0] for place in places]
 
     def evidences_within(self, target_error: float | None, progress: bool | None) -> list[Evidence]:
         if target_error not in self._found:
             places = list(self.places.values())
-            self._found[target_error] = self._evidences(places, target_error, progress)
+            self._found[target_error] = self._evidences(places, Effort(target_error, progress))
         return self._found[target_error]
 
     @property

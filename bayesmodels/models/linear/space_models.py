@@ -18,7 +18,7 @@ from bayesmodels.model import Model, Models
 from bayesmodels.models.linear.hypotheses import LinearHypothesis
 from bayesmodels.models.linear.scales import Scales
 from bayesmodels.priors import Beta, Point
-from bayesmodels.records import Bic, Evidence, Fact, Floats, Inclusion, TermModels
+from bayesmodels.records import Bic, Discrepancy, Evidence, Fact, Floats, Inclusion, TermModels
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -72,6 +72,12 @@ class SpaceModels(Models):
     def observation_groups(self) -> np.ndarray:
         raise NotApplicable("These observations have no groups.")
 
+    def discrepancies(self) -> Mapping[str, Discrepancy]:
+        return {}
+
+    def held_out(self, place: Place, grouping: str, size: int, rng: np.random.Generator) -> Floats:
+        return Model().held_out(grouping, size, rng)
+
     def __getitem__(self, name: str) -> SpaceModel:
         name = self.resolve(name)
         return SpaceModel(self, self.places[name], name)
@@ -100,6 +106,9 @@ class SpaceModels(Models):
 
     def bics(self) -> list[Bic]:
         return self.bics_at(self.places)
+
+    def some_bics(self, names: Sequence[str]) -> list[Bic]:
+        return self.bics_at({name: self.places[name] for name in names})
 
     def prior_weights(self) -> Floats:
         return self.space.prior_weights(self.inclusion) if self.is_space else np.ones(len(self))
@@ -170,6 +179,12 @@ class SpaceModel(Model):
 
     def observation_groups(self) -> np.ndarray:
         return self.models.observation_groups()
+
+    def discrepancies(self) -> Mapping[str, Discrepancy]:
+        return self.models.discrepancies()
+
+    def held_out(self, grouping: str, size: int, rng: np.random.Generator) -> Floats:
+        return self.models.held_out(self.place, grouping, size, rng)
 
 
 def unit_information_log_bfs(log_likelihoods: Floats, coefficients: Floats, rows: int) -> Floats:

@@ -10,7 +10,6 @@ import numpy as np
 from bayesmodels.data.factors import Factor
 from bayesmodels.data.observations import Descriptives, Observations
 from bayesmodels.design.formula import Term, label
-from bayesmodels.errors import if_applicable
 from bayesmodels.models.linear.estimates import noise_of, variance_of
 from bayesmodels.models.linear.row_models import RowModels
 from bayesmodels.records import Floats
@@ -51,9 +50,9 @@ class Terms:
         self._response, full = models.sample.response, len(models.space.names) - 1
         width = sum(map(len, self.predictors.spans.values()))
         size = int(np.clip(_VALUES_DRAWN // width, _FEWEST_DRAWS, _MOST_DRAWS))
-        self._submodel = if_applicable(models.submodel, full)
-        self._draws = self._submodel and self._submodel.draw(size, rng)
-        self._fixed = self._draws.fixed if self._draws else models.draw_fixed(full, size, rng)[1]
+        self._submodel = models.submodel(full)
+        self._draws = self._submodel.draw(min(size, models.usual_draws // 2), rng)
+        self._fixed = self._draws.fixed
 
     @cached_property
     def _centre(self) -> Floats:
@@ -81,7 +80,7 @@ class Terms:
             return Estimate.from_draws(
                 "β", self._fixed[:, span[0]] * correction ** ((len(term) - 1) / 2)
             )
-        if self._submodel and self._draws:
+        if self.scale == "identity":
             ratio = variance_of(term, self._submodel, self._draws) / noise_of(
                 term, self._submodel, self._draws
             )
@@ -125,7 +124,7 @@ class Terms:
             [level(factor.name, x) for x in factor.levels],
             self._observed([factor]).values.T,
         )
-        is_alone = len(self.predictors.formula.terms) == 1 and self._submodel is not None
+        is_alone = len(self.predictors.formula.terms) == 1 and self.scale == "identity"
         named = slice(None) if len(means) <= 4 else slice(None, None, len(means) - 1)
         if is_alone or _same_ends(means, fitted, named):
             has_spread = (

@@ -14,7 +14,7 @@ from bayesmodels.core.parameter_model import Variables
 from bayesmodels.design.constraints import Cone
 from bayesmodels.design.formula import Term
 from bayesmodels.mixed.fixed import Target
-from bayesmodels.models.linear.design import Design
+from bayesmodels.models.linear.design import Design, Effort
 from bayesmodels.models.linear.naming import Names, by_level
 from bayesmodels.priors import Point, Prior
 from bayesmodels.records import Evidence, Floats
@@ -90,9 +90,9 @@ class Submodel:
         known = self.cone.log_prior_probability
         return self.cone_prior.log_probability() if known is None else (known, 0.0)
 
-    def evidence(self, error: float | None = None, show: bool | None = None) -> Evidence:
+    def evidence(self, effort: Effort) -> Evidence:
         (found,), (log, se) = (
-            self.design.evidences([self.target], error, show),
+            self.design.evidences([self.target], effort),
             self.log_prior_probability,
         )
         return Evidence.relative_to(found.log, found.remainder - log, math.hypot(found.se, se))
