@@ -202,15 +202,12 @@ def main_summary(scores: Scores, name: str) -> pd.DataFrame:
 
     So the effects of single subjects or items are never listed.
     """
-    from bayesmodels.posterior.summary import chosen_variables, summarise
+    from bayesmodels.posterior.summary import main_variables, summarise
 
-    posterior = steady_tree(scores, name, draws=estimate_draws(scores, name))[
-        "posterior"
-    ].to_dataset()
-    every = chosen_variables(posterior, scores.description.parameters)
-    named = [variable for variable in every if variable in scores.description.parameters]
-    scalars = [variable for variable in every if posterior[variable].ndim == 2]
-    return summarise(posterior, named or scalars or every)
+    drawn = steady_tree(scores, name, draws=estimate_draws(scores, name))
+    posterior = drawn["posterior"].to_dataset()
+    main = main_variables(posterior, parameters := scores.description.parameters)
+    return summarise(posterior, [variable for variable in main if variable in parameters] or main)
 
 
 def estimates(scores: Scores, name: str) -> list[Estimate]:

@@ -17,6 +17,7 @@ from bayesmodels.records import FORMAT_VERSION
 MOST_GROUP_VALUES = 25_000_000
 # The same by default, for the groups that follow from the posterior, the model and the data.
 MOST_DERIVED_VALUES = 500_000
+_MOST_AUXILIARY = 100_000
 _DERIVED = ("log_likelihood", "posterior_predictive", "prior_predictive")
 _SAFE_NAME = re.compile(r"(?!hypothesis_\d)\w([\w +*:,=<>().-]{0,200}[\w)])?", re.ASCII)
 
@@ -45,14 +46,22 @@ def archive(
         omitted = []
         for group, node in tree.children.items():
             most = MOST_DERIVED_VALUES if group in _DERIVED and not complete else MOST_GROUP_VALUES
-            if sum(array.size for array in node.data_vars.values()) > most:
+            dataset = node.to_dataset() if complete else _without_bulk(node.to_dataset())
+            if sum(array.size for array in dataset.values()) > most:
                 omitted.append(group)
             else:
-                nodes[f"{paths[name]}/{group}"] = _storable(node.to_dataset())
+                nodes[f"{paths[name]}/{group}"] = _storable(dataset)
+                omitted += [f"{group}/{each}" for each in node.data_vars if each not in dataset]
         nodes[paths[name]] = _storable(
             xr.Dataset(attrs=tree.attrs | {"omitted": " ".join(omitted)})
         )
     return xr.DataTree.from_dict(nodes)
+
+
+def _without_bulk(dataset: xr.Dataset) -> xr.Dataset:
+    """Auxiliary variables follow from the others, so large ones are not worth their space."""
+    spare = {name: array.size for name, array in dataset.items() if array.attrs.get("auxiliary")}
+    return dataset.drop_vars(list(spare)) if sum(spare.values()) > _MOST_AUXILIARY else dataset
 
 
 def _text(value: object) -> str:

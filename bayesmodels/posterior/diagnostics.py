@@ -15,7 +15,7 @@ from bayesmodels.posterior.predictive_checks import (
     discrepancy_p_values,
     predictive_checks,
 )
-from bayesmodels.posterior.summary import chosen_variables, summarise
+from bayesmodels.posterior.summary import chosen_variables, main_variables, summarise
 from bayesmodels.records import Discrepancy, Evidence
 
 # Vehtari, Gelman, Simpson, Carpenter and Bürkner (2021).
@@ -36,7 +36,9 @@ def diagnose(
 ) -> dict[str, Any]:
     """One hypothesis's row of `Comparison.diagnostics`."""
     posterior = tree["posterior"].to_dataset()
-    table = summarise(posterior, chosen_variables(posterior, parameters))
+    # Independent draws have no chains that could disagree about one subject and not the rest.
+    choose = main_variables if tree.attrs["sampler"] == "exact" else chosen_variables
+    table = summarise(posterior, choose(posterior, parameters))
     varying = table[table["sd"] != 0]
     statistics: Any = tree["sample_stats"] if "sample_stats" in tree.children else {}
     row = {

@@ -42,6 +42,12 @@ def chosen_variables(
     return small or [min(ordered, key=lambda name: elements(posterior[name]))]
 
 
+def main_variables(posterior: xr.Dataset, parameters: Sequence[str]) -> list[str]:
+    """Those that the test names, and the scalars. So no effects of single subjects or items."""
+    every = chosen_variables(posterior, parameters)
+    return [name for name in every if name in parameters or posterior[name].ndim == 2] or every
+
+
 def _by_element(dataset: xr.Dataset, names: Sequence[str]) -> dict[str, Floats]:
     """The draws of each element of some variables, as (chain, draw), under ArviZ's labels."""
     found = {}

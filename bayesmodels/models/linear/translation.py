@@ -9,7 +9,7 @@ import pymc as pm
 import pytensor.tensor as pt
 from scipy import linalg
 
-from bayesmodels.data.factors import Factor
+from bayesmodels.data.factors import Factor, grid_codes
 from bayesmodels.design.formula import Term
 from bayesmodels.models.linear.design import Design
 from bayesmodels.models.linear.naming import Names, by_level
@@ -126,9 +126,10 @@ def at_rows(
 ) -> pt.TensorVariable:
     dims = registered(names, *map(names.dimension, factors))
     variable = pm.Deterministic(name, effects, dims=dims)
-    return (
-        variable[tuple(pt.as_tensor(factor.codes) for factor in factors)] if factors else variable
-    )
+    if not factors:
+        return variable
+    # One index is several times as quick to gather by as one for each factor.
+    return variable.ravel()[grid_codes(factors, len(factors[0].codes))[0]]
 
 
 def observe_table(
