@@ -1,17 +1,16 @@
-"""Leave-one-out cross-validation of several hypotheses, through ``az.loo``."""
+"""Leave-one-out cross-validation of several hypotheses, by Pareto smoothing."""
 
 from __future__ import annotations
 
 import math
-import warnings
 from collections.abc import Mapping
 from typing import Any
 
-import arviz_stats as azs
 import numpy as np
 import pandas as pd
 import xarray as xr
 
+from bayesmodels.posterior.pareto_smoothing import largest_reliable_k, leave_one_out
 from bayesmodels.records import Floats
 
 _MOST_VALUES = 50_000_000
@@ -54,14 +53,9 @@ def _loo(tree: xr.DataTree, log_evidence: float) -> tuple[dict[str, Any], Floats
     terms = terms.isel(draw=slice(draws))
     arrays = [terms[name].values for name in sorted(map(str, terms))]
     values = np.concatenate([array.reshape(*array.shape[:2], -1) for array in arrays], axis=2)
-    joined = xr.Dataset({"all": (("chain", "draw", "observation"), values)})
-    joined = joined.assign_coords({dim: np.arange(n) for dim, n in joined.sizes.items()})
-    with warnings.catch_warnings():
-        # The note says so, for the hypothesis that it concerns.
-        warnings.filterwarnings("ignore", "Estimated shape parameter of Pareto")
-        # The draws are independent, or nearly so.
-        loo = azs.loo(xr.DataTree.from_dict({"log_likelihood": joined}), pointwise=True, reff=1.0)
-    doubtful = int((loo.pareto_k > loo.good_k).sum())
+    # The draws are independent, or nearly so.
+    elpd, parameters, shapes = leave_one_out(values := values.reshape(-1, size))
+    doubtful = int((shapes > largest_reliable_k(len(values))).sum())
     note = f"unreliable: Pareto k is too high for {doubtful:,} of {size:,}" if doubtful else ""
-    row = {"p_loo": loo.p, "pareto_k": float(loo.pareto_k.max()), "loo_note": note}
-    return row, loo.elpd_i.values
+    row = {"p_loo": parameters.sum(), "pareto_k": np.fmax.reduce(shapes), "loo_note": note}
+    return row, elpd

@@ -40,11 +40,11 @@ def _block(logs: Floats) -> Floats:
     shape, scale = _pareto_fit(tail - cutoff)
     beyond = np.log1p(-(np.arange(length) + 0.5) / length)
     smoothed = np.minimum(cutoff - scale * beyond * special.exprel(-shape * beyond), 1)
-    smoothed = np.where(np.isfinite(shape), smoothed, tail)
+    smoothed = np.where(np.isfinite(shape), np.log(smoothed), least[:, None] - tail_logs)
     # Outside the tail, each weight times its likelihood is the same.
-    in_tail = special.logsumexp(np.log(smoothed) + tail_logs, axis=1)
+    in_tail = special.logsumexp(smoothed + tail_logs, axis=1)
     total = np.logaddexp(least + math.log(draws - length), in_tail)
-    elpd = total - np.log(weights[:, length:].sum(axis=1) + smoothed.sum(axis=1))
+    elpd = total - np.log(weights[:, length:].sum(axis=1) + np.exp(smoothed).sum(axis=1))
     return np.array([elpd, fitted, shape[:, 0]])
 
 

@@ -20,6 +20,8 @@ CHECKS = ("outliers", "variances", "skew", "spread")
 _BLOCK_VALUES = 2_000_000
 _TOTAL_VALUES = 20_000_000
 _FEWEST_REPLICATES, _MOST_REPLICATES = 200, 2_000
+# These resolve a p of 0.005 on either side.
+_ENOUGH_REPLICATES = 600
 _FEWEST_DF, _DISCREPANCY_REPLICATES = 4, 800
 
 
@@ -93,6 +95,7 @@ def predictive_checks(tree: xr.DataTree, groups: np.ndarray | None) -> Predictiv
     data = np.hstack([given[name].values.ravel() for name in predictive], dtype=np.float64)
     size, available = len(data), predictive.sizes["chain"] * predictive.sizes["draw"]
     wanted = int(np.clip(_TOTAL_VALUES // size, _FEWEST_REPLICATES, _MOST_REPLICATES))
+    wanted = min(wanted, max(_TOTAL_VALUES // (6 * size), _ENOUGH_REPLICATES))
     # Separate draws give the centre and spread, or replicates would fit them better than data do.
     split = min(wanted // 2, available // 3)
     centre, scale = _centre_and_scale(predictive, split, data)
