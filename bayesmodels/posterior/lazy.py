@@ -41,6 +41,7 @@ class _OnDemand(BackendArray):
         chains, draws, *others = (np.atleast_1d(part) for part in picked)
         wanted = (chains[:, None] * self.shape[1] + draws).ravel()
         values = np.empty((len(wanted), *map(len, others)), self.dtype)
+        is_part = not all(map(np.array_equal, others, map(np.arange, self.shape[2:])))
         # Blocks are fixed, so that a random draw is the same however it is asked for.
         step = min(_BLOCK_DRAWS, 1 + _BLOCK_VALUES // max(1, math.prod(self.shape[2:])))
         order = np.argsort(wanted, kind="stable")
@@ -48,7 +49,7 @@ class _OnDemand(BackendArray):
         for block, inside in zip(blocks, np.split(order, firsts[1:]), strict=False):
             start = int(block) * step
             computed = self.compute(start, min(start + step, self.shape[0] * self.shape[1]))
-            values[inside] = computed[np.ix_(wanted[inside] - start, *others)]
+            values[inside] = computed[np.ix_(wanted[inside] - start, *others * is_part)]
         return values.reshape([part.size for part in picked if part.ndim])
 
     def __deepcopy__(self, memo: dict[int, object]) -> _OnDemand:

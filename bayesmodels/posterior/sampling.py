@@ -100,6 +100,7 @@ def _in_chains(exact: xr.Dataset, chains: int, draws: int) -> xr.Dataset:
         name: (
             (*SAMPLE_DIMS, *array.dims[1:]),
             array.values.reshape(chains, draws, *array.shape[1:]),
+            array.attrs,
         )
         for name, array in drawn.items()
     }

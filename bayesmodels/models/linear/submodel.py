@@ -137,6 +137,7 @@ class Submodel:
             dims = ("draw", *map(names.dimension, factors))
             variables[names.effect(predictors, term)] = dims, values
         variables |= self.fixed_variables(names, draws)
+        auxiliary = {}
         parts = zip(matrices.by_term(draws.raw.effects), draws.variances.T, strict=True)
         for (random, standard), variance in parts:
             sd = sigma * np.sqrt(variance)
@@ -144,4 +145,10 @@ class Submodel:
             dims = ("draw", *map(names.dimension, (random.grouping, *random.within)))
             variables[names.variable("sd", random.names)] = "draw", sd
             variables[names.variable("effect", random.names)] = dims, effects
-        return xr.Dataset(variables, names.coords)
+            # Solving the PyMC model for these would take longer than drawing everything.
+            auxiliary[names.variable("theta", random.names)] = (
+                (*dims[:2], names.basis(random.names, random.width)),
+                np.sqrt(variance)[:, None, None] * standard,
+                {"auxiliary": 1},
+            )
+        return xr.Dataset({**variables, **auxiliary}, names.coords)

@@ -129,7 +129,7 @@ def at_rows(
     if not factors:
         return variable
     # One index is several times as quick to gather by as one for each factor.
-    return variable.ravel()[grid_codes(factors, len(factors[0].codes))[0]]
+    return variable.ravel()[pt.as_tensor(grid_codes(factors, len(factors[0].codes))[0])]
 
 
 def observe_table(
