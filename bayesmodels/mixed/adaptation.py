@@ -36,6 +36,7 @@ _STARTS = np.linspace(-3, 6, 10)
 _COSTLY = 30_000
 # The variance that the levels' rule may add to a log weight.
 _RULE_VARIANCE = 0.45
+_FEW_ROWS = 600
 
 
 def tempered(log_weights: Floats, effective: float) -> Floats:
@@ -84,7 +85,8 @@ def _adapted(
     """Refitted to pilot runs while they improve; with the last run, and its efficiency."""
     # Under separation, the posterior of g has the prior's tail.
     is_separated = sampler.correction and len(sampler.correction.bumps.products) > 1
-    share = 0.25 if is_separated else min(0.04, 0.2 / max(sampler.g.used.sum(), 1))
+    share = 0.25 if is_separated else max(sampler.scores.prior_share, 0.04)
+    share *= min(1, 5 / max(sampler.g.used.sum(), 1))
     found = 0.0
     for _ in range(rounds):
         draws, earlier = pilot(sampler), found
@@ -174,6 +176,11 @@ def _for_linear(linear: LinearMixed, target: Target, rng: np.random.Generator) -
     return _guided(_at_mode(linear, target, None, rng)[0], target, rng)[0]
 
 
+def _may_escape(problem: Generalised) -> bool:
+    """Whether the rows are so few that an SD may be large enough to put whole levels at ceiling."""
+    return bool(problem.codings and len(problem.counts) <= _FEW_ROWS and problem.family.escapes().any())
+
+
 def _with_best_rule(sampler: Sampler, target: Target) -> Sampler:
     """The cheapest rule for the levels under which two runs on the same draws nearly agree."""
     if sampler.correction is None or not (groupings := sampler.linear.hyperprior.groupings):
@@ -186,7 +193,7 @@ def _with_best_rule(sampler: Sampler, target: Target) -> Sampler:
         trial = replace(sampler, correction=replace(correction, rule=rule, repeats=1))
         return trial.true(target.columns, noise).log_weights
 
-    for rule in level_rules(width):
+    for rule in level_rules(width, _may_escape(correction.problem)):
         first, second = run(rule), run(replace(rule, stream=1))
         weights = tempered(np.logaddexp(first, second), len(first) / 2)
         variance = weights @ np.nan_to_num(first - second, posinf=0, neginf=0) ** 2 / 2
@@ -206,10 +213,10 @@ def _for_generalised(problem: Generalised, target: Target, rng: np.random.Genera
     quadratic = Quadratic.settled(problem, columns, mode.eta, mode.scores, mode.coefficients)
     linear = quadratic.without(separated).linear(problem)
     random = mode.eta - problem.offset - problem.fixed @ mode.coefficients
-    squares = prior.squares(mode.coefficients[:, None])
+    squares, is_wild = prior.squares(mode.coefficients[:, None]), separated.any() or _may_escape(problem)
     sampler = Sampler(
         linear,
-        ScoreProposal.normal(hyperprior, mode.scores, mode.variances),
+        ScoreProposal.normal(hyperprior, mode.scores, mode.variances, 0.15 if is_wild else 0.02),
         _g_proposal(prior, target, squares, np.ones(1), 0.25),
         _faces(linear, target, mode.scores, prior.scales[:, None] ** 2 + squares),
         correction=Correction(
@@ -229,8 +236,8 @@ def _for_generalised(problem: Generalised, target: Target, rng: np.random.Genera
         )
 
     guided, variance = None, math.inf
-    # The linear model knows nothing of separated rows, nor of a dispersion.
-    if not (separated.any() or hyperprior.has_dispersion):
+    # The linear model knows nothing of such tails, nor of a dispersion.
+    if not (is_wild or hyperprior.has_dispersion):
         guided = replace(sampler, shortcut=_shortcut(linear, mode.scores))
         for _ in range(2 if sampler.faces else 1):
             guided = recentred(*_guided(guided, target, rng, 2))

@@ -83,6 +83,10 @@ class Truncated:
         log_weights -= shape * np.log(gamma) - gamma - math.lgamma(shape)
         return np.sqrt(residuals / (2 * scaled)), log_weights
 
+    def squared_gap(self) -> Floats:
+        """About that between the mean and the cone, in standard deviations."""
+        return self._orthants.added_squares(np.ones(len(self._means)))
+
     def inside(self, sds: Floats, noise: Noise) -> tuple[Floats, Floats]:
         """Values of the contrasts, and log weights whose mean is the cone's probability."""
         return self._orthants.sample(sds**-2.0, noise.uniforms(self._count).T)

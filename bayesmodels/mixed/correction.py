@@ -41,7 +41,7 @@ class Correction:
     def cost(self) -> float:
         """Of one pair, in rough nanoseconds."""
         rows, coefficients = self.problem.matrices, len(self.problem.prior.groups)
-        points = self.rule.points if rows.first.size else 1
+        points = self.rule.points + self.rule.prior_points if rows.first.size else 1
         each = len(rows.dense) * rows.dense.itemsize * self.problem.family.cost + rows.first.nnz / 2
         once = rows.crossed.nnz + rows.first.nnz + 40 * rows.first.shape[1]
         fixed = len(self.bumps.products) * (300 + coefficients**3)
@@ -73,25 +73,31 @@ class Correction:
         widening = _WIDENINGS[_choose(log_shares, noise.uniforms(1))]
         own_roots, own_half = roots[:, :, bump, draws], half[:, bump, draws]
         free = widening * noise.normals(len(columns))[columns]
-        pair, log_weights = [free, -free], np.zeros(noise.size)
+
+        def widened(squares: Floats) -> Floats:
+            heights = np.log(_WIDENING_SHARES) - len(half) * np.log(_WIDENINGS)
+            return log_sum_exp(heights - squares[..., None] / (2 * _WIDENINGS**2))
+
+        log_weights = control = np.zeros(noise.size)
         if faces:
             truncated = Truncated(faces, own_roots, own_half)
             values, log_weights = truncated.inside(widening, noise)
-            pair = [truncated.conditioned(each, values) for each in pair]
-        deviates = np.stack(pair, axis=1)
+            deviates = np.stack([truncated.conditioned(x, values) for x in (free, -free)], axis=1)
+            # Far from the cone, the widest scale would otherwise get all the weight.
+            gap, lengths = truncated.squared_gap(), matrices.squares(deviates)
+            log_weights = (
+                log_weights + gap / (2 * widening**2) + widened(lengths) - widened(lengths - gap)
+            )
+        else:
+            deviates = np.stack([free, -free], axis=1)
+            control = -matrices.squares(free) / 2 - widened(matrices.squares(free))
         coefficients = matrices.transposed_times(own_roots, own_half[:, None] + deviates)
         if len(log_chances) > 1:
             whitened = np.linalg.solve(matrices.stacked(roots).mT, coefficients.transpose(2, 0, 1))
             squares = matrices.squares(whitened.transpose(2, 3, 0, 1) - half[:, None])
         else:
             squares = matrices.squares(deviates)[:, None]
-
-        def widened(squares: Floats) -> Floats:
-            heights = np.log(_WIDENING_SHARES) - len(half) * np.log(_WIDENINGS)
-            return log_sum_exp(heights - squares[..., None] / (2 * _WIDENINGS**2))
-
         log_densities = log_sum_exp(widened(squares) + log_chances - log_volumes, 1)
-        control = -matrices.squares(free) / 2 - widened(matrices.squares(free))
         return coefficients, log_weights - log_densities, control
 
     def weighted(

@@ -101,6 +101,9 @@ class _Integration:
         self.columns = np.array([target.columns for target in targets])
         self.logs, self.errors = np.full((2, len(targets)), np.nan)
         self._began = time.monotonic()
+        self._fitted = lru_cache(maxsize=4)(
+            lambda columns: fitted(problem, Target("", np.array(columns)))
+        )
 
     def _report(self, more: float = 0) -> None:
         count, done = len(self.targets), int((self.errors <= self.goal.largest).sum())
@@ -123,7 +126,13 @@ class _Integration:
             if len(group) == 1:
                 target = self.targets[group[0]]
                 with _in_floating_point(target):
-                    self._integrate(fitted(self.problem, target), target.columns, group)
+                    is_plain = target.contrasts is None
+                    sampler = (
+                        self._fitted(tuple(target.columns))
+                        if is_plain
+                        else fitted(self.problem, target)
+                    )
+                    self._integrate(sampler, target.columns, group)
             elif len(group):
                 try:
                     strengths = self._shared(group)
@@ -144,14 +153,11 @@ class _Integration:
     def _shared(self, group: np.ndarray) -> Floats:
         """Integrates those that suit the sampler of their union. Gives rough log evidences."""
         columns, rng = self.columns[group], np.random.default_rng(0)
-        union = Target("", columns.any(axis=0))
-        if (
-            isinstance(self.problem, Generalised)
-            and separated_rows(self.problem, union.columns).any()
-        ):
+        union = columns.any(axis=0)
+        if isinstance(self.problem, Generalised) and separated_rows(self.problem, union).any():
             return np.zeros(len(group))
-        sampler = fitted(self.problem, union)
-        weigh = sampler.weigher(np.vstack([union.columns, columns]))
+        sampler = self._fitted(tuple(union))
+        weigh = sampler.weigher(np.vstack([union, columns]))
         scores, log_weights = weigh(Pilot(rng, 256 + 32 * len(sampler.scores.root)))
         efficiencies = efficiency(log_weights)
         # Among few submodels, a sampler of one's own costs less than a poor share in another's.
@@ -163,7 +169,7 @@ class _Integration:
                 sampler, scores=sampler.scores.fitted(scores, weights / weights.sum())
             )
         if fits.any():
-            self._integrate(sampler, union.columns, group[fits])
+            self._integrate(sampler, union, group[fits])
         return log_sum_exp(log_weights[1:])
 
     def _integrate(self, sampler: Sampler, fitted_to: np.ndarray, group: np.ndarray) -> None:

@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import special
 
-from bayesmodels.mixed.matrices import squares, transposed_times
+from bayesmodels.mixed.matrices import log_diagonal, squares, stacked, transposed_times, unstacked
 from bayesmodels.numerics.special import LOG_2PI, log_sum_exp
 from bayesmodels.records import Floats
+
+
+# Nodes from the prior take over where the rule's own density falls below this share of the prior's.
+_HANDOVER = 0.03
 
 
 @dataclass(frozen=True)
@@ -20,46 +24,59 @@ class LevelRule:
 
     Mirrored pairs cancel its skewness. With one effect and `spread` given, the points are instead
     logistic quantiles of that scale: a trapezoid rule, which is all but exact and has heavy tails.
-    Rules of different `stream` have independent shifts, whatever else two runs share.
+
+    Attributes
+    ----------
+    prior_points : int
+        Further ones from the prior. A level at ceiling has the prior's tail, however wide that is.
+    stream : int
+        Rules that differ in it have independent shifts, whatever else two runs share.
     """
 
     points: int
     spread: float = 0.0
+    prior_points: int = 0
     stream: int = 0
 
     @property
-    def signs(self) -> tuple[int, ...]:
-        """With which each node is used."""
-        return (1,) if self.spread else (1, -1)
+    def sides(self) -> int:
+        """Two if each node is also used mirrored."""
+        return 1 if self.spread else 2
 
-    def nodes(
-        self, shape: tuple[int, ...], rng: np.random.Generator
-    ) -> Iterator[tuple[Floats, Floats]]:
-        """Each has this shape, whose first axis is the effects, and comes with its log weights."""
-        width, count = shape[0], self.points // len(self.signs)
+    def _widening(self, width: int) -> float:
+        return 1 + 0.12 * max(0, math.log2(self.points) - 3) / (width + 2)
+
+    def nodes(self, shape: tuple[int, ...], rng: np.random.Generator) -> Iterator[Floats]:
+        """Each has this shape, whose first axis is the effects."""
+        width, count = shape[0], self.points // self.sides
         shift = np.random.default_rng([self.stream, int(rng.integers(2**62))]).random(shape)
         # The generalised golden ratio spreads any number of points evenly.
         ratio = np.roots([1, *[0] * (width - 2), -1, -1]).real.max() if width > 1 else 1.0
         stride = np.append(1 / count, ratio ** -np.arange(1.0, width))
-        widening = 1 + 0.12 * max(0, np.log2(self.points) - 3) / (width + 2)
         for step in range(count):
             shares = shift + (step * stride).reshape(-1, *[1] * (len(shape) - 1))
             shares = (shares - np.floor(shares)).clip(1e-15, 1 - 1e-15)
             if self.spread:
-                below, above = np.log(shares), np.log(1 - shares)
-                constant = math.log(self.spread / self.points) - LOG_2PI / 2
-                yield self.spread * (below - above), constant - below[0] - above[0]
+                yield self.spread * np.log(shares / (1 - shares))
             else:
-                normals = special.ndtri(shares)
-                constant = width * math.log(widening) - math.log(self.points)
-                yield widening * normals, squares(normals) / 2 + constant
+                yield self._widening(width) * special.ndtri(shares)
+
+    def log_density(self, nodes: Floats) -> Floats:
+        """Without the normal's 2π."""
+        if self.spread:
+            size = np.abs(nodes[0]) / self.spread
+            return LOG_2PI / 2 - math.log(self.spread) - size - 2 * np.log(1 + np.exp(-size))
+        widening = self._widening(len(nodes))
+        return squares(nodes) / (-2 * widening**2) - len(nodes) * math.log(widening)
 
 
-def level_rules(width: int) -> list[LevelRule]:
+def level_rules(width: int, is_guarded: bool) -> list[LevelRule]:
     """From the cheapest to the most exact."""
+    rules = [LevelRule(2**power) for power in range(1, 8)]
     if width == 1:
-        return [LevelRule(2), LevelRule(8, 1.5), LevelRule(16, 2.0), LevelRule(48, 3.0)]
-    return [LevelRule(2**power) for power in range(1, 8)]
+        rules = [LevelRule(2), LevelRule(8, 1.5), LevelRule(16, 2.0), LevelRule(48, 3.0)]
+    guarded = [replace(rule, prior_points=max(4, rule.points // 2)) for rule in rules[1:]]
+    return guarded if is_guarded else rules
 
 
 def over_levels(
@@ -78,15 +95,31 @@ def over_levels(
     gives what effects add to η, and `log_likelihoods` each level's from η. With `draws`, one point
     of each level is also returned, chosen by its weight.
     """
-    shape, eta = centre.shape[1:], eta + on_rows(centre)
+    shape, centred = centre.shape[1:], eta + on_rows(centre)
+    log_handover = math.log(_HANDOVER) + log_diagonal(roots) if rule.prior_points else None
     terms, chosen, best = [], centre, np.full(shape, -np.inf)
-    for node, log_weights in rule.nodes(centre.shape, rng):
-        shift = on_rows(deviates := transposed_times(roots, node))
-        for sign in rule.signs:
-            move = np.add if sign > 0 else np.subtract
-            fits, standard = log_likelihoods(move(eta, shift)), move(centre, deviates)
-            terms.append(log_weights + fits.reshape(shape) - squares(standard) / 2)
-            if draws:
-                keys = terms[-1] + rng.gumbel(size=shape)
-                chosen, best = np.where(keys > best, standard, chosen), np.maximum(keys, best)
+
+    def add(standard: Floats, eta: Floats, log_density: Floats, log_share: Floats | float) -> None:
+        nonlocal chosen, best
+        log_prior = -squares(standard) / 2
+        if log_handover is not None:
+            log_density = np.logaddexp(log_density, log_handover + log_prior)
+        terms.append(log_likelihoods(eta).reshape(shape) + (log_prior - log_density + log_share))
+        if draws:
+            keys = terms[-1] + rng.gumbel(size=shape)
+            chosen, best = np.where(keys > best, standard, chosen), np.maximum(keys, best)
+
+    for node in rule.nodes(centre.shape, rng):
+        deviates, log_density = transposed_times(roots, node), rule.log_density(node)
+        shift = on_rows(deviates)
+        for move in (np.add, np.subtract)[: rule.sides]:
+            add(move(centre, deviates), move(centred, shift), log_density, -math.log(rule.points))
+    if rule.prior_points:
+        wide = LevelRule(rule.prior_points, stream=rule.stream)
+        inverse = unstacked(np.linalg.inv(stacked(roots)))
+        for node in wide.nodes(centre.shape, rng):
+            log_share = math.log(_HANDOVER / wide.points) - squares(node) / 2 - wide.log_density(node)
+            for standard in (node, -node):
+                log_density = rule.log_density(transposed_times(inverse, standard - centre))
+                add(standard, eta + on_rows(standard), log_density, log_share)
     return log_sum_exp(np.array(terms), 0), chosen

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import special
@@ -17,8 +17,8 @@ from bayesmodels.records import Floats
 LARGEST_SCORE = 7.5
 _KNOTS = np.linspace(-6.4, 6.4, 513)
 _COARSE, _FINE = np.linspace(0, 1, 61), 3 * np.sinh(np.linspace(-3, 3, 121))
-# Shares of each margin that go to the prior, and to a heavy tail around the fit.
-_PRIOR_SHARE, _TAIL_SHARE = 0.01, 0.25
+# The share of each margin that goes to a heavy tail around the fit.
+_TAIL_SHARE = 0.25
 # A power of two, so that Sobol's points divide evenly between the components.
 _INDEPENDENT_SHARE = 1 / 8
 _LOG_G_RANGE = 28.0
@@ -80,12 +80,15 @@ class ScoreProposal:
     """For the scores of a `Hyperprior`: margins, and the root of a Gaussian copula."""
 
     hyperprior: Hyperprior
+    prior_share: float
     margins: Margins
     root: Floats
 
     @staticmethod
-    def _margins(hyperprior: Hyperprior, centres: Floats, widths: Floats, sds: Floats) -> Margins:
-        means, shares = centres.mean(axis=1), np.array([_PRIOR_SHARE, _TAIL_SHARE])
+    def _margins(
+        hyperprior: Hyperprior, prior_share: float, centres: Floats, widths: Floats, sds: Floats
+    ) -> Margins:
+        means, shares = centres.mean(axis=1), np.array([prior_share, _TAIL_SHARE])
         # Among many dimensions, a draw would seldom miss all the tails.
         shares *= min(1, 4 / max(len(sds), 1))
 
@@ -107,10 +110,13 @@ class ScoreProposal:
         return Margins.of(np.array(ends), means, sds, density)
 
     @classmethod
-    def normal(cls, hyperprior: Hyperprior, means: Floats, variances: Floats) -> ScoreProposal:
+    def normal(
+        cls, hyperprior: Hyperprior, means: Floats, variances: Floats, prior_share: float = 0.01
+    ) -> ScoreProposal:
         """Somewhat wider than these, and with no correlations."""
         sds = np.sqrt(np.minimum(1.5 * variances, 1))
-        return cls(hyperprior, cls._margins(hyperprior, means[:, None], sds, sds), np.eye(len(sds)))
+        margins = cls._margins(hyperprior, prior_share, means[:, None], sds, sds)
+        return cls(hyperprior, prior_share, margins, np.eye(len(sds)))
 
     def fitted(self, scores: Floats, weights: Floats) -> ScoreProposal:
         """To weighted draws: smoothed margins, and the correlations that stand out of noise."""
@@ -118,7 +124,7 @@ class ScoreProposal:
         sds = np.sqrt((scores - means) ** 2 @ weights) + 1e-4
         smooth = min(0.8, 1.3 * effective**-0.2)
         centres = means + (_quantiles(scores, weights, 32) - means) * (1.1 - smooth**2) ** 0.5
-        margins = self._margins(self.hyperprior, centres, smooth * sds, sds)
+        margins = self._margins(self.hyperprior, self.prior_share, centres, smooth * sds, sds)
         normals = margins.normals(scores)
         normals -= (normals @ weights)[:, None]
         normals /= np.sqrt(normals**2 @ weights)[:, None] + 1e-12
@@ -127,7 +133,7 @@ class ScoreProposal:
         np.fill_diagonal(found, 1)
         lack = max(0, 0.03 - np.linalg.eigvalsh(found).min(initial=1))
         root = np.linalg.cholesky((found + lack * np.eye(len(found))) / (1 + lack))
-        return ScoreProposal(self.hyperprior, margins, root)
+        return replace(self, margins=margins, root=root)
 
     def draw(self, noise: Noise) -> tuple[Floats, Floats]:
         """Scores, and their log prior over proposal."""

@@ -18,7 +18,7 @@ from bayesmodels.records import Floats
 # With Hill's index above this, the weights may have no variance, and their spread is no guide;
 # unless the largest has so small a share that it could not matter.
 _HEAVIEST_TAIL, _HARMLESS_SHARE = 0.55, 0.003
-_NANOSECONDS_A_ROUND = 1e7
+_NANOSECONDS_A_ROUND, _PATIENCE = 1e7, 2e10
 _UNUSED = ("scores", "coefficients", "squares", "sigma", "effects")
 
 
@@ -109,7 +109,9 @@ class Replicates:
             if (growth := (error / wanted(self.true_draws, cost)) ** 2) <= 1 and is_light:
                 return log, error
             needed = rounds * (error / largest) ** 2
-            if rounds >= most or (not needed <= 2 * most and 64 * rounds >= most):
+            # One large weight can make a short run look hopeless.
+            is_long = 8 * rounds >= most or self.true_draws * cost > _PATIENCE
+            if rounds >= most or (is_long and not needed <= 2 * most):
                 return log, error if is_light else math.inf
             report(min(rounds / needed, 1))
             rounds = min(math.ceil(rounds * np.clip(growth if is_light else 2, 1.1, 2)), most)
