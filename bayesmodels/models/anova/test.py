@@ -38,6 +38,7 @@ from bayesmodels.models.linear.space_test import RowTest
 from bayesmodels.models.linear.table_test import TableTest
 from bayesmodels.priors import PriorLike
 from bayesmodels.records import Classical, Description, Fact
+from bayesmodels.reporting.assumptions import SPHERICITY
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -410,6 +411,8 @@ class ANOVA(FactorialTest):
             return super()._contrast_test(names, weights)
         test = contrast_test(units, names, weights, self.equal_var)
         found = Residuals(self.models.sample, self._observed, True, False).checks()
+        # One degree of freedom is always spherical.
+        found = [check for check in found if check.name != SPHERICITY]
         return replace(test, words=replace(test.words, checks=found))
 
 

@@ -119,7 +119,11 @@ class RowTest(SpaceTest[LinearComparison]):
 
     @property
     def _observed(self) -> Floats:
-        return self.models.sample.response.values
+        values = self.models.sample.response.values
+        # Standardising and back leaves dust, after which a 0 or a 1 would not be one.
+        return np.where(
+            abs(values - values.round()) < 1e-13 * np.ptp(values), values.round(), values
+        )
 
     def shown_data(self) -> Observations:
         predictors = self.models.predictors
