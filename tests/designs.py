@@ -63,3 +63,27 @@ def trials(seed=0, subjects=8, items=6):
     design = {"id": person, "item": item, "a": np.array(["p", "q"])[a]}
     kinds = {"y": y, "hit": (y > 0) * 1, "rating": 1 + np.digitize(y, [-1, 0, 1])}
     return pd.DataFrame(design | kinds | {"count": rng.poisson(np.exp(eta + 1))})
+
+
+def latin_square(subjects, items, seed=0):
+    """A 2 × 2 within subjects and items, each pair met once, with a time and an accuracy."""
+    rng, (person, item) = np.random.default_rng(seed), np.indices((subjects, items)).reshape(2, -1)
+    a, b = np.divmod((person + item) % 4, 2)
+    columns = np.column_stack([a * 0 + 1, a - 0.5, b - 0.5, (a - 0.5) * (b - 0.5)])
+    effects = np.array([1.0, 0.4, 0.15, 0]) + rng.normal(0, [0.6, 0.3, 0.2, 0.1], (subjects, 4))[person]
+    eta = (columns * (effects + rng.normal(0, [0.5, 0.2, 0.1, 0.1], (items, 4))[item])).sum(axis=1)
+    design = {"id": person, "item": item, "a": np.array(["p", "q"])[a], "b": np.array(["u", "v"])[b]}
+    y, noise = eta + 1.8 * rng.normal(size=len(eta)), rng.logistic(size=len(eta))
+    return pd.DataFrame(design | {"y": y, "hit": 1 * (noise < eta)})
+
+
+def mixed(between, within, subjects, missing=0.0, moved=5, seed=0):
+    """Factors of two levels. Some subjects are `moved` to the first group, which unbalances them."""
+    rng, groups, factors = np.random.default_rng(seed), "ghk"[:between], "abcd"[:within]
+    data = _grid(id=subjects, **dict.fromkeys(factors, 2))
+    cells = np.arange(subjects) % 2**between * (np.arange(subjects) < subjects - moved)
+    data = data.assign(**{name: (cells >> i & 1)[data.id] for i, name in enumerate(groups)})
+    y = rng.normal(size=len(data)) + rng.normal(size=subjects)[data.id]
+    y += sum(rng.normal(0, 0.5, (subjects, 2))[data.id, data[name]] for name in factors)
+    data["y"] = y + 0.4 * (data.a + data.g + 0.7 * data.b + data.a * data.g)
+    return f"y ~ {' * '.join(factors + groups)}", _thinned(data, missing, rng)

@@ -22,7 +22,16 @@ from tests.designs import ROOT, between, load, predictors, repeated
 RUNNING = {"executor", "progress", "time_limit"}
 # Plain values, hooks for a test's author, and the working parts of priors.
 NOT_CALLS = {
-    *("Bic", "Constraint", "ContrastTest", "Description", "Evidence", "Hypotheses", "Section"),
+    *(
+        "Bic",
+        "Constraint",
+        "ContrastTest",
+        "MixedContrast",
+        "Description",
+        "Evidence",
+        "Hypotheses",
+        "Section",
+    ),
     *("TableTest", "Resizable", "Scalable", "Sequenced", "of", "relative_to", "log_shape"),
     *("direction_fact", "declare", "ModelEvidence", "Tables"),
 }
@@ -75,6 +84,10 @@ def slopes():
 @cache
 def many():
     return bm.each({"supp": bm.TTest.from_statistic(4, 20)})
+
+
+def rates():
+    return bm.GLM("k ~ a", {"k": [4, 9], "n": [12, 12], "a": ["p", "q"]}, trials="n")
 
 
 @cache
@@ -130,7 +143,13 @@ CALLS = {
             "bic_k": {"group": 9},
         },
     ),
-    "ANOVA.contrast": (on(anova, "contrast", "dose", {1: -1, 2: 1}), CLAIM | ODDS | ROUTE),
+    "FactorialTest.contrast": (on(anova, "contrast", "dose", {1: -1, 2: 1}), CLAIM | ODDS | ROUTE),
+    "FactorialTest.pairs": (on(rates, "pairs", "a"), {"prior": bm.Cauchy(0, 2)}),
+    "FactorialTest.post_hoc": (
+        on(rates, "post_hoc", "a"),
+        {"prior": bm.Cauchy(0, 2), "target_error": 0.1},
+    ),
+    "LinearComparison.differences": (on(linear, "differences", "supp"), ESTIMATES | {"by": "dose"}),
     "ANOVA.from_table": (
         partial(bm.ANOVA.from_table, TABLE),
         {"scales": {"A": 1}, "keep": ["A"], "model_prior": "beta-binomial"},
@@ -152,7 +171,7 @@ CALLS = {
     ),
     "ANOVA.pairs": (on(anova, "pairs", "dose"), {"prior": PRIOR, "equal_var": False}),
     "ANOVA.post_hoc": (on(anova, "post_hoc", "supp"), {"prior": PRIOR, "equal_var": False} | ROUTE),
-    "ANOVA.simple_effects": (
+    "FactorialTest.simple_effects": (
         on(lambda: bm.ANOVA(*between((2, 2, 2), 3)), "simple_effects", "a", "b"),
         {"models": "all", "target_error": 1e-30},
     ),
@@ -165,7 +184,7 @@ CALLS = {
     "Comparison.bic_check": (on(binomial, "bic_check"), {"reference": "H1"}),
     "Comparison.criteria": (
         on(linear, "criteria", names="dose"),
-        {"names": "supp", "random_seed": 7},
+        {"names": "supp", "random_seed": 7, "leave_out": "id"},
     ),
     "Comparison.diagnostics": (
         on(binomial, "diagnostics", names="H1"),

@@ -178,7 +178,9 @@ def _for_linear(linear: LinearMixed, target: Target, rng: np.random.Generator) -
 
 def _may_escape(problem: Generalised) -> bool:
     """Whether the rows are so few that an SD may be large enough to put whole levels at ceiling."""
-    return bool(problem.codings and len(problem.counts) <= _FEW_ROWS and problem.family.escapes().any())
+    return bool(
+        problem.codings and len(problem.counts) <= _FEW_ROWS and problem.family.escapes().any()
+    )
 
 
 def _with_best_rule(sampler: Sampler, target: Target) -> Sampler:
@@ -213,7 +215,10 @@ def _for_generalised(problem: Generalised, target: Target, rng: np.random.Genera
     quadratic = Quadratic.settled(problem, columns, mode.eta, mode.scores, mode.coefficients)
     linear = quadratic.without(separated).linear(problem)
     random = mode.eta - problem.offset - problem.fixed @ mode.coefficients
-    squares, is_wild = prior.squares(mode.coefficients[:, None]), separated.any() or _may_escape(problem)
+    squares, is_wild = (
+        prior.squares(mode.coefficients[:, None]),
+        separated.any() or _may_escape(problem),
+    )
     sampler = Sampler(
         linear,
         ScoreProposal.normal(hyperprior, mode.scores, mode.variances, 0.15 if is_wild else 0.02),

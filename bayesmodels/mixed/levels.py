@@ -13,7 +13,6 @@ from bayesmodels.mixed.matrices import log_diagonal, squares, stacked, transpose
 from bayesmodels.numerics.special import LOG_2PI, log_sum_exp
 from bayesmodels.records import Floats
 
-
 # Nodes from the prior take over where the rule's own density falls below this share of the prior's.
 _HANDOVER = 0.03
 
@@ -118,7 +117,9 @@ def over_levels(
         wide = LevelRule(rule.prior_points, stream=rule.stream)
         inverse = unstacked(np.linalg.inv(stacked(roots)))
         for node in wide.nodes(centre.shape, rng):
-            log_share = math.log(_HANDOVER / wide.points) - squares(node) / 2 - wide.log_density(node)
+            log_share = (
+                math.log(_HANDOVER / wide.points) - squares(node) / 2 - wide.log_density(node)
+            )
             for standard in (node, -node):
                 log_density = rule.log_density(transposed_times(inverse, standard - centre))
                 add(standard, eta + on_rows(standard), log_density, log_share)

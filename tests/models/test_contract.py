@@ -56,6 +56,7 @@ TESTS = {
     "contrast": lambda: bm.ANOVA(*between((3,), 5)).contrast("a", {0: -1, 2: 1}).test,
     "regression": lambda: bm.Regression(*predictors(2, 20), keep="x0"),
     "glm": lambda: bm.GLM("k ~ a", {"k": [4, 6, 9], "n": [12] * 3, "a": list("ppq")}, trials="n"),
+    "mixed contrast": lambda: TESTS["glm"]().pairs("a")["p", "q"],
     "r squared": lambda: bm.Regression.from_statistic(0.3, 40, 2),
     "unequal variances": lambda: bm.TTest(X, 3 * Y[:9], equal_var=False),
     "multinomial": lambda: bm.MultinomialTest({"a": 9, "b": 4, "c": 2}),
