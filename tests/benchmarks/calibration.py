@@ -1,6 +1,6 @@
 """Calibration on data simulated from each built-in test's own priors.
 
-    python -m tests.benchmarks.calibration [studies]
+    python -m tests.benchmarks.calibration [studies] [words of a row's name]
 
 A hypothesis is drawn, then its parameters, then data. If the evidence is right, a hypothesis
 given probability p is true a share p of the time; if the posterior is right, the true
@@ -107,10 +107,11 @@ def ranks(two, levels):
     return simulate
 
 
-def rank_correlation(method, angle):
+def rank_correlation(method, angle, levels=20):
     def simulate(rng, h1):
         rho, (x, noise) = h1 * rng.uniform(-1, 1), rng.normal(size=(2, 20))
-        test = bm.Correlation(x, rho * x + (1 - rho**2) ** 0.5 * noise, method=method)
+        ranks = stats.rankdata([x, rho * x + (1 - rho**2) ** 0.5 * noise], axis=1)
+        test = bm.Correlation(*(ranks - 1) * levels // 20, method=method)
         name = "tau" if method == "kendall" else "rho"
         return test, lambda d: d[name], np.arcsin(rho * np.sin(angle)) / angle
 
@@ -138,6 +139,22 @@ def variances(rng, h1):
     sds = rng.dirichlet([0.5] * 3) ** -0.5 if h1 else np.ones(3)
     test = bm.VarianceTest(*(rng.normal(0, sd, n) for sd, n in zip(sds, (6, 9, 14), strict=True)))
     return test, lambda d: d["sigma"][..., 0] / d["sigma"][..., 1], sds[0] / sds[1]
+
+
+def ordered_variances(rng, h1):
+    sds = np.sort(rng.dirichlet([0.5] * 3) ** -0.5) if h1 else np.ones(3)
+    samples = (rng.normal(0, sd, n) for sd, n in zip(sds, (6, 9, 14), strict=True))
+    test = bm.VarianceTest(*samples, hypotheses={"h": bm.Order("group", [1, 2, 3])})
+    return test, lambda d: d["sigma"][..., 0] / d["sigma"][..., 2], sds[0] / sds[2]
+
+
+def reported_f(rng, h1):
+    effects = h1 * cauchy(rng, dense.fixed(np.arange(3)), 0.5)
+    y = effects + rng.normal(size=(12, 1)) * 3 + rng.normal(size=(12, 3))
+    y -= y.mean(axis=1, keepdims=True)
+    f = 12 * (y.mean(axis=0) ** 2).sum() / 2 / (((y - y.mean(axis=0)) ** 2).sum() / 22)
+    test = bm.ANOVA.from_statistic(f, 2, 22, subjects=12)
+    return test, lambda d: next(d[name] for name in d if "cohens_f" in name), effects.std()
 
 
 def effects_with_errors(rng, h1):
@@ -183,6 +200,9 @@ SIMULATORS = {
     "Kendall": (rank_correlation("kendall", np.pi / 2), 0.15),
     "t-test, unequal variances": (t_test(two=True, equal_var=False), 0.15),
     "t-test, Student-t errors (SMC)": (t_test(likelihood="student_t"), 0.05),
+    "ordered variances": (ordered_variances, 0.15),
+    "one F, within subjects": (reported_f, 0.15),
+    "Spearman, with ties": (rank_correlation("spearman", np.pi / 6, levels=4), 0.05),
 }
 
 
@@ -204,11 +224,13 @@ def study(simulate, seed):
     return h1, probability, ((draws < truth).sum() + rng.random()) / (draws.size + 1)
 
 
-def main(studies=2000):
+def main(studies=2000, only=""):
     print("| Test | Studies | Refused | Mean P(H1) | Share true | p, calibration | p, ranks |")
     print("|---|--:|--:|--:|--:|--:|--:|")
     for index, (name, (simulate, share)) in enumerate(SIMULATORS.items()):
-        count = round(studies * share)
+        if only not in name:
+            continue
+        count = round(int(studies) * share)
         rows = np.array([study(simulate, index * 10**6 + seed) for seed in range(count)])
         true, probability, rank = rows[~np.isnan(rows[:, 0])].T
         bins = np.digitize(probability, [0.15, 0.25, 0.5, 0.8])
@@ -225,4 +247,4 @@ def main(studies=2000):
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main(*sys.argv[1:])

@@ -3,6 +3,7 @@
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -29,6 +30,14 @@ def on_anova(action):
     def prepare(per_cell):
         test = bm.ANOVA(*between((2, 3), per_cell, SEED))
         return lambda: action(test.compare(random_seed=SEED))
+
+    return prepare
+
+
+def on_trials(action):
+    def prepare(rows):
+        test = bm.ANOVA(*repeated(50, (2, 2), rows // 200, SEED), subject="id", average=False)
+        return partial(action, test.compare(random_seed=SEED))
 
     return prepare
 
@@ -166,6 +175,9 @@ PYTHON = {
     "`diagnostics`": ("rows a cell", 20, 2000, on_anova(lambda r: r.diagnostics())),
     "`criteria` (LOO)": ("rows a cell", 20, 200, on_anova(lambda r: r.criteria())),
     "`to_html`, with plots": ("rows a cell", 20, 2000, on_anova(lambda r: r.to_html())),
+    "`diagnostics`, single trials": ("rows", 1000, 5000, on_trials(lambda r: r.diagnostics())),
+    "`criteria`, single trials": ("rows", 1000, 5000, on_trials(lambda r: r.criteria())),
+    "`to_html`, single trials": ("rows", 1000, 5000, on_trials(lambda r: r.to_html())),
     "`robustness`": (
         "rows a cell",
         20,
@@ -192,6 +204,7 @@ PYTHON = {
             bm.planning.anova(0.25, {"A": 2, "B": 3}, "A:B").fixed, 30, simulations=n
         ),
     ),
+    "`planning.anova`, mixed 2 × 3": ("studies", 10**4, 10**5, lambda n: applied(bm.planning.anova(0.25, {"A": 2, "B": 3}, "A:B", within=["B"]).fixed, 30, simulations=n)),
     "`ttest_log_bf`": (
         "tests",
         10**6,
