@@ -9,7 +9,7 @@ ROOT = Path(__file__).parents[1]
 
 
 def load(name):
-    folder = "examples" if name in ("toothgrowth", "sleep") else "tests"
+    folder = "examples" if name in ("toothgrowth", "sleep", "attitude") else "tests"
     return pd.read_csv(ROOT / folder / "data" / f"{name}.csv")
 
 

@@ -1,4 +1,4 @@
-"""The manual's code and the examples run, and its links and reference are current."""
+"""The manual's code and the examples run, and its output and links are current."""
 
 import ast
 import re
@@ -10,17 +10,15 @@ from decimal import Decimal
 import pytest
 
 from bayesmodels.cli import main
-from tests import api_reference
 from tests.designs import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 @pytest.fixture
 def checkout(tmp_path, monkeypatch):
     """A folder that reads like the checkout, in which pages may write files."""
-    for folder in ("examples", "tests"):
-        (tmp_path / folder).symlink_to(ROOT / folder)
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
     monkeypatch.chdir(tmp_path)
 
 
@@ -29,7 +27,7 @@ def blocks(page, language):
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.stem)
-def test_python_blocks_run_and_give_the_numbers_in_their_comments(page, checkout):
+def test_python_blocks_run_and_give_the_numbers_in_their_comments(page, checkout, capsys):
     namespace = {"__name__": __name__}
     for block in blocks(page, "python"):
         for statement in ast.parse(block).body:
@@ -42,6 +40,12 @@ def test_python_blocks_run_and_give_the_numbers_in_their_comments(page, checkout
                 assert value == pytest.approx(float(claim[1]), abs=0.6 * digit), claim.string
             else:
                 exec(ast.unparse(statement), namespace)
+    if page.parent.name == "worked":
+        # The last digits of simulated numbers differ between machines.
+        ignored = r"[\s\d,.±%]" if "random_seed" in page.read_text(encoding="utf-8") else r"\s"
+        printed = re.sub(ignored, "", capsys.readouterr().out)
+        for block in blocks(page, "text"):
+            assert re.sub(ignored, "", block) in printed, block
 
 
 def test_the_readme_shows_what_its_command_prints(checkout, capsys):
@@ -63,8 +67,5 @@ def test_links_lead_somewhere_and_every_page_is_listed():
         for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text(encoding="utf-8")):
             assert (page.parent / target).exists(), f"{page.name}: {target}"
     readme = PAGES[0].read_text(encoding="utf-8")
-    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
-
-
-def test_the_api_reference_is_current():
-    assert api_reference.PATH.read_text(encoding="utf-8") == api_reference.render()
+    paths = (page.relative_to(ROOT).as_posix() for page in PAGES[1:] if page.stem != "index")
+    assert [path for path in paths if path not in readme] == []

@@ -28,7 +28,7 @@ def lines(checks: Sequence[Check]) -> list[tuple[str, str]]:
     """A warning for each check that failed, and one line for the others."""
     if not checks:
         return [
-            ("Checks", "none here, as they need raw data; diagnostics() checks any model's fit")
+            ("Checks", "none here; diagnostics() checks the fit of any model of raw data")
         ]
     warnings = [
         ("Warning", fill("{} {}", sentence(fill("{}: {}", c.name, c.finding)), c.advice))

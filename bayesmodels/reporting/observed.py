@@ -23,7 +23,7 @@ from bayesmodels.reporting.phrases import (
 from bayesmodels.reporting.sections import Column, Section, worded
 
 # Cells beyond this many are listed only on request.
-BRIEFLY = 24
+BRIEFLY = 36
 _MOST_CATEGORIES = 8
 
 

@@ -218,8 +218,8 @@ def test_the_pooled_test_prints_both_sds():
     x, y = (
         sd * (v - v.mean()) / v.std(ddof=1) for sd, v in ((5, np.arange(10)), (1, np.arange(40)))
     )
-    facts = bm.TTest(x + 2, y).describe().facts["Sample"]
-    assert "SD 5" in facts and "SD 1" in facts
+    printed = " ".join(str(bm.TTest(x + 2, y, equal_var=True).compare()).split())
+    assert "x 10 2.0 5.0" in printed and "y 40 0.0 1.0" in printed
 
 
 @pytest.mark.parametrize(("shift", "scale"), [(1e9, 1), (0, 1e150), (0, 1e-150)])

@@ -130,11 +130,10 @@ class Terms:
             has_spread = (
                 self.data.subject is not None or not np.isin(self.data.values, (0, 1)).all()
             )
-            return observed.ranking(
-                self.subject,
-                groups,
-                list(means),
-                observed.moments(means, sds if has_spread else sds * np.nan),
+            numbers = observed.moments(means, sds if has_spread else sds * np.nan)
+            return Phrase(
+                "before adjusting for covariates, " * bool(self.predictors.covariates),
+                observed.ranking(self.subject, groups, list(means), numbers),
             )
         numbers = [""] * len(groups)
         if self.scale == "identity":
