@@ -70,15 +70,22 @@ def latin_square(subjects, items, seed=0):
     rng, (person, item) = np.random.default_rng(seed), np.indices((subjects, items)).reshape(2, -1)
     a, b = np.divmod((person + item) % 4, 2)
     columns = np.column_stack([a * 0 + 1, a - 0.5, b - 0.5, (a - 0.5) * (b - 0.5)])
-    effects = np.array([1.0, 0.4, 0.15, 0]) + rng.normal(0, [0.6, 0.3, 0.2, 0.1], (subjects, 4))[person]
+    effects = (
+        np.array([1.0, 0.4, 0.15, 0]) + rng.normal(0, [0.6, 0.3, 0.2, 0.1], (subjects, 4))[person]
+    )
     eta = (columns * (effects + rng.normal(0, [0.5, 0.2, 0.1, 0.1], (items, 4))[item])).sum(axis=1)
-    design = {"id": person, "item": item, "a": np.array(["p", "q"])[a], "b": np.array(["u", "v"])[b]}
+    design = {
+        "id": person,
+        "item": item,
+        "a": np.array(["p", "q"])[a],
+        "b": np.array(["u", "v"])[b],
+    }
     y, noise = eta + 1.8 * rng.normal(size=len(eta)), rng.logistic(size=len(eta))
     return pd.DataFrame(design | {"y": y, "hit": 1 * (noise < eta)})
 
 
 def mixed(between, within, subjects, missing=0.0, moved=5, seed=0):
-    """Factors of two levels. Some subjects are `moved` to the first group, which unbalances them."""
+    """Factors of two levels. Some subjects are `moved` to the first group."""
     rng, groups, factors = np.random.default_rng(seed), "ghk"[:between], "abcd"[:within]
     data = _grid(id=subjects, **dict.fromkeys(factors, 2))
     cells = np.arange(subjects) % 2**between * (np.arange(subjects) < subjects - moved)

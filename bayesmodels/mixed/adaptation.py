@@ -81,8 +81,12 @@ def _adapted(
     target: Target,
     pilot: Callable[[Sampler], Weighted],
     rounds: int = _MOST_ROUNDS,
+    enough: float = 0.05,
 ) -> tuple[Sampler, Weighted, float]:
-    """Refitted to pilot runs while they improve; with the last run, and its efficiency."""
+    """Refitted to pilot runs until they are efficient `enough` and improve no more.
+
+    Also returns the last run, and its efficiency.
+    """
     # Under separation, the posterior of g has the prior's tail.
     is_separated = sampler.correction and len(sampler.correction.bumps.products) > 1
     share = 0.25 if is_separated else max(sampler.scores.prior_share, 0.04)
@@ -94,7 +98,7 @@ def _adapted(
         weights = tempered(draws.log_weights, 40 + 8 * len(draws.scores))
         g = _g_proposal(sampler.linear.prior, target, draws.squares, weights, share)
         sampler = replace(sampler, scores=sampler.scores.fitted(draws.scores, weights), g=g)
-        if found > 0.55 or 0.05 < found < 1.3 * earlier:
+        if found > 0.55 or enough < found < 1.3 * earlier:
             break
     return sampler, draws, found
 
@@ -103,9 +107,13 @@ def _guided(
     sampler: Sampler, target: Target, rng: np.random.Generator, rounds: int = _MOST_ROUNDS
 ) -> tuple[Sampler, Weighted]:
     """Adapted to the linear model's weights, which then guide the true ones."""
-    size = 512 + 48 * len(sampler.scores.root)
+    sizes = (int((512 + 48 * len(sampler.scores.root)) * 1.25**k) for k in range(rounds))
     sampler, draws, found = _adapted(
-        sampler, target, lambda s: s.approximate(target.columns, Pilot(rng, size)), rounds
+        sampler,
+        target,
+        lambda s: s.approximate(target.columns, Pilot(rng, next(sizes))),
+        rounds,
+        0.25,
     )
     thinning = min(2 / found - 1, sampler.true_cost / sampler.approximate_cost)
     return replace(sampler, thinning=max(thinning, 1) * sampler.is_approximate), draws

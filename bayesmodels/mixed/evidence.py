@@ -180,7 +180,7 @@ class _Integration:
             self.logs[group], self.errors[group] = found
             return
         # The rest of the error is left to the linear model, if that has a part.
-        largest = goal.largest * ((0.8 if sampler.correction else 0.5) if sampler.thinning else 1)
+        largest = goal.largest * (0.8 if sampler.thinning else 1)
 
         def corrected(replicates: Replicates, largest: float, done: float) -> tuple[float, float]:
             wanted = replace(goal, largest=largest).at

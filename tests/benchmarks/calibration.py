@@ -1,6 +1,6 @@
 """Calibration on data simulated from each built-in test's own priors.
 
-    python -m tests.benchmarks.calibration [studies]
+    python -m tests.benchmarks.calibration [studies] [part of a name]
 
 A hypothesis is drawn, then its parameters, then data. If the evidence is right, a hypothesis
 given probability p is true a share p of the time; if the posterior is right, the true
@@ -8,6 +8,7 @@ parameter's rank among its draws is uniform. The improper priors are invariant u
 and scale, so the mean and σ can stay at 0 and 1.
 """
 
+import math
 import sys
 
 import numpy as np
@@ -66,6 +67,43 @@ def ordered(rng, h1):
     data["y"] = means[data.a] + rng.normal(size=len(data))
     test = bm.ANOVA("y ~ a", data, hypotheses={"h": bm.Order("a", [0, 1, 2])})
     return test, lambda d: d["effect_a"][..., 2] / d["sigma"], means[2]
+
+
+def mixed_model(family, link=None, bars="(a | id)"):
+    """A count's log mean is uniform far beyond the data sets that are kept, as a flat prior is."""
+
+    def simulate(rng, h1):
+        person, item, a = np.indices((10, 4, 2)).reshape(3, -1)
+        unit = math.pi / 3**0.5 if link == "logit" else 1
+        column, theta = (1 - 2 * a) / 2**0.5, h1 * 0.25 * rng.standard_cauchy()
+        sds, rho = abs(rng.standard_t(3, 3)), ("||" not in bars) * (2 * rng.beta(2, 2) - 1)
+        first, second = rng.normal(size=(2, 10))[:, person]
+        slopes = theta + sds[1] * (rho * first + (1 - rho**2) ** 0.5 * second)
+        eta = (
+            sds[0] * first + slopes * column + ("item" in bars) * sds[2] * rng.normal(size=4)[item]
+        )
+        noise = rng.logistic(size=80) if link == "logit" else rng.normal(size=80)
+        if link:
+            cuts = np.sort(rng.normal(0, 2 * unit, 1 if family == "binomial" else 2))
+            y = np.digitize(unit * eta + noise, cuts)
+        elif family in ("gaussian", "lognormal"):
+            y = eta + noise if family == "gaussian" else np.exp((eta + noise) / 20)
+        else:
+            shape = rng.standard_t(3) ** -2
+            rate = np.exp(eta + rng.uniform(-4, 10)) * (
+                family == "poisson" or rng.gamma(shape, 1 / shape, 80)
+            )
+            y = rng.poisson(np.minimum(rate, 1e9))
+        # Selection on the data alone leaves a posterior as it is.
+        if (link and len(set(y)) <= len(cuts)) or not (
+            link or y.dtype.kind == "f" or 1 < np.median(y) <= y.max() / 2 < 500
+        ):
+            return None
+        data = {"y": y, "id": person, "item": item, "a": np.array(["p", "q"])[a]}
+        test = bm.GLM(f"y ~ a + {bars}", data, family=family, link=link)
+        return test, lambda d: d["theta_a"][..., 0], theta
+
+    return simulate
 
 
 def regression(rng, h1):
@@ -181,6 +219,12 @@ SIMULATORS = {
     "signed ranks": (ranks(False, 24), 0.15),
     "Spearman": (rank_correlation("spearman", np.pi / 6), 0.15),
     "Kendall": (rank_correlation("kendall", np.pi / 2), 0.15),
+    "GLM, Gaussian, crossed": (mixed_model("gaussian", bars="(a | id) + (1 | item)"), 0.15),
+    "GLM, lognormal": (mixed_model("lognormal", bars="(a || id)"), 0.1),
+    "GLM, logit": (mixed_model("binomial", "logit"), 0.075),
+    "GLM, ordinal probit": (mixed_model("ordinal", "probit", "(a || id)"), 0.05),
+    "GLM, Poisson": (mixed_model("poisson"), 0.075),
+    "GLM, negative binomial": (mixed_model("negative_binomial", bars="(a || id)"), 0.05),
     "t-test, unequal variances": (t_test(two=True, equal_var=False), 0.15),
     "t-test, Student-t errors (SMC)": (t_test(likelihood="student_t"), 0.05),
 }
@@ -189,9 +233,10 @@ SIMULATORS = {
 def study(simulate, seed):
     """Whether H1 was true, the probability that it was given, and the true parameter's rank."""
     rng = np.random.default_rng(seed)
-    h1 = int(rng.integers(2))
     try:
-        test, parameter, truth = simulate(rng, h1)
+        while not (simulated := simulate(rng, h1 := int(rng.integers(2)))):
+            pass
+        test, parameter, truth = simulated
         result = test.compare(random_seed=seed, progress=False)
     except (bm.InputError, bm.EvidenceError) as error:
         print(f"seed {seed}: {error}", file=sys.stderr)
@@ -200,15 +245,20 @@ def study(simulate, seed):
     probability = stats.logistic.cdf(result.log_bayes_factor(last, first))
     if not h1:
         return h1, probability, np.nan
-    draws = parameter(result.posterior(last, draws=100, random_seed=rng).posterior).values
+    if isinstance(test, bm.GLM):  # The draws of its posterior, without compiling each PyMC model.
+        draws = parameter(test.models[last].draws(400, rng)).values
+    else:
+        draws = parameter(result.posterior(last, draws=100, random_seed=rng).posterior).values
     return h1, probability, ((draws < truth).sum() + rng.random()) / (draws.size + 1)
 
 
-def main(studies=2000):
+def main(studies=2000, only=""):
     print("| Test | Studies | Refused | Mean P(H1) | Share true | p, calibration | p, ranks |")
     print("|---|--:|--:|--:|--:|--:|--:|")
     for index, (name, (simulate, share)) in enumerate(SIMULATORS.items()):
-        count = round(studies * share)
+        if only not in name:
+            continue
+        count = round(int(studies) * share)
         rows = np.array([study(simulate, index * 10**6 + seed) for seed in range(count)])
         true, probability, rank = rows[~np.isnan(rows[:, 0])].T
         bins = np.digitize(probability, [0.15, 0.25, 0.5, 0.8])
@@ -225,4 +275,4 @@ def main(studies=2000):
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main(*sys.argv[1:])
