@@ -268,7 +268,8 @@ CALLS = {
             },
         ),
         {"family": "poisson", "link": "probit", "trials": "n", "factors": "x", "scales": {"a": 1}}
-        | {"keep": "x", "model_prior": "beta-binomial", "hypotheses": {"one": "a"}},
+        | {"keep": "x", "model_prior": "beta-binomial", "hypotheses": {"one": "a"}}
+        | {"levels": {"k": [1, 0]}},
     ),
     "HypothesisTest.compare": (
         on(lambda: bm.TTest.from_statistic(2, 12), "compare"),

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from bayesmodels import checks
-from bayesmodels.data.factors import Factor, cell_codes, cell_means, example_rows
+from bayesmodels.data.factors import Factor, Level, cell_codes, cell_means, example_rows
 from bayesmodels.data.table import DataTable, complete_rows
 from bayesmodels.design import repeated, screening
 from bayesmodels.design.coding import Standardised
@@ -77,6 +77,18 @@ class LinearSample:
         return cls(predictors, scaled, rows, used, targets, averaging)
 
 
+def in_order(factor: Factor, levels: Sequence[Level]) -> Factor:
+    """As the argument `levels` has it, which must list them all."""
+    ordered = factor.reordered(factor.positions("levels", levels))
+    if (unlisted := (ordered.codes < 0) & (factor.codes >= 0)).any():
+        raise InputError(
+            Argument("levels"),
+            f" sets the order of all the levels of {factor.name!r}, but lacks "
+            f"{checks.listed(factor.select(unlisted).levels)}.",
+        )
+    return ordered
+
+
 def _labels(formula: Formula, table: DataTable, roles: Roles) -> dict[str, Factor]:
     """The fixed factors, with their levels in the order asked for, and the random ones."""
     labels = {}
@@ -85,13 +97,7 @@ def _labels(formula: Formula, table: DataTable, roles: Roles) -> dict[str, Facto
             continue
         factor = labels[name] = table.factor(name)
         if name in roles.levels:
-            labels[name] = factor.reordered(factor.positions("levels", roles.levels[name]))
-            if (unlisted := (labels[name].codes < 0) & (factor.codes >= 0)).any():
-                raise InputError(
-                    Argument("levels"),
-                    f" sets the order of all the levels of {name!r}, but lacks "
-                    f"{checks.listed(factor.select(unlisted).levels)}.",
-                )
+            labels[name] = in_order(factor, roles.levels[name])
         elif table.is_numeric(factor):
             screening.check_not_continuous(factor)
     return labels | {name: table.factor(name) for name in roles.groupings}

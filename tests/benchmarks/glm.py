@@ -24,7 +24,7 @@ CASES = [
 ANOVAS = {
     "four-way mixed, 7% missing": "bm.ANOVA(*mixed(1, 3, 40, 0.07), subject='id').compare()",
     "robustness, three-way": "bm.robustness(bm.ANOVA(*mixed(1, 2, 40, 0.07), subject='id'))",
-    "the same, of a term": "bm.robustness(bm.ANOVA(*mixed(1, 2, 40, 0.07), subject='id'), term='a')",
+    "that of a term": "bm.robustness(bm.ANOVA(*mixed(1, 2, 40, 0.07), subject='id'), term='a')",
     "sequential, three-way": "bm.sequential(bm.ANOVA(*mixed(1, 2, 40, 0.07), subject='id'))",
 }
 TIMED = """
@@ -48,7 +48,7 @@ def timed(call, package=ROOT):
 
 def beside_lme4():
     print(
-        "| Model | Subjects × items | Evidence | BIC | lme4 | Ratios | Log likelihoods less lme4's |"
+        "| Model | Subjects × items | Evidence | BIC | lme4 | Ratios | Log likelihood less lme4's |"
     )
     print("|---|--:|--:|--:|--:|--:|--:|")
     for response, fixed, random, make in CASES:

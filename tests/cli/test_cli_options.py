@@ -58,7 +58,7 @@ VALUES = {
     "meta": "d 1; effect 0.2 0.3; se 0.3; study a; mean1 1; sd1 1; mean2 1; sd2 1",
     "correlation": "columns x0 x1; coefficient kendall; controls 1",
     "multinomial": "null 1 2; levels 0 1 2; counts trial; order 1 0",
-    "glm": "family poisson; link probit; trials trial; factors a; keep a",
+    "glm": "family poisson; link probit; trials trial; factors a; keep a; levels a 1 0",
     "contingency": "columns a; counts trial",
     "bic": "df 2 18",
     "plan": "levels 3; n 50; groups 2; term B; within B; correlation 0.2",

@@ -213,6 +213,20 @@ def test_means_are_on_the_responses_scale():
     assert ratings["mean"].values == pytest.approx(data.groupby("a").rating.mean(), abs=0.04)
 
 
+def test_levels_order_the_categories_and_name_the_success():
+    data = trials()
+    data["word"] = data.rating.map({1: "never", 2: "rarely", 3: "often", 4: "always"})
+    order = {"word": ["never", "rarely", "often", "always"]}
+    by_word = bm.GLM("word ~ a", data, family="ordinal", levels=order).compare()
+    assert by_word.evidences == bm.GLM("rating ~ a", data, family="ordinal").compare().evidences
+    misses = bm.GLM("hit ~ a", data, levels={"hit": [1, 0], "a": ["q", "p"]})
+    rates = 1 - data.groupby("a").hit.mean()[["q", "p"]]
+    assert misses.descriptives()["mean"].to_dict() == pytest.approx(rates.to_dict())
+    assert misses.compare().means(model="a")["mean"].tolist() == pytest.approx(
+        rates.tolist(), abs=0.04
+    )
+
+
 def test_formulas_expand_as_in_lme4():
     found = parse_mixed("y ~ (a + b)^2 + (a | s/c) + offset(t) + (0 + x || s)")
     assert str(found) == "y ~ a + b + a:b + offset(t) + (1 + a | s) + (1 + a | s:c) + (0 + x || s)"

@@ -13,8 +13,10 @@ from bayesmodels.cli.commands.factorial import (
     hypotheses_of,
 )
 from bayesmodels.cli.commands.linear import (
+    add_levels_option,
     add_scale_option,
     add_space_options,
+    levels_of,
     scales_of,
 )
 from bayesmodels.cli.parser import Args, given
@@ -31,6 +33,7 @@ def _add_options(parser: argparse.ArgumentParser) -> None:
     add("--link", choices=LINKS["binomial"], help="of a binomial or ordinal model")
     add("--trials", metavar="COLUMN", help="the totals, where the response counts successes")
     add("--factors", nargs="+", metavar="COLUMN", help="numeric predictors that are factors")
+    add_levels_option(add)
     add = parser.add_argument_group("priors and models").add_argument
     add_scale_option(add, "fixed (0.5), covariates (0.354), both halved beside random terms,")
     add_space_options(add, "uniform")
@@ -44,6 +47,7 @@ def _declare(args: Args) -> GLM:
     data = files.read(args, list(dict.fromkeys([*columns, args.trials])))
     options = given(args, "family", "link", "trials", "factors", "keep", "model_prior")
     hypotheses = hypotheses_of(args, data)
+    options["levels"] = levels_of(args)
     return GLM(formula, data, scales=scales_of(args), hypotheses=hypotheses, **options)
 
 

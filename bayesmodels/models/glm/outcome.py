@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from bayesmodels import checks, limits
-from bayesmodels.data.factors import Level
+from bayesmodels.data.factors import Factor, Level
 from bayesmodels.data.table import DataTable
 from bayesmodels.errors import Argument, InputError, keyword
 from bayesmodels.records import Floats
@@ -32,12 +32,15 @@ _NEARLY_BINARY = 0.8
 
 
 def read_response(
-    table: DataTable, name: str, family: str | None, counted: bool
+    table: DataTable, name: str, family: str | None, counted: bool, ordered: Factor | None
 ) -> tuple[Floats, tuple[Level, ...]]:
     """The column as numbers with NaN where missing; and, if these number labels, the labels."""
-    if table.holds_numbers(name) or counted or family not in (None, "binomial", "ordinal"):
+    has_categories = not counted and family in (None, "binomial", "ordinal")
+    if ordered and not has_categories:
+        raise InputError(Argument("levels"), f" cannot order {name!r}, which is taken as numbers.")
+    if not has_categories or (table.holds_numbers(name) and not ordered):
         return table.numbers(name), ()
-    factor = table.factor(name)
+    factor = ordered or table.factor(name)
     if len(factor.levels) > 2 and family is None:
         raise InputError(
             f"{name!r} holds more than two labels: {checks.listed(factor.levels, 6)}. Correct any "
@@ -45,10 +48,11 @@ def read_response(
             Argument("family", "ordinal"),
             ".",
         )
-    if len(factor.levels) > 2 and family == "ordinal" and not table.is_ordered(name):
+    if len(factor.levels) > 2 and family == "ordinal" and not (ordered or table.is_ordered(name)):
         raise InputError(
-            f"The labels of {name!r} have no order. Write them as numbers or, in Python, as a "
-            "pandas Categorical with ordered=True."
+            f"The labels of {name!r} have no order. List them from the lowest to the highest in ",
+            keyword("levels"),
+            ".",
         )
     return np.where(factor.codes < 0, np.nan, factor.codes), factor.levels
 

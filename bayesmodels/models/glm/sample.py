@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bayesmodels import checks, limits
-from bayesmodels.data.factors import Factor, cell_codes, example_rows, varies_within
+from bayesmodels.data.factors import Factor, Level, cell_codes, example_rows, varies_within
 from bayesmodels.data.subjects import seems_renumbered
 from bayesmodels.data.table import DataTable, complete_rows
 from bayesmodels.design import screening
@@ -17,7 +17,7 @@ from bayesmodels.design.formula import label
 from bayesmodels.design.mixed_formula import Bar, MixedFormula
 from bayesmodels.design.predictors import Predictors
 from bayesmodels.design.random_terms import RandomTerm
-from bayesmodels.design.sample import LinearSample
+from bayesmodels.design.sample import LinearSample, in_order
 from bayesmodels.errors import Argument, InputError
 from bayesmodels.models.glm.outcome import Outcome, check_not_nearly_binary, read_response
 from bayesmodels.records import Floats
@@ -41,6 +41,7 @@ def mixed_sample(
     link: str | None,
     trials: str | None,
     factors: Sequence[str],
+    levels: Mapping[str, Sequence[Level]],
 ) -> MixedSample:
     """Rows with a missing value in any column that is used are dropped, and counted."""
     name, variables = formula.fixed.response, formula.variables
@@ -49,11 +50,18 @@ def mixed_sample(
             raise checks.unknown("predictor in the formula called", factor, variables)
     if trials == name:
         raise InputError(Argument("trials"), " must be another column than the response.")
-    values, categories = read_response(table, name, family, trials is not None)
-    as_labels = (*factors, *formula.ids)
+    for factor in levels.keys() - {name, *variables}:
+        raise checks.unknown("response or predictor called", factor, [name, *variables])
+    ordered = {n: in_order(table.factor(n), order) for n, order in levels.items()}
+    values, categories = read_response(table, name, family, trials is not None, ordered.get(name))
+    as_labels = (*factors, *formula.ids, *levels)
     measured = [n for n in variables if n not in as_labels and table.holds_numbers(n)]
     numbers = {n: table.numbers(n) for n in (*measured, *formula.offsets, trials) if n is not None}
-    labels = {n: table.factor(n) for n in (*variables, *formula.ids) if n not in measured}
+    labels = {
+        n: ordered.get(n) or table.factor(n)
+        for n in (*variables, *formula.ids)
+        if n not in measured
+    }
     for guessed in variables:
         if guessed not in (*as_labels, *measured) and not table.is_categorical(guessed):
             screening.check_not_stray_text(labels[guessed])

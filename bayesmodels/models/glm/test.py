@@ -9,6 +9,7 @@ from typing import Any, Self, cast
 
 from bayesmodels import checks, limits
 from bayesmodels.core.hypothesis_test import HypothesisTest, normalise
+from bayesmodels.data.factors import Level
 from bayesmodels.data.table import DataTable, Tabular
 from bayesmodels.design.formula import Formula, Term
 from bayesmodels.design.mixed_formula import MixedFormula, parse_mixed
@@ -43,6 +44,9 @@ class GLM(FactorialTest):
         The column of totals, where the response counts successes.
     factors : sequence of str
         Numeric columns that are factors. Others are covariates, unless they are categorical.
+    levels : mapping, optional
+        The order of a factor's levels or of the response's categories, such as
+        ``{"answer": ["wrong", "right"]}``. Of two categories, the second is the success.
     scales : mapping, optional
         Prior scales by kind or by term: "fixed" 1/2 and "covariates" √2/4, both halved if there
         is a random term. A number for a random term gives it Rouder's prior with that scale.
@@ -72,6 +76,7 @@ class GLM(FactorialTest):
     link: str | None = None
     trials: str | None = None
     factors: Sequence[str] = ()
+    levels: Mapping[str, Sequence[Level]] | None = None
     scales: GivenScales | None = None
     keep: Sequence[str] = ()
     model_prior: ModelPrior = "uniform"
@@ -84,6 +89,7 @@ class GLM(FactorialTest):
             raise InputError(
                 Argument("trials"), f" must be a column's name, not {checks.shown(self.trials)}."
             )
+        normalise(self, levels=checks.mapping("levels", self.levels, "columns to their levels"))
         formula = parse_mixed(self.formula)
         lists = {n: tuple(checks.names(n, getattr(self, n))) for n in ("factors", "keep")}
         space = SpaceHypotheses.declare(
@@ -96,7 +102,8 @@ class GLM(FactorialTest):
     @cached_property
     def models(self) -> MixedModels:
         formula, table = parse_mixed(self.formula), DataTable.of(self.data)
-        sample = mixed_sample(formula, table, self.family, self.link, self.trials, self.factors)
+        options = self.family, self.link, self.trials, self.factors, self.levels or {}
+        sample = mixed_sample(formula, table, *options)
         terms = formula.fixed, sample.predictors.covariates, sample.predictors.random_names
         scales = Scales.resolve(
             self.scales, *terms, inherited=table.is_selection, by_trial=bool(formula.bars)
@@ -109,9 +116,12 @@ class GLM(FactorialTest):
 
     @property
     def _observed(self) -> Floats:
-        """As given, or as shares of the trials. Two labels count 0 and 1, and ratings from 1."""
+        """As given, or as shares of the trials. Two outcomes count 0 and 1, and labels from 1."""
         table, outcome = DataTable.of(self.data), self.models.outcome
-        if table.holds_numbers(outcome.name):
+        is_counted = outcome.family == "binomial" and outcome.categories
+        if table.holds_numbers(outcome.name) and not (
+            is_counted or outcome.name in (self.levels or {})
+        ):
             return table.numbers(outcome.name)[self.models.sample.used] / outcome.trials
         return outcome.values + (outcome.family == "ordinal")
 
@@ -121,7 +131,9 @@ class GLM(FactorialTest):
     def _in_slice(self, formula: Formula, gone: Collection[str]) -> dict[str, Any]:
         sliced = parse_mixed(self.formula).without(gone, formula)
         factors = [name for name in self.factors if name in (*sliced.variables, *sliced.ids)]
-        return {"formula": sliced, "factors": factors, "family": self.models.outcome.family}
+        levels = {name: order for name, order in (self.levels or {}).items() if name not in gone}
+        family = self.models.outcome.family
+        return {"formula": sliced, "factors": factors, "levels": levels, "family": family}
 
     def _on(self, table: DataTable) -> Self:
         test = super()._on(table)
