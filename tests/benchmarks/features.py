@@ -204,7 +204,14 @@ PYTHON = {
             bm.planning.anova(0.25, {"A": 2, "B": 3}, "A:B").fixed, 30, simulations=n
         ),
     ),
-    "`planning.anova`, mixed 2 × 3": ("studies", 10**4, 10**5, lambda n: applied(bm.planning.anova(0.25, {"A": 2, "B": 3}, "A:B", within=["B"]).fixed, 30, simulations=n)),
+    "`planning.anova`, mixed 2 × 3": (
+        "studies",
+        10**4,
+        10**5,
+        lambda n: applied(
+            bm.planning.anova(0.25, {"A": 2, "B": 3}, "A:B", within=["B"]).fixed, 30, simulations=n
+        ),
+    ),
     "`ttest_log_bf`": (
         "tests",
         10**6,

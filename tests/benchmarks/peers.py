@@ -76,7 +76,12 @@ def everyday_tests():
     pairs = list(itertools.combinations(data.to_numpy().T, 2))
     theirs = pingouin_seconds(lambda peer: [peer.corr(*pair) for pair in pairs[:200]])
     ours = python_seconds(lambda: str(bm.correlations(data)))
-    yield "correlations of 100 variables", "`pingouin.corr` loop", ours, theirs and theirs * len(pairs) / 200
+    yield (
+        "correlations of 100 variables",
+        "`pingouin.corr` loop",
+        ours,
+        theirs and theirs * len(pairs) / 200,
+    )
 
 
 def arrays():
