@@ -47,11 +47,11 @@ def pairs(table: pd.DataFrame, style: Style, response: str) -> Phrase:
         _ratios(table, style), table["difference"], sizes, strict=False
     ):
         high, low = (level(factor, x) for x in pair[:: 1 if gap >= 0 else -1])
-        topic = fill("a difference between {} and {}", high, low)
+        claim = prose.verdict(ratio, fill("a difference between {} and {}", high, low))
         if ratio.log_bf > LOG_NOTABLE:
-            topic = fill("greater {} for {} than for {}", name(response or "values"), high, low)
-        numbers = prose.statistics(ratio)
-        clauses.append(fill("{} (difference = {}; {})", prose.verdict(ratio, topic), size, numbers))
+            words = prose.strength(ratio), response or "the mean", high, low
+            claim = fill("{} that {} was greater for {} than for {}", *words)
+        clauses.append(fill("{} (difference = {}; {})", claim, size, prose.statistics(ratio)))
     return fill(
         "Uncorrected pairwise comparisons of {} gave {}.",
         name(factor),

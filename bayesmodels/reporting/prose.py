@@ -217,7 +217,10 @@ def headline(findings: Findings) -> str:
     """The one Bayes factor and size of a test of two hypotheses, for a figure."""
     if [row.name for row in findings.rows] != ["H0", "H1"]:
         return ""
-    return statistics(findings.rows[1].ratio, BF10, findings.digest.main.size)
+    main = findings.digest.main
+    # A figure may have its groups in another order than the one that gives a size its sign.
+    is_plain = main.size and (main.is_signed or main.size.is_fraction)
+    return statistics(findings.rows[1].ratio, BF10, main.size if is_plain else None)
 
 
 def software() -> str:
@@ -254,7 +257,7 @@ def _method(findings: Findings) -> list[str]:
     if (error := max((r.se for r in ratios if not math.isnan(r.se)), default=0)) >= 1e-3:
         routes = " and ".join(dict.fromkeys(_ROUTES.get(route, route) for route in findings.routes))
         notes.append(
-            f"Bayes factors are from {routes}, with errors of up to {formats.error(error)[1:]}"
+            f"Bayes factors are from {routes}, with errors of about {formats.error(error)[1:]}"
         )
     whole = fill("{}; {}", joined(", ", clauses), series(notes))
     return [*(() if digest.method else map(formats.short, description.in_prose())), sentence(whole)]

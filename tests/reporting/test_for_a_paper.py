@@ -31,7 +31,7 @@ def test_the_paragraph_speaks_of_the_data_and_of_the_follow_ups():
     for part in (
         "2.73 times as likely with the supplement × dose interaction as without it",
         "greater for orange juice (M = 20.7, SD = 6.6) than for ascorbic acid (M = 17.0, SD = 8.3)",
-        "greater tooth length for dose 2 than for dose 0.5",
+        "that tooth length was greater for dose 2 than for dose 0.5",
         "For dose 2, there was weak evidence against an effect",
         "greater for orange juice at dose 1 than for ascorbic acid at dose 1",
     ):

@@ -68,7 +68,7 @@ def digest_of(models: RowModels, data: Observations, scores: Scores) -> Digest:
         sample=count,
         method=series([*parts, *priors_in_words(models, scores)]),
         basis=FULL_MODEL,
-        response=data.response,
+        response=subject,
         words=[
             *data.words,
             *(g.name for g in predictors.groupings),
