@@ -13,6 +13,8 @@ from bayesmodels.cli import main
 from tests.designs import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+# An effect size and its interval, which rest on draws.
+SIZE = r"\d\.\d+ \[.*?\]"
 
 
 @pytest.fixture
@@ -42,7 +44,8 @@ def test_python_blocks_run_and_give_the_numbers_in_their_comments(page, checkout
                 exec(ast.unparse(statement), namespace)
     if page.parent.name == "worked":
         # The last digits of simulated numbers differ between machines.
-        ignored = r"[\s\d,.±%]" if "random_seed" in page.read_text(encoding="utf-8") else r"\s"
+        is_simulated = "random_seed" in page.read_text(encoding="utf-8")
+        ignored = r"[\s\d,.±%]" if is_simulated else rf"{SIZE}|\s"
         printed = re.sub(ignored, "", capsys.readouterr().out)
         for block in blocks(page, "text"):
             assert re.sub(ignored, "", block) in printed, block
@@ -51,8 +54,7 @@ def test_python_blocks_run_and_give_the_numbers_in_their_comments(page, checkout
 def test_the_readme_shows_what_its_command_prints(checkout, capsys):
     (command,) = re.findall(r"uv run bayesmodels (.*)", "".join(blocks(PAGES[0], "sh")))
     assert not main(shlex.split(command))
-    printed = capsys.readouterr().out
-    assert all(line in printed for line in blocks(PAGES[0], "text")[0].splitlines())
+    assert re.sub(SIZE, "", blocks(PAGES[0], "text")[0]) in re.sub(SIZE, "", capsys.readouterr().out)
 
 
 @pytest.mark.parametrize("script", sorted((ROOT / "examples").glob("*.py")), ids=lambda p: p.stem)

@@ -192,7 +192,8 @@ def reported_f(rng, h1):
     y -= y.mean(axis=1, keepdims=True)
     f = 12 * (y.mean(axis=0) ** 2).sum() / 2 / (((y - y.mean(axis=0)) ** 2).sum() / 22)
     test = bm.ANOVA.from_statistic(f, 2, 22, subjects=12)
-    return test, lambda d: next(d[name] for name in d if "cohens_f" in name), effects.std()
+    # f is that of partial η², which divides by the degrees of freedom within subjects.
+    return test, lambda d: d["cohens_f_effect"], effects.std(ddof=1)
 
 
 def effects_with_errors(rng, h1):
