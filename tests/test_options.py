@@ -58,7 +58,7 @@ RATE = {"null": 0.2, "prior": bm.Beta(2, 5), **SIDE, "hypotheses": POINTS}
 RATE_REGION = RATE | {"equivalence": (0.4, 0.6)}
 SAMPLES = {"mu": 1, "equal_var": False, "likelihood": "student_t", "df": 5}
 SAMPLES |= {"equivalence_units": "raw"}
-ROUTE = {"method": "smc", "target_error": 1e-30}
+ROUTE = {"target_error": 1e-30}
 DRAWS = {"draws": 101, "chains": 5, "random_seed": 7}
 ESTIMATES = {"model": "supp", "prob": 0.5, "draws": 1000}
 PLAN = {"bounds": 3, "simulations": 300, "random_seed": 2}
@@ -102,9 +102,16 @@ def meta():
 
 
 @cache
-def rate_model(a=1):
+def chance_model():
     with pm.Model() as model:
-        pm.Binomial("k", 12, pm.Beta("rate", a, 1), observed=9)
+        pm.Binomial("k", 12, 0.5, observed=9)
+    return model
+
+
+@cache
+def rate_model():
+    with pm.Model() as model:
+        pm.Binomial("k", 12, pm.Beta("rate", 1, 1), observed=9)
     return model
 
 
@@ -273,7 +280,7 @@ CALLS = {
     ),
     "HypothesisTest.compare": (
         on(lambda: bm.TTest.from_statistic(2, 12), "compare"),
-        ROUTE | ODDS | {"random_seed": 1},
+        ROUTE | ODDS | {"method": "smc", "random_seed": 1},
     ),
     "LinearComparison.coefficients": (
         on(linear, "coefficients"),
@@ -307,8 +314,8 @@ CALLS = {
         REGION | {"n2": 9, "heterogeneity": bm.Point(0)},
     ),
     "MetaTTest.from_data": (
-        partial(bm.MetaTTest.from_data, CELLS, "count", "count"),
-        REGION | {"n2": "count", "heterogeneity": bm.Point(0)},
+        partial(bm.MetaTTest.from_data, {"t": [2, 1], "n": [20, 30]}, "t", "n"),
+        REGION | {"n2": "n", "heterogeneity": bm.Point(0)},
     ),
     "MultinomialTest": (
         partial(bm.MultinomialTest, [9, 3]),
@@ -437,7 +444,7 @@ CALLS = {
     "z_p": (partial(bm.classical.z_p, 2), SIDE),
     "compare": (
         lambda **options: bm.compare(
-            {"a": rate_model(), "b": rate_model(2)}, **{"random_seed": 1} | options
+            {"a": chance_model(), "b": rate_model()}, **{"random_seed": 1} | options
         ),
         CUSTOM | ODDS | {"bic_n": 5, "bic_k": 3},
     ),

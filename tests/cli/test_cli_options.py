@@ -86,7 +86,7 @@ SETTLING = {
     *("--independent", "--decimal", "--target-error"),
 }
 # All tests share one code for these, which is slow, so one line of each form will do.
-SLOW = {"--method", "--report", "--diagnostics", "--apa", "--plot"}
+SLOW = {"--method", "--report", "--diagnostics", "--apa", "--plot", "--tables", "--details"}
 
 
 def value_of(command, option):
