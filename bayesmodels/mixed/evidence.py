@@ -108,8 +108,8 @@ class _Integration:
     def _report(self, more: float = 0) -> None:
         count, done = len(self.targets), int((self.errors <= self.goal.largest).sum())
         share, spent = (done + more) / count, time.monotonic() - self._began
-        left = f", about {spent * max(1 / share - 1, 0):.0f} s left" if share else ""
-        self.progress(f"Evidence: {done:,} of {count:,} models{left}")
+        left = f", about {math.ceil(spent * max(1 / share - 1, 0))} s left" if share else ""
+        self.progress(f"Evidence of {count:,} model{'s' * (count > 1)}: {min(share, 1):.0%}{left}")
 
     def run(self) -> None:
         is_confined = np.array([target.contrasts is not None for target in self.targets])

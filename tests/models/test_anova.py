@@ -53,7 +53,8 @@ def test_the_model_space_has_dedekinds_size(factors, models):
     ],
 )
 def test_the_general_route_agrees_with_the_balanced_one(design):
-    test = bm.ANOVA(*design, **({"subject": "id", "average": False} if "id" in design[1] else {}))
+    rouder = {"subject": "id", "average": False, "scales": {"random": 1}}
+    test = bm.ANOVA(*design, **(rouder if "id" in design[1] else {}))
     models, every = test.models, np.arange(len(test.models))
     targets = [models.submodel(position).target for position in every.tolist()]
     found = models.design.evidences(targets, Effort())
@@ -221,9 +222,11 @@ def test_kept_terms_and_model_priors():
 
 
 def test_the_model_prior_is_reported_only_while_it_holds():
-    test = bm.ANOVA("len ~ supp", TEETH)
-    assert "uniform over 2 models" in test.compare().report()
-    assert "uniform" not in test.compare(prior_probs=[3, 1]).report()
+    test = bm.ANOVA("len ~ supp + dose", TEETH)
+    usual, weighted = test.compare(), test.compare(prior_probs=[3, 1, 1, 1])
+    assert "uniform prior over 4 models" in usual.report()
+    assert "uniform over 4 models" in str(usual)
+    assert "uniform" not in weighted.report() + str(weighted)
 
 
 def test_wide_polars_and_xarray_data_equal_long():
