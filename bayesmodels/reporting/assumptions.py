@@ -27,9 +27,7 @@ _FEWEST = 5
 def lines(checks: Sequence[Check]) -> list[tuple[str, str]]:
     """A warning for each check that failed, and one line for the others."""
     if not checks:
-        return [
-            ("Checks", "none here, as they need raw data; diagnostics() checks any model's fit")
-        ]
+        return [("Checks", "none here; diagnostics() checks the fit of any model of raw data")]
     warnings = [
         ("Warning", fill("{} {}", sentence(fill("{}: {}", c.name, c.finding)), c.advice))
         for c in checks

@@ -145,10 +145,11 @@ def ranks(two, levels):
     return simulate
 
 
-def rank_correlation(method, angle):
+def rank_correlation(method, angle, levels=20):
     def simulate(rng, h1):
         rho, (x, noise) = h1 * rng.uniform(-1, 1), rng.normal(size=(2, 20))
-        test = bm.Correlation(x, rho * x + (1 - rho**2) ** 0.5 * noise, method=method)
+        ranks = stats.rankdata([x, rho * x + (1 - rho**2) ** 0.5 * noise], axis=1)
+        test = bm.Correlation(*(ranks - 1) * levels // 20, method=method)
         name = "tau" if method == "kendall" else "rho"
         return test, lambda d: d[name], np.arcsin(rho * np.sin(angle)) / angle
 
@@ -176,6 +177,23 @@ def variances(rng, h1):
     sds = rng.dirichlet([0.5] * 3) ** -0.5 if h1 else np.ones(3)
     test = bm.VarianceTest(*(rng.normal(0, sd, n) for sd, n in zip(sds, (6, 9, 14), strict=True)))
     return test, lambda d: d["sigma"][..., 0] / d["sigma"][..., 1], sds[0] / sds[1]
+
+
+def ordered_variances(rng, h1):
+    sds = np.sort(rng.dirichlet([0.5] * 3) ** -0.5) if h1 else np.ones(3)
+    samples = (rng.normal(0, sd, n) for sd, n in zip(sds, (6, 9, 14), strict=True))
+    test = bm.VarianceTest(*samples, hypotheses={"h": bm.Order("group", [1, 2, 3])})
+    return test, lambda d: d["sigma"][..., 0] / d["sigma"][..., 2], sds[0] / sds[2]
+
+
+def reported_f(rng, h1):
+    effects = h1 * cauchy(rng, dense.fixed(np.arange(3)), 0.5)
+    y = effects + rng.normal(size=(12, 1)) * 3 + rng.normal(size=(12, 3))
+    y -= y.mean(axis=1, keepdims=True)
+    f = 12 * (y.mean(axis=0) ** 2).sum() / 2 / (((y - y.mean(axis=0)) ** 2).sum() / 22)
+    test = bm.ANOVA.from_statistic(f, 2, 22, subjects=12)
+    # f is that of partial η², which divides by the degrees of freedom within subjects.
+    return test, lambda d: d["cohens_f_effect"], effects.std(ddof=1)
 
 
 def effects_with_errors(rng, h1):
@@ -227,6 +245,9 @@ SIMULATORS = {
     "GLM, negative binomial": (mixed_model("negative_binomial", bars="(a || id)"), 0.05),
     "t-test, unequal variances": (t_test(two=True, equal_var=False), 0.15),
     "t-test, Student-t errors (SMC)": (t_test(likelihood="student_t"), 0.05),
+    "ordered variances": (ordered_variances, 0.15),
+    "one F, within subjects": (reported_f, 0.15),
+    "Spearman, with ties": (rank_correlation("spearman", np.pi / 6, levels=4), 0.05),
 }
 
 
