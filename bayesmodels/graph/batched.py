@@ -4,6 +4,7 @@ import logging
 import math
 import threading
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,13 +12,16 @@ import pytensor
 import pytensor.tensor as pt
 from pytensor.gradient import NullTypeGradError
 from pytensor.graph import Variable, vectorize_graph
-from pytensor.graph.traversal import ancestors
+from pytensor.graph.traversal import toposort
 from pytensor.scan.op import Scan
+from pytensor.tensor.blockwise import Blockwise
 
-from bayesmodels.graph.rewrites import NUMPY_MODE, without_composites
+from bayesmodels.graph.densities import core_operation
+from bayesmodels.graph.rewrites import NUMPY_MODE, with_joint_loops, without_composites
 from bayesmodels.records import Floats
 
-CHUNK_ELEMENTS = 2**16  # intermediate arrays of this size stay in the processor's cache
+ELEMENTS_A_MICROSECOND = 300
+CHUNK_MICROSECONDS = 4000  # a call this long hides its overhead, and its arrays stay in the cache
 COMPILED_WIDTH = 50_000  # from this many observations on, compiling with Numba pays
 
 _REWRITE_LOG = logging.getLogger("pytensor.graph.rewriting.basic")
@@ -58,7 +62,11 @@ DOMAIN_ERRORS = (ValueError, ArithmeticError, AssertionError)
 class Batched:
     """A function of a point and fixed arguments, applied to the rows of an array.
 
-    It compiles on first use, and pickles as its graph.
+    It compiles on first use, and pickles as its graph. With `differentiate`, the last output is
+    replaced by the gradient of its sum.
+
+    With a `common` vector, it is called as ``f(points, commons)``: `points` has several rows for
+    each row of `commons`, and what depends on that row alone is worked out once.
     """
 
     def __init__(
@@ -68,25 +76,44 @@ class Batched:
         fixed: Sequence[Variable] = (),
         width: int = 1,
         differentiate: bool = False,
+        common: Variable | None = None,
     ) -> None:
         self._graph = point, list(outputs), list(fixed)
-        self._width, self._differentiate = width, differentiate
+        self._width, self._differentiate, self._common = width, differentiate, common
         self._function: Any = None
         self._lock = threading.Lock()
 
     def __reduce__(self) -> tuple[type, tuple]:
-        return Batched, (*self._graph, self._width, self._differentiate)
+        return Batched, (*self._graph, self._width, self._differentiate, self._common)
 
     def __call__(self, points: Floats, *fixed: Any) -> list[Floats]:
         """One array for each output, with a row for each point; NaN where it's undefined."""
+        stacks = [points]
+        if self._common is not None:
+            stacks, fixed = [points, fixed[0][:, None]], fixed[1:]
         with self._lock, np.errstate(all="ignore"):
             if self._function is None:
                 self._compile()
+            rows = max(1, self._rows // math.prod(points.shape[1:-1]))
             chunks = [
-                self._evaluate(points[first : first + self._rows], fixed)
-                for first in range(0, len(points), self._rows)
+                self._evaluate([stack[first : first + rows] for stack in stacks], fixed)
+                for first in range(0, len(points), rows)
             ]
         return [np.concatenate(parts) for parts in zip(*chunks, strict=True)]
+
+    @cached_property
+    def cost(self) -> float:
+        """Roughly, microseconds a point. It's read off the graph, so that a seed repeats."""
+        point, outputs, _ = self._graph
+        varying, elements = {point}, 0
+        for node in toposort(outputs):
+            if varying.intersection(node.inputs):
+                varying.update(node.outputs)
+                if isinstance(node.op, Scan):
+                    elements += 20 * self._width
+                elif not node.op.view_map:
+                    elements += _static_size(node.outputs[0])
+        return 1 + max(elements, 4 * self._width) / ELEMENTS_A_MICROSECOND
 
     def with_blended_gradient(self) -> "Batched | None":
         """For two outputs a and b: also the gradient of (1 − β)·a + β·b, with β a last argument.
@@ -105,33 +132,38 @@ class Batched:
 
     def _compile(self) -> None:
         point, outputs, fixed = self._graph
+        batch = (None,) if self._common is None else (None, None)
+        stacks = {point: pt.tensor("points", shape=(*batch, *point.type.shape), dtype="float64")}
+        if self._common is not None:
+            shape = (None, 1, *self._common.type.shape)
+            stacks[self._common] = pt.tensor("commons", shape=shape, dtype="float64")
+        inputs = [*stacks.values(), *fixed]
         with GRAPH_LOCK:
-            points = pt.tensor("points", shape=(None, *point.type.shape), dtype="float64")
-            opened = without_composites([point, *fixed], outputs)
-            batched = vectorize_graph(opened, {point: points})
+            batched = vectorize_graph(without_composites([*stacks, *fixed], outputs), stacks)
+            if loops := any(isinstance(core_operation(node), Scan) for node in toposort(batched)):
+                batched = with_joint_loops(inputs, batched)
             if self._differentiate:
-                batched[-1] = pytensor.grad(batched[-1].sum(), points, disconnected_inputs="ignore")
-            loops = any(
-                each.owner and isinstance(each.owner.op, Scan) for each in ancestors(opened)
+                batched[-1] = pytensor.grad(
+                    batched[-1].sum(), stacks[point], disconnected_inputs="ignore"
+                )
+            loops_by_point = any(
+                isinstance(node.op, Blockwise) and isinstance(core_operation(node), Scan)
+                for node in toposort(batched)
             )
-            mode = "NUMBA" if loops or self._width >= COMPILED_WIDTH else NUMPY_MODE
-            self._function = pytensor.function(
-                [points, *fixed], batched, mode=mode, on_unused_input="ignore"
-            )
+            mode = "NUMBA" if loops_by_point or self._width >= COMPILED_WIDTH else NUMPY_MODE
+            self._function = pytensor.function(inputs, batched, mode=mode, on_unused_input="ignore")
         self._ndims = [output.ndim for output in outputs]
-        self._ndims[-1] += self._differentiate
-        sizes = (
-            math.prod(length or 1 for length in getattr(variable.type, "shape", ()))
-            for variable in ancestors(batched)
-            if variable.owner and getattr(variable.type, "shape", ())[:1] == (None,)
-        )
-        self._rows = max(4, CHUNK_ELEMENTS // max(self._width, *sizes, 1))
+        if self._differentiate:
+            self._ndims[-1] = 1
+        # Each step of a loop has the overhead of a whole call, and small arrays.
+        self._rows = max(4, int(CHUNK_MICROSECONDS * (32 if loops else 1) / self.cost))
 
-    def _evaluate(self, points: Floats, fixed: tuple) -> list[Floats]:
+    def _evaluate(self, stacks: list[Floats], fixed: tuple) -> list[Floats]:
         try:
-            return self._call(points, fixed)
+            return self._call(stacks, fixed)
         except DOMAIN_ERRORS as error:
-            results = [self._call_or_none(row[None], fixed) for row in points]
+            singly = zip(*(stack[:, None] for stack in stacks), strict=True)
+            results = [self._call_or_none(list(row), fixed) for row in singly]
             valid = next((result for result in results if result is not None), None)
             if valid is None:
                 raise error
@@ -139,15 +171,19 @@ class Batched:
             rows = (result or undefined for result in results)
             return [np.concatenate(parts) for parts in zip(*rows, strict=True)]
 
-    def _call_or_none(self, points: Floats, fixed: tuple) -> list[Floats] | None:
+    def _call_or_none(self, stacks: list[Floats], fixed: tuple) -> list[Floats] | None:
         try:
-            return self._call(points, fixed)
+            return self._call(stacks, fixed)
         except DOMAIN_ERRORS:
             return None
 
-    def _call(self, points: Floats, fixed: tuple) -> list[Floats]:
+    def _call(self, stacks: list[Floats], fixed: tuple) -> list[Floats]:
         # An output that doesn't depend on the point comes back without a row for each.
         return [
-            np.broadcast_to(value, (len(points), *value.shape[value.ndim - ndim :]))
-            for value, ndim in zip(self._function(points, *fixed), self._ndims, strict=True)
+            np.broadcast_to(value, stacks[0].shape[:-1] + value.shape[value.ndim - ndim :])
+            for value, ndim in zip(self._function(*stacks, *fixed), self._ndims, strict=True)
         ]
+
+
+def _static_size(variable: Variable) -> int:
+    return math.prod(length or 1 for length in getattr(variable.type, "shape", ()))

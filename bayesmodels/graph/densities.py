@@ -38,6 +38,10 @@ _OTHERS = (
     pm.NegativeBinomial, pm.Normal, pm.Poisson, pm.Rice, pm.SkewNormal, pm.SkewStudentT,
     pm.StudentT, pm.Triangular, pm.TruncatedNormal, pm.Uniform, pm.VonMises,
 )  # fmt: skip
+_GAUSSIAN = (
+    pm.AR, pm.CAR, pm.KroneckerNormal, pm.MatrixNormal, pm.MvNormal, pm.Normal, pm.RandomWalk,
+    pm.ZeroSumNormal,
+)  # fmt: skip
 
 FLAT = (pm.Flat.rv_type, pm.HalfFlat.rv_type)
 _POINT_MASSES = (pm.Censored.rv_type, pm.DiracDelta.rv_type)
@@ -80,7 +84,7 @@ def own_operations(model: pm.Model, variable: Variable) -> list[Op]:
 
 
 def core_operation(node: Apply) -> Op:
-    """The operation itself, which pymc.dims wraps in another."""
+    """The operation itself, which pymc.dims or vectorising wraps in another."""
     return getattr(node.op, "core_op", node.op)
 
 
@@ -141,6 +145,15 @@ def _is_whole(bound: Variable) -> bool:
 
 def is_car(variable: Variable) -> bool:
     return variable.owner is not None and type(variable.owner.op) is pm.CAR.rv_type
+
+
+def is_gaussian(model: pm.Model, variable: Variable) -> bool:
+    """Whether the prior is normal in PyMC's coordinates, given the other variables."""
+    kinds = {type(core_operation(node)) for node in _distributions(model, variable)}
+    transform = getattr(model.rvs_to_transforms[variable], "name", None)
+    if transform == "log":
+        return kinds == {pm.LogNormal.rv_type}
+    return transform in (None, "zerosum") and kinds <= _types(_GAUSSIAN)
 
 
 def is_normalised(model: pm.Model, variable: Variable) -> bool:

@@ -28,10 +28,8 @@ def as_particles(model: pm.Model, target: Target, tree: object) -> Floats:
             )
         transform = model.rvs_to_transforms[variable]
         value = transform.forward(variable, *variable.owner.inputs) if transform else variable
-        values = Quantity(model, plain(value).copy())(draws, size, rng).reshape(size, -1)
-        if slot.kind == "angle":
-            values = 2 * np.arctanh(values / np.pi)
-        elif slot.kind == "integer":
+        values = Quantity(model, slot.from_value(plain(value)).copy())(draws, size, rng).reshape(size, -1)
+        if slot.kind == "integer":
             values = values + rng.uniform(-0.5, 0.5, values.shape)
         particles[:, slot.columns] = values - slot.lowest
     is_finite = np.isfinite(particles).all(axis=1)

@@ -18,7 +18,8 @@ type Expression = Callable[[Variable], Variable]
 class Hierarchy:
     """A variable as a linear function of scores whose prior doesn't share its scale.
 
-    `log_scale` is each coordinate's share of that function's log Jacobian.
+    `log_scale` is each coordinate's share of that function's log Jacobian, and `logp` gives
+    the terms of the scores' log density.
     """
 
     value: Expression
@@ -37,7 +38,7 @@ class Hierarchy:
 
 
 def _logp(distribution: Variable, value: Variable) -> Variable:
-    return pm.logp(distribution, value, warn_rvs=False).sum()
+    return pm.logp(distribution, value, warn_rvs=False)
 
 
 def hierarchy_of(model: pm.Model, variable: Variable, shape: tuple[int, ...]) -> Hierarchy | None:
@@ -101,5 +102,5 @@ def _random_walk(initial: Variable, innovation: Variable, count: int) -> Hierarc
         value=lambda score: pt.cumsum(pt.concatenate([score[:1], steps.value(score[1:])])),
         score=lambda value: pt.concatenate([value[:1], steps.score(pt.diff(value))]),
         log_scale=pt.concatenate([[0.0], steps.log_scale]),
-        logp=lambda score: _logp(initial, score[:1]) + steps.logp(score[1:]),
+        logp=lambda score: pt.concatenate([_logp(initial, score[:1]), steps.logp(score[1:])]),
     )

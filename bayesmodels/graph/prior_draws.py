@@ -64,7 +64,7 @@ class PriorParticles:
                     twin = variable.owner.clone().outputs[variable.index]
                     value = pt.clip(plain(transform.forward(twin, *inputs)), -reach, reach)
                     known[variable] = transform.backward(like(placeholder, value), *inputs)
-                parts[slot] = 2 * pt.arctanh(value / np.pi) if slot.kind == "angle" else value
+                parts[slot] = slot.from_value(value)
             elif placeholder in values:
                 value = like(placeholder, slot.read(given)) if slot else values[placeholder]
                 known[variable] = transform.backward(value, *inputs) if transform else value

@@ -3,53 +3,34 @@
 import math
 from collections.abc import Sequence
 
-import numpy as np
 import pytensor.scalar as ps
 import pytensor.tensor as pt
 from pytensor.compile.builders import OpFromGraph
 from pytensor.compile.mode import Mode
-from pytensor.graph import Apply, FunctionGraph, Op, Variable, rewrite_graph
+from pytensor.graph import Apply, Constant, FunctionGraph, Variable, rewrite_graph
 from pytensor.graph.rewriting.basic import (
     EquilibriumGraphRewriter,
     GraphRewriter,
     node_rewriter,
 )
-from pytensor.tensor.blockwise import Blockwise
 from pytensor.tensor.elemwise import Elemwise
-from pytensor.tensor.linalg.solvers.triangular import SolveTriangular
+
+from bayesmodels.graph.stacked import scan_all_points, without_loops
 
 
-class _Substitution(Op):
-    """Solves lower triangular systems for a stack of vectors, one unknown at a time."""
-
-    __props__ = ()
-
-    def make_node(self, matrix: Variable, vector: Variable) -> Apply:
-        return Apply(self, [matrix, vector], [(matrix[..., 0] * vector).type()])
-
-    def perform(self, node: Apply, inputs: list, outputs: list) -> None:
-        matrix, vector = inputs
-        solved = np.empty(np.broadcast_shapes(matrix.shape[:-1], vector.shape))
-        for row in range(solved.shape[-1]):
-            known = np.einsum("...i,...i", matrix[..., row, :row], solved[..., :row])
-            solved[..., row] = (vector[..., row] - known) / matrix[..., row, row]
-        outputs[0][0] = solved
-
-
-@node_rewriter([Blockwise])
-def _solve_all_rows(fgraph: FunctionGraph, node: Apply) -> list[Variable] | None:
-    """A multivariate likelihood would otherwise call LAPACK for each row of each particle."""
-    op = node.op.core_op
-    if not isinstance(op, SolveTriangular) or op.b_ndim != 1 or op.unit_diagonal:
+@node_rewriter([Elemwise])
+def _choose_first(fgraph: FunctionGraph, node: Apply) -> list[Variable] | None:
+    """f(a) or f(b), as the data decide, becomes f(a or b): NumPy would work out both."""
+    if not isinstance(node.op.scalar_op, ps.Switch) or not isinstance(node.inputs[0], Constant):
         return None
-    matrix, vector = node.inputs
-    if matrix.type.broadcastable[:-2][-1:] != (True,):
+    condition, first, second = node.inputs[0], node.inputs[1].owner, node.inputs[2].owner
+    if not (first and second and isinstance(first.op, Elemwise) and first.op == second.op):
         return None
-    if op.lower:
-        solved = _Substitution()(matrix, vector)
-    else:
-        solved = _Substitution()(matrix[..., ::-1, ::-1], vector[..., ::-1])[..., ::-1]
-    return [solved] if solved.dtype == node.outputs[0].dtype == "float64" else None
+    pairs = list(zip(first.inputs, second.inputs, strict=False))
+    if len(first.inputs) != len(second.inputs) or sum(a is not b for a, b in pairs) != 1:
+        return None
+    result = first.op(*(a if a is b else pt.switch(condition, a, b) for a, b in pairs))
+    return [result] if node.outputs[0].type.is_super(result.type) else None
 
 
 @node_rewriter([Elemwise])
@@ -79,14 +60,15 @@ def _open_composite(fgraph: FunctionGraph, node: Apply) -> list[Variable]:
     return inner.bind(dict(zip(inner.inputs, node.inputs, strict=True)))
 
 
-_OPEN_COMPOSITES = EquilibriumGraphRewriter([_open_composite], max_use_ratio=100)
+_OPEN_COMPOSITES = EquilibriumGraphRewriter([_open_composite, _choose_first], max_use_ratio=100)
+_JOIN_LOOPS = EquilibriumGraphRewriter([scan_all_points], max_use_ratio=100)
 
 # Machine code would take longer to compile than most models take to integrate.
 NUMPY_MODE = (
     Mode("py", "fast_run")
     .excluding("fusion", "inplace", "BlasOpt")
     .register(
-        (EquilibriumGraphRewriter([_avoid_python_loops, _solve_all_rows], max_use_ratio=100), 100)
+        (EquilibriumGraphRewriter([_avoid_python_loops, without_loops], max_use_ratio=100), 100)
     )
 )
 
@@ -101,6 +83,11 @@ def without_composites(inputs: Sequence[Variable], outputs: Sequence[Variable]) 
     """The graphs in elementary operations, which vectorise without a loop over the points."""
     lowered = _rewritten(inputs, outputs, ("lower_xtensor",))
     return _rewritten(inputs, lowered, ("canonicalize",), _OPEN_COMPOSITES)
+
+
+def with_joint_loops(inputs: Sequence[Variable], outputs: Sequence[Variable]) -> list[Variable]:
+    """Vectorised graphs in which each `scan` steps through all the points at once."""
+    return _rewritten(inputs, outputs, (), _JOIN_LOOPS)
 
 
 def _rewritten(

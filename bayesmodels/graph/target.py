@@ -1,8 +1,9 @@
 """A PyMC model as a density over particles. The sampler knows nothing else of PyMC."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
+from typing import Protocol
 
 import cloudpickle
 import numpy as np
@@ -19,15 +20,28 @@ from bayesmodels.errors import InputError
 from bayesmodels.graph.batched import GRAPH_LOCK, Batched
 from bayesmodels.graph.densities import restored
 from bayesmodels.graph.hierarchy import Hierarchy, hierarchy_of, mixing_precision, scale_mixture
-from bayesmodels.graph.layout import Slot, frozen, lay_out, like, plain
+from bayesmodels.graph.layout import Slot, frozen, joined, lay_out, like, plain
 from bayesmodels.graph.observations import observed_values
 from bayesmodels.graph.prior_draws import PriorParticles
 from bayesmodels.graph.rewrites import simplified
+from bayesmodels.graph.terms import Terms
+from bayesmodels.records import Floats
 
-MAX_DIMENSION = 1000
+MAX_DIMENSION = 5000
 MAX_BRANCHES = 8
-COSTLY_WIDTH = 400  # observations for each dimension
+CHEAP_COST = 20.0  # microseconds a point, above which fewer points are used
 LONG_VECTOR = 8
+
+
+class Integrand(Protocol):
+    """What `Target.density` can do. `Batched` describes it."""
+
+    @property
+    def cost(self) -> float: ...
+
+    def __call__(self, points: Floats, flags: NDArray[np.bool_], /) -> list[Floats]: ...
+
+    def with_blended_gradient(self) -> Callable[..., list[Floats]] | None: ...
 
 
 @dataclass(frozen=True)
@@ -38,6 +52,8 @@ class Target:
     ----------
     density
         Log density of the variables that `prior` draws, and log of the whole integrand.
+    terms
+        The terms that add up to the log of the integrand.
     forms
         A particle fully centred, fully non-centred, and the log scale between the two.
     natural
@@ -55,9 +71,10 @@ class Target:
     slots: tuple[Slot, ...]
     names: tuple[str, ...]
     prior: PriorParticles
-    density: Batched
+    density: Integrand
+    terms: Terms
     forms: Batched
-    natural: Batched
+    natural: Callable[[Floats, NDArray[np.bool_]], list[Floats]]
     watched: Batched
     hierarchical: NDArray[np.bool_]
     branches: tuple[Batched, ...]
@@ -84,9 +101,14 @@ class Target:
         return np.array([count for group in counts for count in group], dtype=np.int64)
 
     @property
-    def thinning(self) -> int:
-        """How many times fewer particles to use: much data make a costly but simple posterior."""
-        return 4 if self.width >= COSTLY_WIDTH * self.size else 1
+    def cost(self) -> float:
+        """Roughly, the microseconds that the sampler spends on one point."""
+        return self.density.cost + 1 + self.size / 10
+
+    def affordable(self, most: int, least: int, evaluations: float = 1) -> int:
+        """A number of points: `most` for a cheap model, and halved as the cost doubles."""
+        halvings = max(0, int(np.ceil(np.log2(evaluations * self.cost / CHEAP_COST))))
+        return max(most >> halvings, min(least, most))
 
     @property
     def smooth(self) -> bool:
@@ -94,7 +116,7 @@ class Target:
         return all(slot.kind != "integer" for slot in self.slots) and self.gradient is not None
 
     @cached_property
-    def gradient(self) -> Batched | None:
+    def gradient(self) -> Callable[..., list[Floats]] | None:
         """`density` and the gradient of its blend at a temperature; None if there is none."""
         return self.density.with_blended_gradient()
 
@@ -139,20 +161,23 @@ def build_target(
         offsets = np.sin(np.arange(slot.size)).reshape(slot.shape)
         builder.assign(variable, pt.as_tensor(pinned[variable] * (1 + offsets)))
     parts = [*variables, *terms]
-    logps = {
-        part: restored(part, plain(logp)).sum()
+    terms_of = {
+        part: [restored(part, plain(logp))]
         for part, logp in zip(parts, model.logp(parts, sum=False) if parts else [], strict=True)
     }
     for variable in variables:
-        logps[variable] = builder.add(variable, slots[variable], logps[variable])
-    logps.update(zip(terms, builder.in_particle([logps[term] for term in terms]), strict=True))
-    logps.update({term: power * logps[term] for term, power in (powers or {}).items()})
+        terms_of[variable] = builder.add(variable, slots[variable], *terms_of[variable])
+    in_particle = builder.in_particle([terms_of[term][0] for term in terms])
+    for term, logp in zip(terms, in_particle, strict=True):
+        terms_of[term] = [powers[term] * logp if powers and term in powers else logp]
+    logps = {part: pt.add(*(term.sum() for term in terms_of[part])) for part in parts}
     prior = PriorParticles.of(model, slots, flat, builder.values)
 
     def product(factors: Iterable[Variable]) -> Variable:
         return sum((logps[factor] for factor in factors), pt.constant(0.0, dtype="float64"))
 
-    start = product(variable for variable in variables if variable.name in prior.drawn)
+    drawn = [variable for variable in variables if variable.name in prior.drawn]
+    start = product(drawn)
     total = product(parts)
     for potential in (term for term in terms if term not in observed):
         # What a constraint rules out has no density, even if another term is NaN there.
@@ -164,19 +189,26 @@ def build_target(
     width = max(size, sum(observed_values(model, term).size for term in observed), 1)
 
     def stable(*outputs: Variable) -> list[Variable]:
-        return simplified([builder.point, builder.flags], frozen(outputs))
+        return simplified([builder.point, builder.flags], builder.of_point(outputs))
 
     def batched(outputs: Sequence[Variable], width: int = 1) -> Batched:
-        return Batched(builder.point, frozen(outputs), [builder.flags], width)
+        return Batched(builder.point, builder.of_point(outputs), [builder.flags], width)
 
     return Target(
         slots=tuple(ordered),
         names=tuple(variable.name for variable in variables),
         prior=prior,
         density=batched(stable(start, total), width),
-        forms=batched([_joined([builder.forms[slot][i] for slot in ordered]) for i in range(3)]),
+        terms=Terms(
+            builder.flags,
+            builder.inputs,
+            frozen([term for part in drawn for term in terms_of[part]]),
+            frozen([term for part in parts if part not in drawn for term in terms_of[part]]),
+            width,
+        ),
+        forms=batched([joined([builder.forms[slot][i] for slot in ordered]) for i in range(3)]),
         natural=batched([plain(value) for value in builder.from_variables(list(variables))]),
-        watched=batched([_joined(builder.from_variables(list(watched)))]),
+        watched=batched([joined(builder.from_variables(list(watched)))]),
         hierarchical=builder.hierarchical,
         branches=tuple(
             batched(stable(start, branch), width) for branch in _branches(total, mixtures)
@@ -199,10 +231,6 @@ def _branches(total: Variable, terms: Sequence[Variable]) -> Iterator[Variable]:
         yield graph_replace(total, chosen, strict=False)
 
 
-def _joined(parts: Sequence[Variable]) -> Variable:
-    return pt.concatenate([pt.zeros(0), *(part.ravel() for part in parts)])
-
-
 class _Builder:
     """Expresses a model's variables, parents first, as functions of one particle."""
 
@@ -211,12 +239,21 @@ class _Builder:
         self.point = pt.tensor("point", shape=(size,), dtype="float64")
         self.flags = pt.tensor("flags", shape=(size,), dtype="bool")
         self.values: dict[Variable, Variable] = {}
+        self.inputs: dict[Slot, Variable] = {}
         self.forms: dict[Slot, tuple[Variable, Variable, Variable]] = {}
         self.hierarchical = np.zeros(size, dtype=bool)
 
     def assign(self, variable: Variable, values: Variable) -> None:
         placeholder = self.model.rvs_to_values[variable]
         self.values[placeholder] = like(placeholder, values)
+
+    def _coordinates(self, slot: Slot) -> Variable:
+        return self.inputs.setdefault(slot, pt.tensor(shape=slot.shape, dtype="float64"))
+
+    def of_point(self, graphs: Sequence[Variable]) -> list[Variable]:
+        """Finished graphs, in which each slot's coordinates are read from the point."""
+        reads = {given: slot.read(self.point) for slot, given in self.inputs.items()}
+        return frozen(graph_replace(list(graphs), reads, strict=False)) if graphs else []
 
     def in_particle(self, graphs: list[Variable]) -> list[Variable]:
         return graph_replace(graphs, self.values, strict=False) if graphs else []
@@ -225,21 +262,17 @@ class _Builder:
         """`in_particle` for expressions of random variables, and not of their values."""
         return self.in_particle(self.model.replace_rvs_by_values(graphs)) if graphs else []
 
-    def add(self, variable: Variable, slot: Slot, logp: Variable) -> Variable:
-        """Place the variable, and return its log prior density over its coordinates."""
-        raw = slot.read(self.point)
+    def add(self, variable: Variable, slot: Slot, logp: Variable) -> list[Variable]:
+        """Place the variable, and return the terms of its log prior over its coordinates."""
+        raw = self._coordinates(slot)
         self.forms[slot] = raw, raw, pt.zeros(slot.shape)
         if slot.mixing_scale:
             return self._add_scale_mixture(variable, slot, slot.mixing_scale)
         if slot.size and (hierarchy := hierarchy_of(self.model, variable, slot.shape)):
             return self._add_hierarchical(variable, slot, hierarchy)
-        log_jacobian = 0.0
-        if slot.kind == "angle":
-            # PyMC's circular transform repeats the density for ever: cover one period.
-            self.assign(variable, np.pi * pt.tanh(raw / 2))
-            log_jacobian = pt.sum(np.log(2 * np.pi) - pt.softplus(raw) - pt.softplus(-raw))
-        elif slot.kind == "real":
-            self.assign(variable, raw)
+        value, log_jacobians = slot.to_value(raw)
+        if slot.kind not in ("integer", "category"):
+            self.assign(variable, value)
         else:
             whole = pt.floor(pt.clip(raw, -(2.0**62), 2.0**62) + 0.5) + slot.lowest
             self.assign(variable, whole)
@@ -249,24 +282,24 @@ class _Builder:
             safe = pt.zeros(slot.shape)
             if isinstance(variable, pt.TensorVariable):  # pymc.dims has no support points
                 [safe] = self.from_variables([support_point(variable)])
-            self.assign(variable, pt.switch(term > -np.inf, whole, plain(safe)))
-        return term + log_jacobian
+            self.assign(variable, pt.switch(term.sum() > -np.inf, whole, plain(safe)))
+        return [term, *log_jacobians]
 
-    def _add_scale_mixture(self, variable: Variable, slot: Slot, scale_slot: Slot) -> Variable:
-        log_scale = scale_slot.read(self.point)
+    def _add_scale_mixture(self, variable: Variable, slot: Slot, scale_slot: Slot) -> list[Variable]:
+        log_scale = self._coordinates(scale_slot)
         self.forms[scale_slot] = log_scale, log_scale, pt.zeros(())
         logp = pm.logp(mixing_precision(variable), pt.exp(-2 * log_scale), warn_rvs=False)
         [term] = self.from_variables([logp.sum() + np.log(2) - 2 * log_scale])
-        return term + self._add_hierarchical(variable, slot, scale_mixture(variable, log_scale))
+        return [term, *self._add_hierarchical(variable, slot, scale_mixture(variable, log_scale))]
 
-    def _add_hierarchical(self, variable: Variable, slot: Slot, hierarchy: Hierarchy) -> Variable:
-        raw, non_centred = slot.read(self.point), self.flags[slot.first]
+    def _add_hierarchical(self, variable: Variable, slot: Slot, hierarchy: Hierarchy) -> list[Variable]:
+        raw, non_centred = self.inputs[slot], self.flags[slot.first]
         value = pt.switch(non_centred, hierarchy.value(raw), raw)
         score = pt.switch(non_centred, raw, hierarchy.score(raw))
         log_scale = pt.broadcast_to(hierarchy.log_scale, slot.shape)
-        term = hierarchy.logp(score) - pt.switch(non_centred, 0, log_scale.sum())
-        value, score, log_scale, term = self.from_variables([value, score, log_scale, term])
+        terms = [hierarchy.logp(score), pt.switch(non_centred, 0, -log_scale)]
+        value, score, log_scale, *terms = self.from_variables([value, score, log_scale, *terms])
         self.assign(variable, pt.specify_shape(value, slot.shape))
         self.forms[slot] = value, score, log_scale
         self.hierarchical[slot.columns] = True
-        return term
+        return terms

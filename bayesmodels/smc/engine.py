@@ -183,14 +183,12 @@ class Problem:
                 )
 
         rng = np.random.default_rng(self.entropy)
-        # Two independent errors add in squares.
-        share = math.sqrt(0.5) if self.masses else 1.0
-        error = (
-            share * (self.target_error or settings.DEFAULT_TARGET_ERROR),
-            share * (self.target_error or settings.DEFAULT_ERROR_LIMIT),
-        )
+        aim = self.target_error or settings.DEFAULT_TARGET_ERROR
+        limit = self.target_error or settings.DEFAULT_ERROR_LIMIT
         if not self.masses:
-            return sample(self.joint, error, rng, executor, report, self.given)
+            return sample(self.joint, (aim, limit), rng, executor, report, self.given)
+        # Two independent errors add in squares.
+        error = math.sqrt(0.5) * aim, math.sqrt(0.5) * limit
         try:
             masses = [sample(each, error, rng, executor, report).evidence for each in self.masses]
         except EvidenceError as failure:
@@ -208,6 +206,8 @@ class Problem:
         def over_mass(joint: Evidence) -> Evidence:
             return Evidence(joint.log - mass.log, math.hypot(joint.se, mass.se), "smc")
 
+        left = math.sqrt(limit**2 - mass.se**2)
+        error = left if self.target_error else error[0], left
         try:
             run = sample(self.joint, error, rng, executor, report, self.given)
         except EvidenceError as failure:

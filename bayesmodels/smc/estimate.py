@@ -1,9 +1,11 @@
 """Independent replicates of a frozen sampler: their mean, its error, and posterior draws."""
 
+import itertools
 import time
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from numbers import Integral
 
 import numpy as np
@@ -11,27 +13,14 @@ from numpy.typing import NDArray
 
 from bayesmodels.errors import EvidenceError, InputError
 from bayesmodels.graph.failures import as_evidence_errors
+from bayesmodels.graph.target import Target
 from bayesmodels.records import Evidence, Floats, Seed
 from bayesmodels.smc import settings
 from bayesmodels.smc.anneal import Path, Population, Stage
 from bayesmodels.smc.parallel import Report, map_in_order, numerical_context
 from bayesmodels.smc.particles import effective_size, log_mean, resample
 from bayesmodels.smc.start import OutOfTime
-
-
-@dataclass(frozen=True)
-class Tail:
-    """The share of validation draws whose log of integrand over proposal is above each level."""
-
-    levels: Floats
-    shares: Floats
-    validation_draws: int
-
-    def shortfall(self, found: Floats) -> float:
-        """How much of the evidence is lacking, if the replicates found these shares instead."""
-        chance = 3 * np.sqrt((found + 1 / self.validation_draws) / self.validation_draws)
-        lacking = (self.shares - found - chance) / np.maximum(1 - self.shares, 0.1)
-        return float(lacking.max(initial=0))
+from bayesmodels.smc.validation import Validation
 
 
 @dataclass(frozen=True)
@@ -42,23 +31,41 @@ class Plan:
     stages: tuple[Stage, ...]
     points: int
     entropy: int
-    tail: Tail
+    validation: Validation
+
+    @property
+    def cost(self) -> float:
+        """Roughly, the microseconds that one replicate takes."""
+        evaluations = 1 + sum(stage.evaluations for stage in self.stages)
+        return self.points * evaluations * self.path.space.target.cost
+
+    @property
+    def kept(self) -> int:
+        """How many replicates to keep for posterior draws. Cheap ones are just run again."""
+        if self.cost < settings.KEPT_COST * self.points:
+            return 0
+        return settings.KEPT_NUMBERS // (self.points * (self.path.space.target.size + 2))
 
     def replicate(self, index: int) -> Population:
         rng = np.random.default_rng([self.entropy, index])
         return self.path.run(self.points, rng, self.stages)
 
-    def summaries(self, indices: range, report: Report) -> Floats:
-        """A row for each replicate: its log estimate, effective size and largest weight, and
-        then its weight above each level of the tail."""
-        rows = []
+    def summaries(self, indices: range, report: Report) -> tuple[Floats, list[Population]]:
+        """A row for each replicate, and those of them that are to be kept.
+
+        A row holds the log estimate, effective size, largest weight and highest log ratio, and then
+        the weight above each of the validation's levels.
+        """
+        rows, kept = [], []
         for index in indices:
             report("")
             each = self.replicate(index)
-            above = each.weights @ (each.log_ratio[:, None] > self.tail.levels)
+            above = each.weights @ (each.log_ratio[:, None] > self.validation.levels)
             size = effective_size(each.weights)
-            rows.append((each.log_evidence, size, each.weights.max(), *above))
-        return np.array(rows)
+            rows.append((each.log_evidence, size, each.weights.max(), each.log_ratio.max(), *above))
+            if index < self.kept:
+                kept.append(each)
+        return np.array(rows), kept
 
 
 @dataclass(frozen=True)
@@ -72,23 +79,20 @@ class PooledEstimate:
     replicates: int
     weight_ess: float
     largest_weight: float
+    highest_ratio: float
 
     @property
     def evidence(self) -> Evidence:
         return Evidence(self.log, self.se, "smc")
 
     @classmethod
-    def of(
-        cls, summaries: Floats, plan: Plan, rare_weights: Floats, aim: float
-    ) -> "PooledEstimate":
-        logs, sizes, largest = summaries.T[:3]
+    def of(cls, summaries: Floats, plan: Plan, aim: float) -> "PooledEstimate":
+        logs, sizes, largest, ratios = summaries.T[:4]
         log, count = log_mean(logs), len(logs)
         shares = np.exp(logs - log) / count
         total, weight_ess = count * plan.points, float(1 / (shares**2 / sizes).sum())
         spread, largest_weight = np.sqrt(count) * shares.std(ddof=1), (shares * largest).max()
-        # A share p of the posterior at weight w adds p·w/n to the variance of n draws. If it's
-        # out of their reach, it adds its square.
-        unseen = np.minimum(rare_weights / total, np.mean(rare_weights > 0)).mean()
+        unseen = plan.validation.unseen_variance(total, ratios.max())
         heavy = largest_weight * total > settings.THIN_COVER
         if heavy:
             # Under such a tail, a few more weights like the largest could easily have come.
@@ -100,60 +104,72 @@ class PooledEstimate:
             # Likewise a few more replicates like the highest, unless the lowest balances it.
             above, below = shares.max() - 1 / count, 1 / count - shares.min()
             unseen += 4 * max(above**2 - below**2, 0)
-        shortfall = settings.SHORTFALL_FACTOR * plan.tail.shortfall(shares @ summaries[:, 3:])
+        shortfall = settings.SHORTFALL_FACTOR * plan.validation.shortfall(shares @ summaries[:, 4:])
         se = float(np.sqrt(spread**2 + unseen + shortfall**2))
-        return cls(log, se, float(spread), shortfall, count, weight_ess, float(largest_weight))
+        return cls(log, se, float(spread), shortfall, count, weight_ess, largest_weight, ratios.max())
 
 
-def replicate_points(aim: float) -> int:
+def replicate_points(target: Target, evaluations: int, aim: float) -> int:
     """Quasi-random points gain more from longer replicates than from more of them."""
-    ratio = settings.DEFAULT_TARGET_ERROR / aim
-    doublings = max(0, int(np.log2(ratio)) - 1)
-    return min(settings.REPLICATE_POINTS << doublings, settings.MAX_REPLICATE_POINTS)
+    doublings = max(0, int(np.log2(settings.DEFAULT_TARGET_ERROR / aim)) - 1)
+    least = 128 if evaluations > 1 else 64
+    points = target.affordable(settings.REPLICATE_POINTS, least, evaluations / 4)
+    return min(points << doublings, settings.MAX_REPLICATE_POINTS)
 
 
 def estimate(
     plan: Plan,
-    rare_weights: Floats,
     aim: float,
     limit: float,
     executor: Executor | None,
     report: Report,
-) -> PooledEstimate:
-    """Add replicates until the error is at most `aim`; past the work limit, `limit` will do."""
-    evaluations = 1 + sum(stage.moves for stage in plan.stages)
-    most = settings.MAX_REPLICATES * (8 if aim == limit else 1) // evaluations
-    most = max(most, 8 * settings.REPLICATES)
-    # Where replicates cost less than the fitting did, more precision is nearly free.
-    target = plan.path.space.target
-    cheap = settings.CHEAP_WORK // (evaluations * (10 + target.size + target.width // 10))
-    cheap = min(cheap, most) if aim <= settings.DEFAULT_TARGET_ERROR else 0
-    summaries, wanted = np.empty((0, 3 + len(plan.tail.levels))), settings.REPLICATES
+) -> tuple[PooledEstimate, list[Population]]:
+    """Add replicates until the error is at most `limit`, and on towards `aim` while that's cheap.
+
+    Also returns the replicates that the plan keeps.
+    """
+    evaluations = plan.cost / plan.path.space.target.cost
+    most = int(settings.MAX_EVALUATIONS * (8 if aim == limit else 1) / evaluations)
+    most = max(most, 8 * settings.REPLICATES * (settings.REPLICATE_POINTS // plan.points or 1))
+    goals = [(limit, most), (aim, int(settings.AIM_MICROSECONDS / plan.cost))]
+    if aim <= settings.DEFAULT_TARGET_ERROR:
+        # Where replicates cost less than the fitting did, more precision is nearly free.
+        goals.append((settings.CHEAP_ERROR, int(settings.CHEAP_MICROSECONDS / plan.cost)))
+
+    def needed(result: PooledEstimate, margin: float) -> int:
+        """The margin keeps a lucky dip in the error from being what ends the run."""
+        errors = (result.se, result.se, result.spread)
+        return max(
+            min(affordable, int(margin * result.replicates * (error / goal) ** 2) + 1)
+            if error > goal
+            else 0
+            for error, (goal, affordable) in zip(errors, goals, strict=False)
+        )
+
+    summaries, wanted = np.empty((0, 4 + len(plan.validation.levels))), settings.REPLICATES
+    kept: list[Population] = []
     while True:
         size = max(8, (wanted - len(summaries)) // 32)
         batches = [range(i, min(i + size, wanted)) for i in range(len(summaries), wanted, size)]
         began, before = time.monotonic(), len(summaries)
         try:
             with closing(map_in_order(plan.summaries, batches, executor, report)) as done:
-                for rows in done:
-                    summaries = np.concatenate([summaries, rows])
-                    result = PooledEstimate.of(summaries, plan, rare_weights, aim)
+                for rows, populations in done:
+                    summaries, kept = np.concatenate([summaries, rows]), kept + populations
+                    result = PooledEstimate.of(summaries, plan, aim)
                     pace = (time.monotonic() - began) / (len(summaries) - before)
-                    left = max(wanted, min(most, len(summaries) * (result.se / aim) ** 2)) - len(
-                        summaries
-                    )
+                    left = max(wanted, needed(result, 1)) - len(summaries)
                     report(f"{result.log:.3f} ± {result.se:.3f}, about {left * pace:.0f} s left")
         except OutOfTime as stop:
             if len(summaries) < settings.REPLICATES:
                 raise
+            plan.validation.check_coverage(result.highest_ratio)
             if result.se <= limit:
-                return result
+                return result, kept
             raise OutOfTime(*stop.parts, estimate=result.evidence) from None
-        if result.se <= aim and wanted < cheap and result.spread > settings.CHEAP_ERROR:
-            wanted = min(cheap, int(1.4 * wanted * (result.spread / settings.CHEAP_ERROR) ** 2))
-            continue
-        if result.se <= aim or (wanted >= most and result.se <= limit):
-            return result
+        plan.validation.check_coverage(result.highest_ratio)
+        if result.se <= limit and needed(result, 1) <= wanted:
+            return result, kept
         if result.shortfall > limit and wanted >= 4 * settings.REPLICATES:
             raise EvidenceError(
                 "the replicates fall short of the posterior's tails, which puts the standard "
@@ -166,8 +182,7 @@ def estimate(
                 f"{limit:.2g} is out of reach",
                 estimate=result.evidence,
             )
-        # The margin keeps a lucky dip in the error from being what ends the run.
-        wanted = min(most, 4 * wanted, int(1.4 * wanted * (result.se / aim) ** 2))
+        wanted = min(4 * wanted, needed(result, 1.4))
 
 
 @dataclass(frozen=True)
@@ -185,12 +200,14 @@ class Run:
     evidence: Evidence
     diagnostics: dict[str, float]
     plan: Plan | None = field(default=None, repr=False, compare=False)
+    kept: Sequence[Population] = field(default=(), repr=False, compare=False)
 
     def draws(self, chains: int, draws: int, rng: Seed = None) -> dict[str, NDArray]:
         """Nearly independent posterior draws of every free variable.
 
         Each chain is resampled from replicates of its own, as many as its length needs, and
-        then moved by Metropolis steps that part the copies.
+        then moved by Metropolis steps that part the copies. Any that remain are neighbours, as
+        in a Markov chain, so that an effective sample size takes them into account.
 
         Returns
         -------
@@ -204,29 +221,39 @@ class Run:
             return {}
         generator = np.random.default_rng(rng)
         with numerical_context(), as_evidence_errors():
-            points = [_chain(self.plan, chain, chains, draws, generator) for chain in range(chains)]
+            points = [
+                _chain(self.plan, self.kept, itertools.count(chain, chains), draws, generator)
+                for chain in range(chains)
+            ]
             values = self.plan.path.space.natural(np.concatenate(points))
         return {name: v.reshape(chains, draws, *v.shape[1:]) for name, v in values.items()}
 
 
-def _chain(plan: Plan, chain: int, chains: int, draws: int, rng: np.random.Generator) -> Floats:
+def _chain(
+    plan: Plan,
+    kept: Sequence[Population],
+    indices: Iterator[int],
+    draws: int,
+    rng: np.random.Generator,
+) -> Floats:
     populations: list[Population] = []
-    # Within a tempered replicate, particles share ancestors and count for less.
-    wanted, size = 2 * draws * (1 + len(plan.stages) / 2), 0.0
+    wanted, size = draws * (1 if plan.kept else 2), 0.0
     while size < wanted:
-        populations.append(plan.replicate(chain + chains * len(populations)))
-        size += effective_size(populations[-1].weights)
+        index = next(indices)
+        populations.append(kept[index] if index < len(kept) else plan.replicate(index))
+        # Within a tempered replicate, particles share ancestors and count for less.
+        size += effective_size(populations[-1].weights) / (2 if plan.stages else 1)
     top = max(each.log_evidence for each in populations)
     weights = np.concatenate([e.weights * np.exp(e.log_evidence - top) for e in populations])
-    chosen = resample(weights, draws, rng)
-    points = np.concatenate([each.points for each in populations])[chosen]
-    log_ratio = np.concatenate([each.log_ratio for each in populations])[chosen]
-    step = plan.stages[-1].step if plan.stages else 1.0
-    copies = np.ones(draws, dtype=bool)
-    copies[np.unique(chosen, return_index=True)[1]] = False
+    order = rng.permutation(len(weights))
+    places = np.sort(resample(weights[order], draws, rng))
+    points = np.concatenate([each.points for each in populations])[order[places]]
+    log_ratio = np.concatenate([each.log_ratio for each in populations])[order[places]]
+    stage = replace(plan.stages[-1], beta=1.0, moves=1) if plan.stages else Stage(1.0, 1.0, 1)
+    affordable = settings.PARTING_MICROSECONDS / (stage.evaluations * plan.path.space.target.cost)
     # The number of moves depends on the chain as a whole, so no particle's own fate stops it.
-    for _ in range(50):
-        if copies.mean() <= 0.002:
+    for _ in range(min(50, int(affordable))):
+        if (points[1:] == points[:-1]).all(axis=1).sum() <= 0.002 * draws:
             break
-        copies &= plan.path.move(points, log_ratio, 1.0, step, rng) == 0
+        plan.path.move(points, log_ratio, stage, rng)
     return points

@@ -11,7 +11,6 @@ from bayesmodels.graph.target import Target
 from bayesmodels.numerics.special import normalised
 from bayesmodels.records import Floats
 from bayesmodels.smc import settings
-from bayesmodels.smc.checks import uncovered_level
 from bayesmodels.smc.explore import Exploration
 from bayesmodels.smc.optimiser import local_axes, maximise
 from bayesmodels.smc.parallel import Report
@@ -30,8 +29,9 @@ def find_modes(
 ) -> list[Component]:
     """A component for each optimum that the proposal misses, weighted by its relative mass."""
     report("searching for modes")
-    space, proposal, pilot = fitter.space, fitter.best.path.proposal, fitter.best.pilot
-    level = uncovered_level(pilot) - np.log(settings.THIN_COVER)
+    space, proposal, pilot = exploration.search_space, fitter.best.path.proposal, fitter.best.pilot
+    validation = fitter.best.validation
+    level = validation.uncovered_level(pilot.log_ratio.max()) - np.log(settings.THIN_COVER)
     typical = pilot.points[resample(pilot.weights, 256, rng)]
     home = np.quantile(proposal.log_density(typical), 0.25)
 
@@ -41,10 +41,15 @@ def find_modes(
 
     explorers = exploration.particles
     known = [typical[:2], *(_peak(mode)[None] for mode in fitter.modes)]
+    count = _affordable_starts(space.target)
+    images = _mirror_images(space, np.concatenate(known), rng)
+    heights = space.log_density(images)
+    away = np.flatnonzero(~arrived(images, heights))
+    uncovered = validation.log_ratios[0] > level
     starts = [
-        _from_prior(space.target, exploration, rng, repeat=bool(fitter.modes)),
-        explorers[np.log(fitter.best.validation_weights[0]) + pilot.log_evidence > level][:32],
-        _mirror_images(space, np.concatenate(known), rng),
+        _from_prior(space.target, exploration, count, rng, repeat=bool(fitter.modes)),
+        explorers[uncovered][: min(32, count)],
+        images[away[np.argsort(-heights[away])][:count]],
     ]
     if not fitter.modes:
         starts += _branch_optima(space, exploration.starts[:16], rng)
@@ -54,8 +59,9 @@ def find_modes(
         waiting &= ~_is_on(mode, points)
 
     modes: list[Component] = []
-    failures = 0
-    while waiting.any() and failures < settings.MAX_FALSE_MODES:
+    failures, patience = 0, min(settings.MAX_FALSE_MODES, 1 + 4 * count // space.target.size)
+    while waiting.any() and failures < patience:
+        report("")
         index = int(np.argmax(np.where(waiting, logps, -np.inf)))
         mode = _local_fit(space, points[index], logps[index])
         waiting &= ~_is_on(mode, points)
@@ -63,7 +69,7 @@ def find_modes(
         covered = StudentMixture.blend((1.0, proposal.components), (1.0, modes))
         log_masses = _masses_beyond(space, mode, covered, level, rng) - pilot.log_evidence
         thinly_covered, uncovered = np.exp(np.minimum(log_masses, 30))
-        if thinly_covered > settings.MAX_MISSED_MASS or uncovered > settings.NEGLIGIBLE_MODE:
+        if thinly_covered > settings.THIN_MODE or uncovered > settings.NEGLIGIBLE_MODE:
             modes.append(replace(mode, weight=thinly_covered))
         else:
             failures += 1
@@ -75,15 +81,15 @@ def find_modes(
     return modes
 
 
+def _affordable_starts(target: Target) -> int:
+    return int(np.clip(settings.SEARCH_MICROSECONDS / target.cost, 8, settings.MAX_STARTS))
+
+
 def _from_prior(
-    target: Target, exploration: Exploration, rng: np.random.Generator, repeat: bool
+    target: Target, exploration: Exploration, most: int, rng: np.random.Generator, repeat: bool
 ) -> Floats:
     """More with every dimension, fewer where evaluations are costly."""
-    count = min(
-        settings.STARTS_PER_DIMENSION * target.size,
-        settings.MAX_STARTS,
-        max(settings.STARTS_PER_DIMENSION, settings.SEARCH_WORK // target.width),
-    )
+    count = min(settings.STARTS_PER_DIMENSION * target.size, most)
     if target.branches and not repeat:
         count *= min(settings.MIXTURE_STARTS_FACTOR, 1 + 100 // target.width)
     starts = exploration.starts

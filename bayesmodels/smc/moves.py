@@ -1,21 +1,27 @@
 """Metropolis moves that tune themselves to the particles they are given."""
 
+from collections.abc import Sequence
 from typing import Protocol
 
 import numpy as np
+from scipy import sparse
 
 from bayesmodels.graph.target import Target
+from bayesmodels.numerics.banded import Indices
 from bayesmodels.records import Floats
 from bayesmodels.smc import settings
-from bayesmodels.smc.particles import accepted, balanced_covariance, cholesky, covariance
+from bayesmodels.smc.hamiltonian import Metric, adapted, first_step, leaps_for
+from bayesmodels.smc.parallel import Report
+from bayesmodels.smc.particles import accepted, cholesky, covariance
 from bayesmodels.smc.proposal.fitting import WeightedSample, fit_mixture, with_best_tails
-from bayesmodels.smc.proposal.mixture import StudentMixture
 
 
 class Density(Protocol):
     def log_density(self, points: Floats) -> Floats: ...
 
     def with_gradient(self, points: Floats) -> tuple[Floats, Floats]: ...
+
+    def terms(self, points: Floats) -> Floats: ...
 
 
 def flip_categories(target: Target, points: Floats, rng: np.random.Generator) -> Floats:
@@ -28,108 +34,169 @@ def flip_categories(target: Target, points: Floats, rng: np.random.Generator) ->
 
 
 class Mover:
-    """Remembers step sizes, and which kernels work, from one temperature to the next."""
+    """Remembers step sizes, and which kernels work, from one temperature to the next.
 
-    def __init__(self, target: Target, rounds: int, rng: np.random.Generator) -> None:
-        self.target, self.rounds, self.rng = target, rounds, rng
+    Draws from a fitted mixture move the particles while enough of them are accepted. After that
+    the moves are `local`, which costs more for each particle but needs few particles.
+
+    Parameters
+    ----------
+    category_sets
+        Categories that can change at once, as `Structure.independent_categories` gives them.
+    """
+
+    def __init__(
+        self,
+        target: Target,
+        effort: settings.Effort,
+        rng: np.random.Generator,
+        category_sets: Sequence[tuple[Indices, sparse.csr_array]] = (),
+    ) -> None:
+        self.target, self.effort, self.rng, self.category_sets = target, effort, rng, category_sets
         self.walk_step = 1.5 / np.sqrt(max(target.dimension, 1))
-        self.leap_step = 0.8 * max(target.dimension, 1) ** -0.25
+        self.leap_step, self.leaps = first_step(target.dimension), 0
+        self.metric: Metric | None = None
         self.acceptance = 1.0
+        self.local = target.size > settings.MIXTURE_DIMENSION and self._has_local_moves()
+
+    def _has_local_moves(self) -> bool:
+        target = self.target
+        return target.size > settings.HAMILTONIAN_DIMENSION and bool(
+            target.dimension and target.smooth
+        )
+
+    @property
+    def particles(self) -> int:
+        """How many particles these moves need, and the model's cost allows."""
+        most = self.effort.particles
+        if self.local:
+            return self.target.affordable(most // 8, most // 32, evaluations=2)
+        return self.target.affordable(most, most // 4)
 
     def move(self, density: Density, points: Floats) -> Floats:
         """Move the particles until most have left their copies behind, or the rounds run out."""
-        target = self.target
+        rounds = self.effort.move_rounds
         self._take(density, points)
-        proposal = self._proposal()
-        stale = np.ones(len(points))
-        for _ in range(self.rounds):
-            if proposal is not None:
-                stale[self._independent(proposal)] = 0
-            if self._needs_gradients(proposal):
-                stale[self._hamiltonian()] *= 0.15
-            elif target.dimension:
-                for _ in range(1 if self.acceptance > settings.INDEPENDENT_ACCEPTANCE else 4):
-                    self._walk()
+        if self.local:
+            self.slopes = density.with_gradient(points)[1]
+            self.metric = Metric.fit(points[:, : self.target.dimension], self.slopes)
+            for _ in range(rounds - 1):
+                self._hamiltonian(leaps_for(self.leap_step, settings.LEAPFROG_STEPS))
+                self._flip()
+            return self.points
+        train, test = WeightedSample.of(self.points[:1536], self.target.categories).held_out()
+        limit = 1 if self.acceptance > 0.6 else self.effort.components // 4
+        proposal = with_best_tails(fit_mixture(train, test, limit, iterations=5), test.score)
+        stale = np.ones(len(points), dtype=bool)
+        for _ in range(rounds):
+            fresh = proposal.draw(len(points), self.target.size, self.rng)
+            correction = proposal.log_density(self.points) - proposal.log_density(fresh)
+            moved = self._decide(fresh, correction)
+            stale, self.acceptance = stale & ~moved, moved.mean()
+            stuck = self.acceptance < settings.INDEPENDENT_ACCEPTANCE
+            if stuck and self._has_local_moves():
+                self.local = True
+                break
+            self._walk(4 if stuck else 1)
             self._flip()
-            if stale.mean() < 1 / self.rounds:
+            if stale.mean() < 1 / rounds:
                 break
         return self.points
 
-    def move_locally(self, density: Density, points: Floats) -> Floats:
-        """Local moves alone. They're slow, but lead into tails that no fitted proposal has."""
+    def settle(self, density: Density, points: Floats, report: Report) -> Floats:
+        """Run chains until they stop drifting, with trajectories long enough to forget."""
         self._take(density, points)
-        for _ in range(settings.LOCAL_ROUNDS):
-            if self.target.dimension and self.target.smooth:
-                self._hamiltonian()
-            for _ in range(6 if 0 < self.target.dimension <= settings.MIXTURE_DIMENSION else 0):
-                self._walk()
-            self._flip()
+        self.metric = self.metric or self._fitted_metric(points)
+        self.leaps = leaps_for(self.leap_step, settings.LEAPFROG_STEPS)
+        slots = [slot for slot in self.target.slots if slot.size and not slot.categories]
+        for block in range(settings.SETTLING_BLOCKS):
+            before, logps = self.points.copy(), self.logps.copy()
+            self.metric = self._fitted_metric(self._visited(3, report))
+            first, last = ((x - x.mean(axis=0)) / x.std(axis=0) for x in (before, self.points))
+            memory = max((first * last)[:, slot.columns].mean() for slot in slots)
+            drift = abs(np.median(self.logps) - np.median(logps)) / self.logps.std()
+            if block and memory > 0.5 and self.leaps < self.effort.leaps:
+                self.leaps *= 2
+            elif block and drift < 0.5:
+                break
         return self.points
+
+    def draws_from(
+        self, density: Density, starts: Floats, report: Report, burn_in: int = settings.BURN_IN_ROUNDS
+    ) -> Floats:
+        """By local moves alone. They're slow, but lead into tails that no fitted proposal has."""
+        self._take(density, starts)
+        if self.metric is None and self.target.dimension and self.target.smooth:
+            self.metric = self._fitted_metric(starts)
+        draws = self.effort.particles // 2 if self.local else len(starts)
+        return self._visited(draws // len(starts), report, burn_in)
+
+    def _visited(self, rounds: int, report: Report, burn_in: int = 0) -> Floats:
+        """The particles after each round of local moves, chain by chain."""
+        visited = []
+        for _ in range(burn_in + rounds):
+            report("")
+            if self.metric:
+                self._hamiltonian(self.leaps or leaps_for(self.leap_step, settings.LEAPFROG_STEPS))
+            self._walk(0 if self.local else 6)
+            self._flip()
+            visited.append(self.points.copy())
+        return np.stack(visited[burn_in:], axis=1).reshape(-1, self.target.size)
 
     def _take(self, density: Density, points: Floats) -> None:
         self.density, self.points = density, points.copy()
         self.logps = density.log_density(points)
+        self.slopes: Floats | None = None
+
+    def _decide(self, proposals: Floats, correction: Floats | float = 0.0) -> np.ndarray:
+        logps = self.density.log_density(proposals)
+        moved = accepted(logps - self.logps + correction, self.rng)
+        self.points[moved], self.logps[moved], self.slopes = proposals[moved], logps[moved], None
+        return moved
 
     def _flip(self) -> None:
-        for _ in range(min(len(self.target.categories), 8)):
-            self._decide(flip_categories(self.target, self.points, self.rng))
+        target, rng = self.target, self.rng
+        if not self.category_sets:
+            for _ in range(min(len(target.categories), settings.FLIPS)):
+                self._decide(flip_categories(target, self.points, rng))
+            return
+        points, terms = self.points.copy(), self.density.terms(self.points)
+        for index in rng.permutation(len(self.category_sets))[: 2 * settings.FLIPS]:
+            columns, incidence = self.category_sets[index]
+            counts, old = target.categories[columns - target.dimension], points[:, columns]
+            # Some stay as they are, or a free binary category would alternate.
+            points[:, columns] = rng.integers(counts, size=old.shape)
+            proposed = self.density.terms(points)
+            gains = (incidence @ (proposed - terms).T).T
+            moved = accepted(gains.ravel(), rng).reshape(old.shape)
+            points[:, columns] = np.where(moved, points[:, columns], old)
+            terms = np.where((incidence.T @ moved.T).T > 0, proposed, terms)
+        logps = self.density.log_density(points)
+        possible = np.isfinite(logps)
+        self.points[possible], self.logps[possible] = points[possible], logps[possible]
+        self.slopes = None
 
-    def _proposal(self) -> StudentMixture | None:
-        if self.target.dimension > settings.MIXTURE_DIMENSION and self.target.smooth:
-            return None
-        train, test = WeightedSample.of(self.points[:1536], self.target.categories).held_out()
-        limit = 1 if self.acceptance > 0.6 else 4 if self.rounds < 5 else 16
-        return with_best_tails(fit_mixture(train, test, limit, iterations=5), test.score)
+    def _walk(self, times: int) -> None:
+        count, dimension = len(self.points), self.target.dimension
+        for _ in range(times if dimension else 0):
+            spread = covariance(self.points[:, :dimension], np.full(count, 1 / count))
+            # Steps of many sizes serve narrow and wide regions at once.
+            steps = self.walk_step * np.exp(self.rng.normal(0, 0.7, (count, 1)))
+            noise = self.rng.standard_normal((count, dimension)) @ cholesky(spread).T
+            proposals = self.points.copy()
+            proposals[:, :dimension] += steps * noise
+            self.walk_step *= np.exp(2 * (self._decide(proposals).mean() - 0.3))
 
-    def _needs_gradients(self, proposal: StudentMixture | None) -> bool:
-        return proposal is None or (
-            self.acceptance < settings.INDEPENDENT_ACCEPTANCE
-            and self.target.dimension > settings.HAMILTONIAN_DIMENSION
-            and self.target.smooth
+    def _fitted_metric(self, points: Floats) -> Metric:
+        _, slopes = self.density.with_gradient(points)
+        return Metric.fit(points[:, : self.target.dimension], slopes)
+
+    def _hamiltonian(self, leaps: int) -> None:
+        assert self.metric is not None
+        if self.slopes is None:
+            self.slopes = self.density.with_gradient(self.points)[1]
+        start = self.points, self.logps, self.slopes
+        (self.points, self.logps, self.slopes), moved = self.metric.move(
+            self.density.with_gradient, start, self.leap_step, leaps, self.rng
         )
-
-    def _decide(
-        self, proposals: Floats, correction: Floats | float = 0.0, logps: Floats | None = None
-    ) -> np.ndarray:
-        logps = self.density.log_density(proposals) if logps is None else logps
-        moved = accepted(logps - self.logps + correction, self.rng)
-        self.points[moved], self.logps[moved] = proposals[moved], logps[moved]
-        return moved
-
-    def _independent(self, proposal: StudentMixture) -> np.ndarray:
-        fresh = proposal.draw(len(self.points), self.target.size, self.rng)
-        moved = self._decide(fresh, proposal.log_density(self.points) - proposal.log_density(fresh))
-        self.acceptance = moved.mean()
-        return moved
-
-    def _spread(self, values: Floats) -> Floats:
-        return covariance(values[:, : self.target.dimension], np.full(len(values), 1 / len(values)))
-
-    def _walk(self) -> None:
-        count, dimension = len(self.points), self.target.dimension
-        # Steps of many sizes serve narrow and wide regions at once.
-        steps = self.walk_step * np.exp(self.rng.normal(0, 0.7, (count, 1)))
-        noise = self.rng.standard_normal((count, dimension)) @ cholesky(self._spread(self.points)).T
-        proposals = self.points.copy()
-        proposals[:, :dimension] += steps * noise
-        self.walk_step *= np.exp(2 * (self._decide(proposals).mean() - 0.3))
-
-    def _hamiltonian(self) -> np.ndarray:
-        count, dimension = len(self.points), self.target.dimension
-        _, slope = self.density.with_gradient(self.points)
-        # A few steep particles must not set the step for all.
-        steepness = np.linalg.norm(slope, axis=1, keepdims=True)
-        tamed = slope * np.fmin(1, 3 * np.median(steepness) / steepness)
-        factor = cholesky(balanced_covariance(self._spread(self.points), self._spread(tamed)))
-        steps = self.leap_step * np.exp(self.rng.uniform(-0.7, 0.4, (count, 1)))
-        leaps = int(np.clip(np.ceil(1.5 / self.leap_step), 3, 2 * settings.LEAPFROG_STEPS))
-        initial = self.rng.standard_normal((count, dimension))
-        proposals, momentum = self.points.copy(), initial + steps / 2 * (slope @ factor)
-        for leap in range(leaps):
-            proposals[:, :dimension] += steps * (momentum @ factor.T)
-            logps, slope = self.density.with_gradient(proposals)
-            momentum += steps * (0.5 if leap == leaps - 1 else 1) * (slope @ factor)
-        kinetic = ((initial**2).sum(axis=1) - (momentum**2).sum(axis=1)) / 2
-        moved = self._decide(proposals, kinetic, logps)
-        self.leap_step = min(1.0, self.leap_step * np.exp(1.5 * (moved.mean() - 0.75)))
-        return moved
+        self.leap_step = adapted(self.leap_step, moved)

@@ -1,4 +1,4 @@
-"""The stages in order, tried again with more effort when a check fails."""
+"""The stages in order, tried again with more effort from what is known when a check fails."""
 
 from concurrent.futures import Executor
 
@@ -10,9 +10,11 @@ from bayesmodels.graph.target import Target
 from bayesmodels.records import Evidence, Floats
 from bayesmodels.smc import checks, settings
 from bayesmodels.smc.estimate import Plan, Run, estimate, replicate_points
-from bayesmodels.smc.explore import explore, resume
+from bayesmodels.smc.explore import Exploration, deepened, explore
+from bayesmodels.smc.latent.collapse import collapsed_forms
 from bayesmodels.smc.modes import find_modes
 from bayesmodels.smc.parallel import Report
+from bayesmodels.smc.particles import resample
 from bayesmodels.smc.proposal.adaptation import ProposalFitter
 from bayesmodels.smc.start import Unrecoverable
 
@@ -38,12 +40,16 @@ def sample(
     if not target.size:
         with as_evidence_errors():
             return _exact(target)
-    efforts = settings.ATTEMPTS if target.hierarchical.any() else settings.ATTEMPTS[:2]
-    reasons, known = [], None
-    for number, effort in enumerate(efforts, start=1):
+    reasons, known, exploration = [], None, None
+    for number, effort in enumerate(settings.ATTEMPTS, start=1):
         try:
             with as_evidence_errors():
-                run = _attempt(target, effort, error, rng, executor, report, given)
+                exploration = (
+                    deepened(exploration, effort, report)
+                    if exploration
+                    else explore(target, effort, rng, report, given)
+                )
+                run = _attempt(_fitter(exploration, effort, rng, report), error, executor, report)
         except Unrecoverable as failure:
             raise EvidenceError(*failure.parts, estimate=failure.estimate or known) from None
         except EvidenceError as failure:
@@ -53,7 +59,7 @@ def sample(
             run.diagnostics["attempts"] = float(number)
             return run
     raise EvidenceError(
-        f"The evidence can't be trusted after {len(efforts)} attempts: "
+        f"The evidence can't be trusted after {len(reasons)} attempts: "
         f"{'; then '.join(dict.fromkeys(reasons))}. {_ADVICE}",
         Argument("target_error"),
         ".",
@@ -68,51 +74,62 @@ def _exact(target: Target) -> Run:
     return Run(Evidence(float(log), 0.0, "smc"), {"replicates": 0.0})
 
 
+def _fitter(
+    exploration: Exploration, effort: settings.Effort, rng: np.random.Generator, report: Report
+) -> ProposalFitter:
+    """For the whole model if that is easy to fit, and else with latent variables integrated out."""
+    size, whole = exploration.space.target.size, None
+    if size <= settings.PLAIN_DIMENSION:
+        whole = ProposalFitter(exploration, effort, rng, report)
+        if whole.best.efficiency > settings.EASY_ESS:
+            return whole
+    too_large = size > settings.MAX_DENSE_DIMENSION
+    if size > settings.FEW_GROUPS and (effort.collapses or too_large):
+        if collapsed := next(collapsed_forms(exploration, report), None):
+            return ProposalFitter(collapsed, effort, rng, report)
+    if too_large:
+        raise EvidenceError("the latent variables are too far from normal to be integrated out")
+    return whole or ProposalFitter(exploration, effort, rng, report)
+
+
 def _attempt(
-    target: Target,
-    effort: settings.Effort,
-    error: tuple[float, float],
-    rng: np.random.Generator,
-    executor: Executor | None,
-    report: Report,
-    given: Floats | None,
+    fitter: ProposalFitter, error: tuple[float, float], executor: Executor | None, report: Report
 ) -> Run:
-    exploration = (
-        explore(target, effort, rng, report)
-        if given is None
-        else resume(target, given, effort, rng)
-    )
-    fitter = ProposalFitter(exploration, effort, rng, report)
+    exploration, rng = fitter.exploration, fitter.rng
     fitter.refine()
     while modes := find_modes(fitter, exploration, rng, report):
         fitter.add_modes(modes)
     if fitter.modes:
         fitter.refine()
     fitter.validate()
-    if checks.missed_mass(fitter.best) > settings.MAX_MISSED_MASS / 2:
+    if not fitter.tempering and fitter.best.validation.missed_mass() > settings.MAX_MISSED_MASS:
         fitter.temper()
     path, pilot = fitter.best.path, fitter.best.pilot
-    checks.check_representable(fitter.best, rng)
-    checks.check_defined(fitter.best)
-    checks.check_coverage(fitter.best)
+    typical = pilot.points[resample(pilot.weights, fitter.target.affordable(2048, 256), rng)]
+    whole, typical = exploration.in_whole(typical)
+    checks.check_representable(whole, typical)
+    checks.check_defined(whole, typical, rng)
     plan = Plan(
         path,
         pilot.stages,
-        replicate_points(error[0]) // target.thinning,
+        replicate_points(fitter.target, pilot.evaluations, error[0]),
         int(rng.integers(2**63)),
-        checks.tail_of(fitter.best),
+        fitter.best.validation,
     )
-    result = estimate(plan, checks.rare_weights(fitter.best), *error, executor, report)
+    result, kept = estimate(plan, *error, executor, report)
     diagnostics: dict[str, float] = {
         "replicates": result.replicates,
         "particles": result.replicates * plan.points,
         "weight_ess": result.weight_ess,
         "largest_weight": result.largest_weight,
-        "missed_mass": checks.missed_mass(fitter.best),
+        "missed_mass": plan.validation.missed_mass(result.highest_ratio),
         "temperatures": len(plan.stages) + 1,
-        "exploration_temperatures": len(exploration.history),
+        "exploration_temperatures": exploration.temperatures,
         "components": len(fitter.best.fit.components),
         "scouted_modes": len(fitter.modes),
-        "non_centred": int(path.space.non_centred.sum()),
+        "non_centred": int(whole.non_centred.sum()),
+        "integrated_out": whole.target.size - sum(s.size for s in fitter.target.slots if s.name),
+        "leapfrog_steps": sum(stage.moves * stage.leaps for stage in plan.stages),
     }
-    return Run(result.evidence, {name: float(value) for name, value in diagnostics.items()}, plan)
+    diagnostics = {name: float(value) for name, value in diagnostics.items()}
+    return Run(result.evidence, diagnostics, plan, kept)

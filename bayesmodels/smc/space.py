@@ -80,9 +80,19 @@ class Space:
         _, total, slope = self.target.gradient(self.to_raw(points), self.non_centred, 1.0)
         return defined(total + self.log_jacobian(points)), self.pull_back(points, slope)
 
+    def terms(self, points: Floats, beta: float = 1.0) -> Floats:
+        return self.target.terms(self.to_raw(points), self.non_centred, beta)
+
     def forms(self, points: Floats) -> list[Floats]:
         """The raw particles centred, the same non-centred, and the log scales between them."""
         return self.target.forms(self.to_raw(points), self.non_centred)
+
+    def in_form(self, points: Floats, non_centred: Flags) -> Floats:
+        """The raw particles, with just these coordinates non-centred."""
+        if (non_centred == self.non_centred).all():
+            return self.to_raw(points)
+        forms = self.forms(points)
+        return np.where(non_centred, forms[1], forms[0])
 
     def from_forms(self, centred: Floats, non_centred: Floats) -> Floats:
         return self.from_raw(np.where(self.non_centred, non_centred, centred))

@@ -5,16 +5,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bayesmodels.numerics.special import normalised
-from bayesmodels.records import Floats
 from bayesmodels.smc import settings
 from bayesmodels.smc.anneal import Path, Population
 from bayesmodels.smc.explore import Exploration
-from bayesmodels.smc.moves import Mover
+from bayesmodels.smc.hamiltonian import Metric
 from bayesmodels.smc.parallel import Report
-from bayesmodels.smc.particles import relative_ess, resample
+from bayesmodels.smc.particles import resample
 from bayesmodels.smc.proposal.fitting import WeightedSample, best_fit, moments
 from bayesmodels.smc.proposal.mixture import Component, StudentMixture
+from bayesmodels.smc.validation import Validation
 
 
 @dataclass(frozen=True)
@@ -22,21 +21,20 @@ class Candidate:
     """A fit, the proposal made of it, and what is known of how well that works.
 
     Validation draws are posterior particles that the proposal didn't draw. Their importance
-    weights, a row for each sample of them, show what is too rare for the pilot run to have met.
+    weights show what is too rare for the pilot run to have met.
     """
 
     fit: StudentMixture
     path: Path
     pilot: Population
-    validation_weights: Floats
+    validation: Validation
 
     @property
     def efficiency(self) -> float:
         """Roughly, effective particles for each evaluation of the model."""
-        stages = self.pilot.stages
-        if stages:
-            return 1 / ((1 + sum(stage.moves for stage in stages)) * (1 + len(stages)))
-        second_moment = np.minimum(self.validation_weights, settings.UNCOVERED_RATIO).mean()
+        if self.pilot.stages:
+            return 1 / (self.pilot.evaluations * (1 + len(self.pilot.stages)))
+        second_moment = np.minimum(self.validation.weights, settings.UNCOVERED_RATIO).mean()
         return min(self.pilot.first_ess, 1 / second_moment)
 
 
@@ -50,22 +48,25 @@ class ProposalFitter:
         rng: np.random.Generator,
         report: Report,
     ) -> None:
-        self.space, self.effort, self.rng, self.report = exploration.space, effort, rng, report
-        self.target, self.validation_draws = self.space.target, exploration.particles
-        self.validation_logps = self.space.log_density(self.validation_draws)
+        self.exploration, self.effort, self.rng, self.report = exploration, effort, rng, report
+        self.space, self.target = exploration.space, exploration.space.target
+        self.validation_draws, self.validation_logps = exploration.particles, exploration.logps
         self.sample_size = len(self.validation_draws)
         self.early = _early_components(exploration)
         self.modes: list[Component] = []
         self.plain: StudentMixture | None = None
-        self.mover = Mover(self.target, effort.move_rounds, rng)
-        self.best = self._try(
-            self._fit(WeightedSample.of(self.validation_draws, self.target.categories))
+        self.tempering = False
+        self.metric: Metric | None = None
+        report("fitting the proposal")
+        sample = WeightedSample.of(
+            self.validation_draws, self.target.categories, logps=self.validation_logps
         )
+        self.best = self._try(self._fit(sample))
 
     def refine(self) -> None:
-        """Refit until that stops paying."""
+        """Refit until that stops paying. If importance sampling is still poor, temper."""
         latest = self.best
-        for _ in range(self.effort.refits):
+        for _ in range(0 if self.tempering else self.effort.refits):
             self.report("fitting the proposal")
             latest = self._try(self._fit(self._sample(latest)))
             gain = np.log(latest.efficiency / self.best.efficiency)
@@ -73,59 +74,47 @@ class ProposalFitter:
             if gain > -0.1:
                 self.best = latest
             efficiency = self.best.efficiency
-            if efficiency > settings.GOOD_ESS or (
-                abs(gain) < 0.1 and efficiency > settings.FAIR_ESS
-            ):
-                return
+            worthwhile = 0.1 if efficiency < settings.FAIR_ESS and self._is_cheap else 0.3
+            if efficiency > settings.GOOD_ESS or abs(gain) < worthwhile:
+                break
+        if self.best.efficiency < self.effort.single_step_ess:
+            self.temper()
+
+    @property
+    def _is_cheap(self) -> bool:
+        return self.target.affordable(2, 1) == 2
 
     def validate(self) -> None:
         """Make more validation draws, and refit if the proposal proves worse than it seemed.
 
         The exploration tends to leave out far tails and the ends of ridges.
         """
-        best, target = self.best, self.target
         self.report("checking the proposal")
-        simple = len(best.fit.components) <= 2 and best.efficiency > settings.GOOD_ESS
-        if not simple and target.dimension <= settings.PROBED_DIMENSION:
-            self._add_validation_draws(self._probe())
-        if self.best.efficiency < 0.8 * best.efficiency:
-            self.refine()
         # A refit may cover just the validation draws that it saw, so the last of them are new.
         for last in (False, True):
             best = self.best
             if best.efficiency > settings.FAIR_ESS:
                 return
-            pilot = best.pilot
-            points = pilot.points[resample(pilot.weights, self.sample_size, self.rng)]
-            self._add_validation_draws(self.mover.move_locally(self.space, points))
-            if last or self.best.efficiency > 0.8 * best.efficiency:
+            chosen = resample(best.pilot.weights, self.exploration.mover.particles, self.rng)
+            draws, logps = self.exploration.draws_from(best.pilot.points[chosen], self.report)
+            self.validation_draws = np.concatenate([self.validation_draws, draws])
+            self.validation_logps = np.concatenate([self.validation_logps, logps])
+            self.best = self._validated(best.fit, best.path, best.pilot)
+            if last or self.best.efficiency > 0.6 * best.efficiency:
                 return
             self.refine()
 
     def temper(self) -> None:
         """Make the replicates temper, which takes them further into the proposal's tails."""
-        best = self.best
-        pilot = best.path.run(len(best.pilot.points), self.rng, single_step_ess=np.inf)
-        self.best = self._validated(best.fit, best.path, pilot)
-
-    def _probe(self) -> Floats:
-        """Posterior particles from a large and much wider importance sample, if that works."""
-        fit, target = self.best.fit, self.target
-        widened = (
-            (1.0, [replace(each, factor=times * each.factor, df=3.0) for each in fit.components])
-            for times in (1, 2.5)
-        )
-        wide = StudentMixture.blend(*widened, (1.0, self.early))
-        points = wide.draw(settings.PROBE_POINTS // target.thinning**2, target.size, self.rng)
-        log_weights = Path(self.space, wide).log_ratio(points)
-        if relative_ess(log_weights) * len(points) < self.sample_size / 4:
-            return points[:0]
-        return points[resample(normalised(log_weights), self.sample_size, self.rng)]
-
-    def _add_validation_draws(self, validation_draws: Floats) -> None:
-        self.validation_draws = np.concatenate([self.validation_draws, validation_draws])
-        self.validation_logps = self.space.log_density(self.validation_draws)
-        self.best = self._validated(self.best.fit, self.best.path, self.best.pilot)
+        self.report("choosing the temperatures")
+        self.tempering, target = True, self.target
+        if target.dimension > settings.HAMILTONIAN_DIMENSION and target.smooth:
+            draws = self.validation_draws[-self.sample_size :]
+            self.metric = Metric.fit(
+                draws[:, : target.dimension], self.space.with_gradient(draws)[1]
+            )
+            self.plain = self.plain if self.modes else None
+        self.best = self._try(self._fit(self._sample(self.best)))
 
     def add_modes(self, modes: Sequence[Component]) -> None:
         """Add components whose weights are their masses, relative to the mass found so far."""
@@ -146,54 +135,54 @@ class ProposalFitter:
             # However light a mode is, it keeps enough points to be measured.
             (settings.EARLY_SHARE, [replace(mode, weight=1.0) for mode in self.modes]),
         )
-        path = Path(self.space, proposal)
-        larger = self.target.size > 4 or self.effort is not settings.ATTEMPTS[0] or self.modes
-        doublings = bool(larger) + (len(self.modes) > 8)
-        count = (settings.PILOT_POINTS << doublings) // self.target.thinning
-        pilot = path.run(count, self.rng, single_step_ess=self.effort.single_step_ess)
-        return self._validated(fit, path, pilot)
+        path, target = Path(self.space, proposal, self.metric), self.target
+        most = self.effort.particles * 2 << (target.size > 4) + (len(self.modes) > 8)
+        if not self.tempering:
+            least = min(most, 512 << (target.size > 4) + (target.size > 12))
+            return self._validated(fit, path, path.run(target.affordable(most, least, 0.5), self.rng))
+        count = target.affordable(most // (16 if self.metric else 2), 512)
+        ess = self.effort.tempering_ess ** (0.5 if self.metric else 1)
+        return self._validated(fit, path, path.run(count, self.rng, None, ess, self.report))
 
     def _validated(self, fit: StudentMixture, path: Path, pilot: Population) -> Candidate:
         log_ratio = self.validation_logps - path.proposal.log_density(self.validation_draws)
-        weights = np.exp(log_ratio - pilot.log_evidence).reshape(-1, self.sample_size)
-        return Candidate(fit, path, pilot, weights)
+        by_sample = log_ratio.reshape(-1, self.sample_size)
+        return Candidate(fit, path, pilot, Validation(by_sample, pilot.log_evidence, self.tempering))
 
     def _sample(self, candidate: Candidate) -> WeightedSample:
         """The pilot run's particles, with the validation draws standing in where it has too few."""
-        points, weights = candidate.pilot.points, candidate.pilot.weights
-        uneven = (
-            candidate.efficiency < settings.FAIR_ESS / 2
-            and self.target.dimension > settings.HAMILTONIAN_DIMENSION
-        )
-        if moved := bool(candidate.pilot.stages) or uneven:
-            # Copies and very uneven weights would leave few particles to fit to.
-            points = self.mover.move(self.space, points[resample(weights, len(points), self.rng)])
-            weights = np.full(len(points), 1 / len(points))
+        pilot, size = candidate.pilot, len(candidate.pilot.points)
         # The balance heuristic for two samples, one from the proposal and one from the posterior.
-        share = len(self.validation_draws) / len(points) / 4
-        own = weights / (1 + share * weights * len(points))
-        ratio = np.minimum(candidate.validation_weights.ravel(), 1e100)
-        if moved:
+        share = len(self.validation_draws) / size / 4
+        own = pilot.weights / (1 + share * pilot.weights * size)
+        ratio = np.minimum(candidate.validation.weights.ravel(), 1e100)
+        if pilot.stages:
             ratio = np.ones_like(ratio)
         theirs = share * ratio / (1 + share * ratio) / len(ratio)
+        own_logps = pilot.log_ratio + candidate.path.proposal.log_density(pilot.points)
         order = self.rng.permutation(len(own) + len(theirs))
-        points, weights = (
-            np.concatenate([points, self.validation_draws]),
-            np.concatenate([own, theirs]),
+        points, weights, logps = (
+            np.concatenate(parts)[order]
+            for parts in (
+                (pilot.points, self.validation_draws),
+                (own, theirs),
+                (own_logps, self.validation_logps),
+            )
         )
-        return WeightedSample.of(points[order], self.target.categories, weights[order])
+        return WeightedSample.of(points, self.target.categories, weights, logps)
 
     def _fit(self, sample: WeightedSample) -> StudentMixture:
-        fit, self.plain = best_fit(self.space, sample, self.effort.components, self.plain)
+        # Trajectories need the proposal's gradient at every step, so they get a simple one.
+        limit = 2 if self.metric else self.effort.components
+        fit, self.plain = best_fit(self.space, sample, limit, self.plain, flows=not self.metric)
         return fit
 
 
 def _early_components(exploration: Exploration) -> list[Component]:
     """Heavy-tailed fits to a few earlier temperatures, which guard what the fit leaves out."""
-    history, categories = exploration.history, exploration.space.target.categories
-    components = []
-    for index in sorted({0, len(history) // 2, max(len(history) - 2, 0)}):
-        points = history[index][(abs(history[index]) < 1e100).all(axis=1)]
+    categories, components = exploration.space.target.categories, []
+    for points in exploration.history:
+        points = points[(abs(points) < 1e100).all(axis=1)]
         if len(points) > 2 * points.shape[1]:
             components.append(replace(moments(WeightedSample.of(points, categories)), df=3.0))
     return components

@@ -12,7 +12,8 @@ from bayesmodels.records import Floats
 from bayesmodels.smc import settings
 from bayesmodels.smc.particles import cholesky, covariance, effective_size
 from bayesmodels.smc.proposal.flow import Features, fit_flows
-from bayesmodels.smc.proposal.mixture import Component, StudentMixture
+from bayesmodels.smc.proposal.marginals import Marginals
+from bayesmodels.smc.proposal.mixture import Component, Reshaping, StudentMixture
 from bayesmodels.smc.space import Space
 
 _FITTING_DF = 50.0
@@ -20,19 +21,28 @@ _FITTING_DF = 50.0
 
 @dataclass(frozen=True)
 class WeightedSample:
-    """Weighted particles. `categories` counts the values of each categorical coordinate."""
+    """Weighted particles, with their log densities where a fit is to be judged by those.
+
+    `categories` counts the values of each categorical coordinate.
+    """
 
     points: Floats
     weights: Floats
     categories: NDArray[np.int64]
+    logps: Floats
 
     @classmethod
     def of(
-        cls, points: Floats, categories: NDArray[np.int64], weights: Floats | None = None
+        cls,
+        points: Floats,
+        categories: NDArray[np.int64],
+        weights: Floats | None = None,
+        logps: Floats | None = None,
     ) -> "WeightedSample":
         weights = np.ones(len(points)) if weights is None else weights
+        logps = np.full(len(points), np.nan) if logps is None else logps
         kept = weights > 1e-12 * weights.max()
-        return cls(points[kept], weights[kept] / weights[kept].sum(), categories)
+        return cls(points[kept], weights[kept] / weights[kept].sum(), categories, logps[kept])
 
     @property
     def dimension(self) -> int:
@@ -43,7 +53,7 @@ class WeightedSample:
         return self.points[:, : self.dimension]
 
     def part(self, rows: slice) -> "WeightedSample":
-        return WeightedSample.of(self.points[rows], self.categories, self.weights[rows])
+        return self.of(self.points[rows], self.categories, self.weights[rows], self.logps[rows])
 
     def held_out(self) -> tuple["WeightedSample", "WeightedSample"]:
         """Three quarters to fit on, and a quarter to judge by."""
@@ -187,11 +197,15 @@ def with_best_tails(
 
 
 def best_fit(
-    space: Space, sample: WeightedSample, limit: int, previous: StudentMixture | None
+    space: Space,
+    sample: WeightedSample,
+    limit: int,
+    previous: StudentMixture | None,
+    flows: bool = True,
 ) -> tuple[StudentMixture, StudentMixture]:
     """The best fit with up to `limit` components, and the plain mixture that was tried first."""
     train, test = sample.held_out()
-    logps, log_weights = space.log_density(test.points), np.log(test.weights)
+    logps, log_weights = test.logps, np.log(test.weights)
 
     def score(fit: StudentMixture) -> float:
         # Between the log score, which ignores rare large weights, and their noisy variance.
@@ -205,7 +219,7 @@ def best_fit(
     small = space.target.dimension <= settings.MIXTURE_DIMENSION
     plain = fit_mixture(train, test, limit if small else 1, previous)
     best = with_best_tails(plain, score)
-    if len(train.points) < settings.MIN_FLOW_POINTS or misfit(best) < settings.CLOSE_FIT:
+    if not flows or len(train.points) < settings.MIN_FLOW_POINTS or misfit(best) < settings.CLOSE_FIT:
         return best, plain
     best_score = score(best)
     for candidate in _behind_flows(space, train, test, limit):
@@ -220,11 +234,18 @@ def best_fit(
 def _behind_flows(
     space: Space, train: WeightedSample, test: WeightedSample, limit: int
 ) -> Iterator[StudentMixture]:
-    """Mixtures over the conditioners, each behind a flow for the rest, simplest first."""
+    """Mixtures of normal scores, and then of the conditioners behind a flow for the rest."""
     target, dimension = space.target, space.target.dimension
     categories = train.points[:, dimension:].astype(np.intp)
+    if 0 < dimension <= settings.MIXTURE_DIMENSION:
+        marginals = Marginals.fit(train.real, train.weights)
+        scores = (
+            replace(s, points=np.hstack([marginals.forward(s.real, categories)[0], s.points[:, dimension:]]))
+            for s in (train, test)
+        )
+        yield _behind(marginals, fit_mixture(next(scores), next(scores), limit))
     gradients = None
-    if dimension > 2 * settings.HAMILTONIAN_DIMENSION and target.smooth:
+    if dimension > 2 * settings.HAMILTONIAN_DIMENSION and target.smooth and target.affordable(2, 1, 0.25) > 1:
         gradients = space.with_gradient(train.points)[1]
     for conditioners in _conditioner_choices(target):
         columns = np.r_[conditioners, dimension : target.size]
@@ -246,9 +267,11 @@ def _behind_flows(
             for flow in fit_flows(
                 train.real, categories, weights, conditioners, features, gradients, units
             ):
-                yield StudentMixture(
-                    tuple(replace(each, flow=flow) for each in marginal.components)
-                )
+                yield _behind(flow, marginal)
+
+
+def _behind(flow: Reshaping, mixture: StudentMixture) -> StudentMixture:
+    return StudentMixture(tuple(replace(each, flow=flow) for each in mixture.components))
 
 
 def _conditioner_choices(target: Target) -> list[NDArray[np.intp]]:

@@ -11,8 +11,10 @@ from scipy import special
 from bayesmodels.numerics.special import log_sum_exp
 from bayesmodels.records import Floats
 from bayesmodels.smc.proposal.flow import Flow
+from bayesmodels.smc.proposal.marginals import Marginals
 
 type Indices = NDArray[np.intp]
+type Reshaping = Flow | Marginals
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,7 @@ class Component:
     factor: Floats
     df: float
     tables: Floats
-    flow: Flow | None = None
+    flow: Reshaping | None = None
 
     @cached_property
     def inverse(self) -> Floats:
@@ -102,7 +104,7 @@ class StudentMixture:
         dimension = points.shape[1] - len(self.components[0].tables)
         return points[:, :dimension], points[:, dimension:].astype(np.intp)
 
-    def _views(self, real: Floats, categories: Indices) -> dict[Flow | None, tuple[Floats, Any]]:
+    def _views(self, real: Floats, categories: Indices) -> dict[Reshaping | None, tuple[Floats, Any]]:
         """The real coordinates as each flow sees them, with its log Jacobian."""
         flows = {each.flow for each in self.components}
         return {flow: flow.forward(real, categories) if flow else (real, 0.0) for flow in flows}
@@ -117,7 +119,7 @@ class StudentMixture:
         return np.hstack([views, categories])
 
     def _log_terms(
-        self, views: dict[Flow | None, tuple[Floats, Any]], categories: Indices
+        self, views: dict[Reshaping | None, tuple[Floats, Any]], categories: Indices
     ) -> Floats:
         terms = np.empty((len(self.components), len(categories)))
         for row, component in zip(terms, self.components, strict=True):
@@ -133,6 +135,16 @@ class StudentMixture:
     def log_density(self, points: Floats) -> Floats:
         blocks = np.array_split(points, 1 + len(points) // 8192)
         return np.concatenate([log_sum_exp(self.log_terms(block), axis=0) for block in blocks])
+
+    def with_gradient(self, points: Floats) -> tuple[Floats, Floats]:
+        """The log density and its gradient, for components without a flow."""
+        terms, real = self.log_terms(points), self._split(points)[0]
+        total, slope = log_sum_exp(terms, axis=0), np.zeros(real.shape)
+        for share, each in zip(np.exp(terms - total), self.components, strict=True):
+            scores = each.whiten(real)
+            pull = (each.df + real.shape[1]) / (each.df + np.einsum("ij,ij->i", scores, scores))
+            slope -= (share * pull)[:, None] * (scores @ each.inverse)
+        return total, np.where(np.isfinite(slope), slope, 0.0)
 
     def from_uniforms(self, uniforms: Floats) -> Floats:
         """Particles from points of the unit cube, which has two coordinates more than they do."""
