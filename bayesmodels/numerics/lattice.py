@@ -28,6 +28,11 @@ class LatticeRule:
     count: int
     logistic_scale: float = 0.0
 
+    @classmethod
+    def logistic(cls, count: int, dimensions: int) -> "LatticeRule":
+        """At about the scale of least variance: wide, so the points span the whole density."""
+        return cls(count, min(1.3, 0.1 + 0.39 * count ** (1 / dimensions)))
+
     def scores(self, shifts: Floats) -> Floats:
         """The draws along a new first axis, from uniforms whose last axis is the dimension."""
         offsets = _lattice(self.count, shifts.shape[-1])

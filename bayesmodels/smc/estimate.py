@@ -131,19 +131,21 @@ def estimate(
     evaluations = plan.cost / plan.path.space.target.cost
     most = int(settings.MAX_EVALUATIONS * (8 if aim == limit else 1) / evaluations)
     most = max(most, 8 * settings.REPLICATES * (settings.REPLICATE_POINTS // plan.points or 1))
-    goals = [(limit, most), (aim, int(settings.AIM_MICROSECONDS / plan.cost))]
+    goals = [(limit, most)]
+    if aim < limit:
+        affordable = int(settings.AIM_MICROSECONDS / plan.cost)
+        goals += [(aim, affordable), (aim / 2.5, affordable)]
     if aim <= settings.DEFAULT_TARGET_ERROR:
         # Where replicates cost less than the fitting did, more precision is nearly free.
         goals.append((settings.CHEAP_ERROR, int(settings.CHEAP_MICROSECONDS / plan.cost)))
 
     def needed(result: PooledEstimate, margin: float) -> int:
         """The margin keeps a lucky dip in the error from being what ends the run."""
-        errors = (result.se, result.se, result.spread)
         return max(
             min(affordable, int(margin * result.replicates * (error / goal) ** 2) + 1)
-            if error > goal
+            if (error := result.se if goal >= aim else result.spread) > goal
             else 0
-            for error, (goal, affordable) in zip(errors, goals, strict=False)
+            for goal, affordable in goals
         )
 
     summaries, wanted = np.empty((0, 4 + len(plan.validation.levels))), settings.REPLICATES
@@ -182,7 +184,7 @@ def estimate(
                 f"{limit:.2g} is out of reach",
                 estimate=result.evidence,
             )
-        wanted = min(4 * wanted, needed(result, 1.4))
+        wanted = min(2 * wanted, needed(result, 1.4))
 
 
 @dataclass(frozen=True)

@@ -91,7 +91,9 @@ def explore(
     given: Floats | None = None,
 ) -> Exploration:
     """From the prior, or from `given` posterior particles, which are fully centred."""
-    count = target.affordable(effort.particles, effort.particles // 8)
+    # Prior draws are made one by one, and a large model's are slow.
+    most = effort.particles >> 2 * (target.size > settings.HAMILTONIAN_DIMENSION)
+    count = target.affordable(most, effort.particles // 8, evaluations=2)
     stand_in, raw = first_particles(target, count, rng)
     space = Space.around(target, target.hierarchical, raw)
     points = space.from_raw(raw)
@@ -147,7 +149,7 @@ def _tempered(
     density: Tempered, points: Floats, mover: Mover, history: list[list[Floats]], report: Report
 ) -> tuple[Space, Floats]:
     """Adds a few particles of each temperature to the history."""
-    rng, scarce = mover.rng, len(points) < mover.particles
+    rng, scarce = mover.rng, len(points) < mover.particles / 8
     points = points[resample(np.ones(len(points)), mover.particles, rng)]
     for _ in range(3 * scarce):
         points = mover.move(density, points)

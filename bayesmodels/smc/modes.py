@@ -36,6 +36,7 @@ def find_modes(
     home = np.quantile(proposal.log_density(typical), 0.25)
 
     def arrived(points: Floats, logps: Floats) -> NDArray[np.bool_]:
+        report("")
         covering = proposal.log_density(points)
         return (covering > home) & (logps - covering < level)
 
@@ -53,7 +54,8 @@ def find_modes(
     ]
     if not fitter.modes:
         starts += _branch_optima(space, exploration.starts[:16], rng)
-    points, logps = maximise(space, np.concatenate(starts), settings.SEARCH_STEPS, rng, arrived)
+    steps = space.target.affordable(settings.SEARCH_STEPS, 30, evaluations=0.05)
+    points, logps = maximise(space, np.concatenate(starts), steps, rng, arrived)
     waiting = defined(logps - proposal.log_density(points)) > level
     for mode in fitter.modes:
         waiting &= ~_is_on(mode, points)
@@ -82,7 +84,7 @@ def find_modes(
 
 
 def _affordable_starts(target: Target) -> int:
-    return int(np.clip(settings.SEARCH_MICROSECONDS / target.cost, 8, settings.MAX_STARTS))
+    return int(np.clip(settings.SEARCH_MICROSECONDS / target.cost, 4, settings.MAX_STARTS))
 
 
 def _from_prior(
@@ -90,7 +92,9 @@ def _from_prior(
 ) -> Floats:
     """More with every dimension, fewer where evaluations are costly."""
     count = min(settings.STARTS_PER_DIMENSION * target.size, most)
-    if target.branches and not repeat:
+    if repeat:
+        count //= 4
+    elif target.branches:
         count *= min(settings.MIXTURE_STARTS_FACTOR, 1 + 100 // target.width)
     starts = exploration.starts
     shuffled = (rng.permuted(starts, axis=0) for _ in range(count // len(starts)))

@@ -71,7 +71,7 @@ class Mover:
         most = self.effort.particles
         if self.local:
             return self.target.affordable(most // 8, most // 32, evaluations=2)
-        return self.target.affordable(most, most // 4)
+        return self.target.affordable(most, most // 8)
 
     def move(self, density: Density, points: Floats) -> Floats:
         """Move the particles until most have left their copies behind, or the rounds run out."""
@@ -80,7 +80,7 @@ class Mover:
         if self.local:
             self.slopes = density.with_gradient(points)[1]
             self.metric = Metric.fit(points[:, : self.target.dimension], self.slopes)
-            for _ in range(rounds - 1):
+            for _ in range(self.target.affordable(rounds - 1, rounds - 2, evaluations=0.25)):
                 self._hamiltonian(leaps_for(self.leap_step, settings.LEAPFROG_STEPS))
                 self._flip()
             return self.points
@@ -97,7 +97,7 @@ class Mover:
             if stuck and self._has_local_moves():
                 self.local = True
                 break
-            self._walk(4 if stuck else 1)
+            self._walk(4 if stuck else int(self.acceptance < 0.5))
             self._flip()
             if stale.mean() < 1 / rounds:
                 break

@@ -13,10 +13,12 @@ from bayesmodels.records import Floats
 from bayesmodels.smc import settings
 from bayesmodels.smc.explore import Exploration
 from bayesmodels.smc.latent.conditional import Conditional
-from bayesmodels.smc.latent.integral import GroupIntegral, Guess, is_separable, tuned
+from bayesmodels.smc.latent.integral import GroupIntegral, is_separable, tuned
+from bayesmodels.smc.latent.proposals import Guess
 from bayesmodels.smc.latent.structure import Partition, Structure
 from bayesmodels.smc.parallel import Report
 from bayesmodels.smc.space import Space, defined
+from bayesmodels.smc.start import OutOfTime
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,9 @@ def collapsed_forms(exploration: Exploration, report: Report) -> Iterator[Collap
         report("integrating latent variables out")
         try:
             with as_evidence_errors():
-                found = _collapsed(exploration, partition, rng)
+                found = _collapsed(exploration, partition, rng, report)
+        except OutOfTime:
+            raise
         except (InputError, EvidenceError):
             # PyTensor can't vectorise every graph over two axes, and the whole model remains.
             continue
@@ -60,7 +64,7 @@ def collapsed_forms(exploration: Exploration, report: Report) -> Iterator[Collap
 
 
 def _collapsed(
-    whole: Exploration, partition: Partition, rng: np.random.Generator
+    whole: Exploration, partition: Partition, rng: np.random.Generator, report: Report
 ) -> Collapsed | None:
     target, flags = whole.space.target, partition.flags
     raw = whole.space.in_form(whole.particles, flags)
@@ -69,7 +73,7 @@ def _collapsed(
     untuned = GroupIntegral(target, flags, conditional, guess, LatticeRule(1), exact=False)
     sample = rng.permutation(raw)
     trial = max(32, min(128, int(settings.TRIAL_MICROSECONDS / untuned.cost)))
-    integral = tuned(untuned, sample[:trial], rng)
+    integral = tuned(untuned, sample[:trial], rng, report)
     if not integral or not is_separable(integral, sample[trial : 3 * trial], rng):
         return None
     spare = [Slot("", "real", ())] * integral.spare

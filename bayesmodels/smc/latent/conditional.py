@@ -141,7 +141,7 @@ class Conditional:
         tolerance: float = settings.NEWTON_TOLERANCE,
         steps: int = settings.NEWTON_STEPS,
     ) -> tuple[Floats, BandedFactor]:
-        """By Newton's method, until each step is below the tolerance, in standard deviations.
+        """By Newton's method, until the steps are about as short as the tolerance, in standard deviations.
 
         A group that goes downhill steps back, at first towards the `safe` values.
         """
@@ -150,6 +150,7 @@ class Conditional:
         bands = np.zeros((*start.shape, self.colouring.bandwidth + 1))
         bands[..., 0] = 1
         moving = np.ones(start.shape[:2], dtype=bool)
+        left = np.full(moving.shape, np.inf)
         for _ in range(steps):
             if not len(rows := np.flatnonzero(moving.any(axis=1))):
                 break
@@ -167,5 +168,8 @@ class Conditional:
             reach = 4 + 2 * abs(best[at] - safe[groups]).max(axis=-1, keepdims=True)
             trial[at] += step / np.maximum(1, abs(step).max(axis=-1, keepdims=True) / reach)
             modes[at] = np.where((distance < 2)[:, None], trial[at], best[at])
-            moving[at] = distance > tolerance
+            moving[at] = distance > tolerance / 2
+            # A few groups that are not quite there aren't worth another step for all.
+            left[at] = distance
+            moving[(left.max(axis=1) < 2.5 * tolerance) & ((left**2).mean(axis=1) < tolerance**2 / 2)] = False
         return modes, BandedFactor(bands)

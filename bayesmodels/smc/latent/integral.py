@@ -7,7 +7,6 @@ them whose integral is the evidence, and the sampler can treat it as any other d
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
@@ -18,36 +17,13 @@ from bayesmodels.numerics.special import log_sum_exp
 from bayesmodels.records import Floats
 from bayesmodels.smc import settings
 from bayesmodels.smc.latent.conditional import Conditional
+from bayesmodels.smc.latent.proposals import GroupProposal, Guess, log_shares
+from bayesmodels.smc.parallel import Report
 from bayesmodels.smc.space import Flags, defined
 
-_CHUNK_NUMBERS = 2**21
+_CHUNK_NUMBERS = 2**20
 
-
-@dataclass(frozen=True)
-class Guess:
-    """Where Newton's method starts: a regression of the groups' values on the other variables."""
-
-    median: Floats
-    low: Floats
-    high: Floats
-    coefficients: Floats
-
-    @classmethod
-    def fit(cls, rest: Floats, values: Floats) -> "Guess":
-        low, high = np.quantile(rest, [0.002, 0.998], axis=0)
-        guess = cls(np.median(values, axis=0), low, high, np.empty(0))
-        features = guess._features(rest)
-        deviations = np.clip(values - guess.median, -6, 6).reshape(len(rest), -1)
-        gram = features.T @ features + 0.1 * np.eye(features.shape[1])
-        return replace(guess, coefficients=np.linalg.solve(gram, features.T @ deviations))
-
-    def _features(self, rest: Floats) -> Floats:
-        places = (rest - (self.low + self.high) / 2) / (self.high - self.low + 1e-300)
-        return np.column_stack([np.ones(len(rest)), np.clip(np.nan_to_num(places), -0.7, 0.7)])
-
-    def __call__(self, rest: Floats) -> Floats:
-        shifts = self._features(rest) @ self.coefficients
-        return self.median + shifts.reshape(len(rest), *self.median.shape)
+type Modes = tuple[Floats, BandedFactor]
 
 
 @dataclass(frozen=True)
@@ -91,12 +67,12 @@ class GroupIntegral:
         gradients = steps * (conditional.colouring.count + 1) * bool(conditional.reals.size)
         each = conditional.terms.cost + conditional.reals.size / 30
         algebra = steps * conditional.reals.size * conditional.colouring.bandwidth**2 / 4000
-        by_case = self.whole.cost + (2 * gradients + self.rule.count) * each + algebra
+        by_case = self.whole.cost + (2 * gradients + 1.25 * self.rule.count) * each + algebra
         return len(conditional.combinations) * by_case
 
     def __call__(self, points: Floats, flags: Flags) -> list[Floats]:
-        logs = np.concatenate([self._average(chunk).log for chunk in self.chunks(points)])
-        return [np.zeros(len(points)), logs + self._of_spare(points)]
+        logs = [self.average(chunk, self.modes(chunk)).log for chunk in self.chunks(points)]
+        return [np.zeros(len(points)), np.concatenate(logs)]
 
     def with_blended_gradient(self) -> Callable[..., list[Floats]] | None:
         return self._with_gradient if self.steady and self.whole.gradient else None
@@ -104,35 +80,29 @@ class GroupIntegral:
     def _with_gradient(self, points: Floats, flags: Flags, beta: float) -> list[Floats]:
         """The whole density's gradient has the right mean, and at opposite draws little noise."""
         assert self.whole.gradient is not None
-        logs, slopes = [], []
+        logs, slopes, count = [], [], len(self.conditional.combinations)
         for chunk in self.chunks(points):
-            average = self._average(chunk)
-            shifts = self._uniforms(chunk)
-            modes = self.modes(chunk)
-            pair = self.weighed(chunk, modes, LatticeRule(2).scores(shifts[0]), LatticeRule(2))
-            by_combination = log_sum_exp(
-                average.log_weights.reshape(self.rule.count, -1, *average.log_weights.shape[1:]), 0
-            )
+            modes, (shifts, choices) = self.modes(chunk), self._uniforms(chunk)
+            average = self.average(chunk, modes)
+            weights = log_sum_exp(average.log_weights.reshape(-1, count, *choices.shape), axis=0)
+            pair = self._by_row(GroupProposal(*modes, LatticeRule(2)).values(shifts[0]))
             both = [
-                self._chosen(chunk, Average(values, by_combination, average.common), uniforms)
-                for values, uniforms in zip(
-                    np.split(pair.values, 2), (shifts[1], 1 - shifts[1]), strict=True
-                )
+                self._chosen(chunk, Average(values, weights, average.common), uniforms)
+                for values, uniforms in zip(np.split(pair, 2), (choices, 1 - choices), strict=True)
             ]
-            slope = sum(self.whole.gradient(raw, self.flags, 1.0)[2] for raw in both) / 2
+            slope = self.whole.gradient(np.vstack(both), self.flags, 1.0)[2]
+            slope = slope.reshape(2, len(chunk), -1).mean(axis=0)[:, self.conditional.rest]
             logs.append(average.log)
-            slopes.append(np.hstack([-chunk[:, : self.spare], slope[:, self.conditional.rest]]))
-        total = np.concatenate(logs) + self._of_spare(points)
-        return [np.zeros(len(points)), total, np.concatenate(slopes)]
+            slopes.append(np.hstack([-chunk[:, : self.spare], slope]))
+        return [np.zeros(len(points)), np.concatenate(logs), np.concatenate(slopes)]
 
     def completed(self, points: Floats) -> Floats:
         """Whole raw particles, each group's values drawn by their weights."""
-        return np.concatenate(
-            [
-                self._chosen(chunk, self._average(chunk), self._uniforms(chunk)[1])
-                for chunk in self.chunks(points)
-            ]
-        )
+        wholes = [
+            self._chosen(chunk, self.average(chunk, self.modes(chunk)), self._uniforms(chunk)[1])
+            for chunk in self.chunks(points)
+        ]
+        return np.concatenate(wholes)
 
     def natural(self, points: Floats, flags: Flags) -> list[Floats]:
         return self.whole.natural(self.completed(points), self.flags)
@@ -142,46 +112,36 @@ class GroupIntegral:
         spare = rng.standard_normal((len(raw), self.spare))
         return np.hstack([spare, raw[:, self.conditional.rest]])
 
-    def through(self, points: Floats, raw: Floats, rng: np.random.Generator) -> Floats:
-        """The log density, with each lattice shifted to pass through the whole particle's values.
+    def through(
+        self, points: Floats, raw: Floats, rng: np.random.Generator, modes: Modes | None = None
+    ) -> Floats:
+        """The log density, with each group's lattice shifted to pass through a whole particle.
 
         For a posterior particle, that is distributed as the density at a posterior point is, so
         it shows the values that the lattices would rarely reach.
         """
-        logs = []
-        for chunk, whole in zip(self.chunks(points), self.chunks(raw), strict=True):
-            modes = self.modes(chunk)
-            scores = self.own_scores(whole, modes, rng)
-            logs.append(self.log_through(chunk, modes, scores, rng))
-        return np.concatenate(logs) + self._of_spare(points)
+        if modes is None:
+            pairs = zip(self.chunks(points), self.chunks(raw), strict=True)
+            return np.concatenate([self.through(p, r, rng, self.modes(p)) for p, r in pairs])
+        conditional, proposals = self.conditional, self.proposals(points, modes)
+        count, shape = len(conditional.combinations), (len(raw), *conditional.reals.shape)
+        own = np.where(conditional.reals >= 0, conditional.standardised(raw), rng.normal(size=shape))
+        own = own.repeat(count, axis=0)
+        categories = np.where(conditional.categories >= 0, raw[:, conditional.categories], 0)
+        is_own = (categories[:, None] == conditional.combinations[:, None]).all(axis=-1)
+        shares = log_shares(proposals, own)[0]
+        drawn_by = (shares + rng.gumbel(size=shares.shape)).argmax(axis=0).reshape(is_own.shape)
+        values = []
+        for index, proposal in enumerate(proposals):
+            here = (is_own & (drawn_by == index))[..., None]
+            scores = np.where(here, proposal.scores(own).reshape(*is_own.shape, -1), 0).sum(axis=1)
+            shifts = proposal.rule.shifts(scores, rng.random(shape))
+            values.append(proposal.values(np.where(here.any(axis=1), shifts, rng.random(shape))))
+            # Far out, a uniform can't hold a score's digits.
+            values[-1][0] = np.where(here.reshape(len(own), -1, 1), own, values[-1][0])
+        return self._weighed(points, proposals, values).log
 
-    def own_scores(
-        self, raw: Floats, modes: tuple[Floats, BandedFactor], rng: np.random.Generator
-    ) -> Floats:
-        """The standard scores of whole particles' values, under their own categories."""
-        conditional, (centres, factor) = self.conditional, modes
-        padding = rng.standard_normal((len(raw), *conditional.reals.shape))
-        values = np.where(conditional.reals >= 0, conditional.standardised(raw), padding)
-        count = len(conditional.combinations)
-        scores = factor.whiten(values.repeat(count, axis=0) - centres)
-        own = np.where(conditional.categories >= 0, raw[:, conditional.categories], 0)
-        matches = (own[:, None] == conditional.combinations[:, None]).all(axis=-1)
-        scores = scores.reshape(len(raw), count, *values.shape[1:])
-        return np.where(matches[..., None], scores, 0).sum(axis=1)
-
-    def log_through(
-        self,
-        points: Floats,
-        modes: tuple[Floats, BandedFactor],
-        scores: Floats,
-        rng: np.random.Generator,
-    ) -> Floats:
-        lattice = self.rule.scores(self.rule.shifts(scores, rng.random(scores.shape)))
-        # Far out, a uniform can't hold a score's digits.
-        lattice[0] = scores
-        return self.weighed(points, modes, lattice, self.rule).log
-
-    def modes(self, points: Floats) -> tuple[Floats, BandedFactor]:
+    def modes(self, points: Floats) -> Modes:
         conditional = self.conditional
         rest, categories = conditional.cases(points[:, self.spare :])
         start = self.guess(rest)
@@ -191,27 +151,43 @@ class GroupIntegral:
             return conditional.exact_modes(rest, categories, start)
         return conditional.modes(rest, categories, start, self.guess.median)
 
-    def weighed(
-        self, points: Floats, modes: tuple[Floats, BandedFactor], scores: Floats, rule: LatticeRule
+    def proposals(self, points: Floats, modes: Modes) -> list[GroupProposal]:
+        """A small group may have a second mode or a curved ridge, which the usual values cover."""
+        about_mode = GroupProposal(*modes, self.rule)
+        if not self.rule.logistic_scale:
+            return [about_mode]
+        usual = self.guess(self.conditional.cases(points[:, self.spare :])[0])
+        factor = BandedFactor(np.broadcast_to(1 / self.guess.spread, usual.shape)[..., None])
+        rule = LatticeRule(max(1, self.rule.count // 4), settings.USUAL_SCALE)
+        priority = settings.USUAL_PRIORITY * np.sqrt(rule.count / len(self.conditional.reals))
+        return [about_mode, GroupProposal(usual, factor, rule, priority)]
+
+    def average(self, points: Floats, modes: Modes) -> Average:
+        proposals = self.proposals(points, modes)
+        shifts = self._uniforms(points)[0]
+        values = [each.values(own) for each, own in zip(proposals, shifts, strict=False)]
+        return self._weighed(points, proposals, values)
+
+    def _weighed(
+        self, points: Floats, proposals: list[GroupProposal], draws: list[Floats]
     ) -> Average:
-        """The draws with these scores, which have the axes (draw, row, group, coordinate)."""
-        conditional, (centres, factor) = self.conditional, modes
-        count = len(conditional.combinations)
-        values = scores.repeat(count, axis=1)
-        if values.size:
-            values = centres + factor.solve(values, transposed=True)
+        conditional, values = self.conditional, np.concatenate(draws)
         logps = conditional.log_densities(*conditional.cases(points[:, self.spare :]), values)
-        proposal = rule.log_density(scores).repeat(count, axis=1) + factor.log_determinant
-        log_weights = logps[..., :-1] - proposal - np.log(len(scores))
-        # Values that differ by less than their rounding aren't drawn from the stated density.
-        log_weights[:, (factor.bands[..., 0] * abs(centres) > 1e13).any(axis=-1)] = -np.inf
+        counts = np.array([len(each) for each in draws])
+        source = np.repeat(np.arange(len(draws)), counts), np.arange(len(values))
+        shares, densities = log_shares(proposals, values)
+        log_weights = logps[..., :-1] + shares[source] - densities[source]
+        log_weights = defined(log_weights - np.log(counts)[source[0], None, None])
         log_weights[:, ~np.tile(conditional.possible, (len(points), 1))] = -np.inf
+        spare = LatticeRule(1).log_density(points[:, : self.spare])
+        common = self._by_row(logps[..., -1]).max(axis=0) + spare
+        return Average(self._by_row(values), self._by_row(log_weights), common)
 
-        def by_row(array: Floats) -> Floats:
-            split = array.reshape(len(scores), len(points), count, *array.shape[2:])
-            return split.swapaxes(1, 2).reshape(len(scores) * count, len(points), *array.shape[2:])
-
-        return Average(by_row(values), by_row(log_weights), by_row(logps[..., -1]).max(axis=0))
+    def _by_row(self, array: Floats) -> Floats:
+        """From the axes (draw, case, ...) to those of an `Average`."""
+        count, (draws, cases, *rest) = len(self.conditional.combinations), array.shape
+        split = array.reshape(draws, cases // count, count, *rest)
+        return split.swapaxes(1, 2).reshape(draws * count, cases // count, *rest)
 
     def chunks(self, rows: Floats) -> Iterator[Floats]:
         conditional = self.conditional
@@ -221,19 +197,12 @@ class GroupIntegral:
         step = max(1, _CHUNK_NUMBERS // (numbers * len(conditional.combinations)))
         return (rows[first : first + step] for first in range(0, len(rows), step))
 
-    def _of_spare(self, points: Floats) -> Floats:
-        return LatticeRule(1).log_density(points[:, : self.spare])
-
-    def _uniforms(self, points: Floats) -> tuple[Floats, Floats]:
-        """Each group's shift, and a uniform to choose among its draws."""
+    def _uniforms(self, points: Floats) -> tuple[list[Floats], Floats]:
+        """Each group's shift for each of two proposals, and a uniform to choose among its draws."""
         groups, order = self.conditional.reals.shape
         keys = np.zeros((len(points), 1)) if self.steady else points
-        uniforms = hashed_uniforms(keys, groups * (order + 1)).reshape(len(points), groups, -1)
-        return uniforms[..., :-1], uniforms[..., -1]
-
-    def _average(self, points: Floats) -> Average:
-        scores = self.rule.scores(self._uniforms(points)[0])
-        return self.weighed(points, self.modes(points), scores, self.rule)
+        uniforms = hashed_uniforms(keys, groups * (2 * order + 1)).reshape(len(points), groups, -1)
+        return [uniforms[..., :order], uniforms[..., order:-1]], uniforms[..., -1]
 
     def _chosen(self, points: Floats, average: Average, uniforms: Floats) -> Floats:
         conditional, log_weights = self.conditional, average.log_weights
@@ -248,31 +217,33 @@ class GroupIntegral:
 
 
 def tuned(
-    integral: GroupIntegral, raw: Floats, rng: np.random.Generator
+    integral: GroupIntegral, raw: Floats, rng: np.random.Generator, report: Report
 ) -> GroupIntegral | None:
     """With the rule that serves best at these posterior particles, if any serves at all."""
     points, best, lowest = integral.reduced(raw, rng), None, np.inf
     order = integral.conditional.reals.shape[1]
 
-    def noise(candidate: GroupIntegral, modes: tuple[Floats, BandedFactor]) -> float:
+    def noise(candidate: GroupIntegral, modes: Modes) -> float:
         """The variance of the log density at one point."""
-        log_through = partial(candidate.log_through, points, modes, rng=rng)
-        own = candidate.own_scores(raw, modes, rng)
-        drawn = candidate.rule.scores(rng.random(own.shape))[0]
-        return float(np.mean(np.fmin((log_through(own) - log_through(drawn)) ** 2, 100)) / 2)
+        report("")
+        gaps = candidate.through(points, raw, rng, modes) - candidate.average(points, modes).log
+        return float(np.mean(np.fmin(gaps**2, 25)) / 2)
 
-    exact = replace(integral, rule=LatticeRule(1), exact=True)
+    exact = replace(integral, exact=True)
     if noise(exact, exact.modes(points)) < settings.EXACT_NOISE:
         return exact
     modes = integral.modes(points)
     for doublings in range(1, settings.LATTICE_DOUBLINGS + 1) if order else ():
-        scale = 0.55 + 0.12 * doublings / order**0.7 if order <= settings.LOGISTIC_GROUP else 0.0
-        candidate = replace(integral, rule=LatticeRule(2**doublings, scale))
+        rule = LatticeRule(2**doublings)
+        if order <= settings.LOGISTIC_GROUP:
+            rule = LatticeRule.logistic(rule.count, order)
+        candidate = replace(integral, rule=rule)
         variance = noise(candidate, modes)
-        if (price := np.log(candidate.cost) + 3 * variance) < lowest and variance < settings.NOISE:
+        if (price := np.log(candidate.cost) + 2 * variance) < lowest and variance < settings.NOISE:
             best, lowest = candidate, price
-        # Twice the draws cost at most twice as much, and roughly halve the variance.
-        if variance < 0.05 or variance > 2 ** (settings.LATTICE_DOUBLINGS - doublings + 1):
+        # Twice the draws cost nearly twice as much, and roughly halve the variance.
+        hopeless = variance > 5 and (doublings > 3 or not rule.logistic_scale)
+        if variance < 0.2 or hopeless:
             break
     return best
 
@@ -280,10 +251,9 @@ def tuned(
 def is_separable(integral: GroupIntegral, raw: Floats, rng: np.random.Generator) -> bool:
     """Whether each group's density really is the same whatever values the others take."""
     conditional, mismatches = integral.conditional, []
+    integral = replace(integral, rule=replace(integral.rule, count=2))
     for chunk in integral.chunks(integral.reduced(raw, rng)):
-        rule = LatticeRule(2, integral.rule.logistic_scale)
-        scores = rule.scores(rng.random((len(chunk), *conditional.reals.shape)))
-        average = integral.weighed(chunk, integral.modes(chunk), scores, rule)
+        average = integral.average(chunk, integral.modes(chunk))
         draws, groups = np.arange(len(average.values)), np.arange(len(conditional.reals))
         rest, options = chunk[:, integral.spare :], conditional.cases(chunk[:1])[1]
         categories = options[draws % len(options), None]

@@ -58,22 +58,19 @@ class Structure:
     @cached_property
     def incidence(self) -> sparse.csr_array:
         """Which terms each coordinate enters."""
-        found = [self._changes(self._terms, base) for base in self.bases]
-        return sum(found[1:], found[0]).sign()
+        return self._changes_anywhere(lambda raw: self.target.terms(raw, self.flags))
 
     @cached_property
     def _curved(self) -> sparse.csr_array:
         """Where the Hessian isn't zero. A term can hide that, by summing over a series."""
         gradient = self.target.gradient
         assert gradient is not None
-        first, second = (
-            self._changes(lambda raw: gradient(raw, self.flags, 1.0)[2], base)
-            for base in self.bases[:2]
-        )
-        return first + second + (first + second).T
+        found = self._changes_anywhere(lambda raw: gradient(raw, self.flags, 1.0)[2])
+        return found + found.T
 
-    def _terms(self, raw: Floats) -> Floats:
-        return self.target.terms(raw, self.flags)
+    def _changes_anywhere(self, function: Callable[[Floats], Floats]) -> sparse.csr_array:
+        first, *others = (self._changes(function, base) for base in self.bases)
+        return sum(others, first).sign()
 
     def _changes(self, function: Callable[[Floats], Floats], base: Floats) -> sparse.csr_array:
         target, blocks = self.target, []
@@ -105,7 +102,7 @@ class Structure:
         def effort(partition: Partition) -> float:
             # Each coordinate that is left makes a proposal harder to fit.
             left = self.target.size - partition.size
-            return math.log(2 + partition.colouring.count) + left / 10
+            return math.log(2 + partition.colouring.count) + left / 16
 
         return sorted(found, key=effort)
 

@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from bayesmodels.records import Floats
 from bayesmodels.smc import settings
 from bayesmodels.smc.anneal import Path, Population
 from bayesmodels.smc.explore import Exploration
 from bayesmodels.smc.hamiltonian import Metric
 from bayesmodels.smc.parallel import Report
-from bayesmodels.smc.particles import resample
+from bayesmodels.smc.particles import effective_size, resample
 from bayesmodels.smc.proposal.fitting import WeightedSample, best_fit, moments
 from bayesmodels.smc.proposal.mixture import Component, StudentMixture
 from bayesmodels.smc.validation import Validation
@@ -55,6 +56,7 @@ class ProposalFitter:
         self.early = _early_components(exploration)
         self.modes: list[Component] = []
         self.plain: StudentMixture | None = None
+        self.pilots: list[tuple[Floats, Floats, Floats]] = []
         self.tempering = False
         self.metric: Metric | None = None
         report("fitting the proposal")
@@ -74,15 +76,12 @@ class ProposalFitter:
             if gain > -0.1:
                 self.best = latest
             efficiency = self.best.efficiency
-            worthwhile = 0.1 if efficiency < settings.FAIR_ESS and self._is_cheap else 0.3
-            if efficiency > settings.GOOD_ESS or abs(gain) < worthwhile:
+            # Fitting takes longer with many coordinates, so a fair proposal will do for those.
+            enough = settings.GOOD_ESS if self.target.size <= settings.SMALL_FIT else settings.FAIR_ESS
+            if efficiency > enough or (abs(gain) < 0.2 and efficiency > settings.FAIR_ESS / 2):
                 break
         if self.best.efficiency < self.effort.single_step_ess:
             self.temper()
-
-    @property
-    def _is_cheap(self) -> bool:
-        return self.target.affordable(2, 1) == 2
 
     def validate(self) -> None:
         """Make more validation draws, and refit if the proposal proves worse than it seemed.
@@ -160,15 +159,13 @@ class ProposalFitter:
             ratio = np.ones_like(ratio)
         theirs = share * ratio / (1 + share * ratio) / len(ratio)
         own_logps = pilot.log_ratio + candidate.path.proposal.log_density(pilot.points)
-        order = self.rng.permutation(len(own) + len(theirs))
-        points, weights, logps = (
-            np.concatenate(parts)[order]
-            for parts in (
-                (pilot.points, self.validation_draws),
-                (own, theirs),
-                (own_logps, self.validation_logps),
-            )
-        )
+        worth = effective_size(own) / own.sum()
+        # The short pilot runs of a costly model are pooled, each by its effective size.
+        self.pilots = [] if size >= self.effort.particles * 2 else self.pilots[-2:]
+        self.pilots.append((pilot.points, worth * own, own_logps))
+        parts = [*self.pilots, (self.validation_draws, worth * theirs, self.validation_logps)]
+        order = self.rng.permutation(sum(len(part[0]) for part in parts))
+        points, weights, logps = (np.concatenate(each)[order] for each in zip(*parts, strict=True))
         return WeightedSample.of(points, self.target.categories, weights, logps)
 
     def _fit(self, sample: WeightedSample) -> StudentMixture:

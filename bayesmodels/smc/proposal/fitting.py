@@ -11,7 +11,7 @@ from bayesmodels.numerics.special import log_sum_exp, normalised
 from bayesmodels.records import Floats
 from bayesmodels.smc import settings
 from bayesmodels.smc.particles import cholesky, covariance, effective_size
-from bayesmodels.smc.proposal.flow import Features, fit_flows
+from bayesmodels.smc.proposal.flow import Features, fit_flow
 from bayesmodels.smc.proposal.marginals import Marginals
 from bayesmodels.smc.proposal.mixture import Component, Reshaping, StudentMixture
 from bayesmodels.smc.space import Space
@@ -244,9 +244,6 @@ def _behind_flows(
             for s in (train, test)
         )
         yield _behind(marginals, fit_mixture(next(scores), next(scores), limit))
-    gradients = None
-    if dimension > 2 * settings.HAMILTONIAN_DIMENSION and target.smooth and target.affordable(2, 1, 0.25) > 1:
-        gradients = space.with_gradient(train.points)[1]
     for conditioners in _conditioner_choices(target):
         columns = np.r_[conditioners, dimension : target.size]
         on_train, on_test = (replace(s, points=s.points[:, columns]) for s in (train, test))
@@ -257,17 +254,9 @@ def _behind_flows(
         weights = normalised(np.log(train.weights) + emphasis)
         scale = space.scale[conditioners]
         rates = np.where(~space.heavy[conditioners] & (scale > 0.01) & (scale < 1.5), scale, 0)
-        forms: list[tuple[Floats, Floats | None]] = [(0 * rates, None)]
-        if rates.any():
-            forms.append((rates, None))
-        if len(conditioners) and dimension - len(conditioners) > 2:
-            forms.append((0 * rates, space.scale))
-        for tried, units in forms:
+        for tried in (0 * rates, rates) if rates.any() else (rates,):
             features = Features(tried, target.categories)
-            for flow in fit_flows(
-                train.real, categories, weights, conditioners, features, gradients, units
-            ):
-                yield _behind(flow, marginal)
+            yield _behind(fit_flow(train.real, categories, weights, conditioners, features), marginal)
 
 
 def _behind(flow: Reshaping, mixture: StudentMixture) -> StudentMixture:

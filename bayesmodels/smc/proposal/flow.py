@@ -6,14 +6,13 @@ are the conditioners. The others are regressed on them, in location and log scal
 
 import itertools
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bayesmodels.records import Floats
 from bayesmodels.smc import settings
-from bayesmodels.smc.particles import balanced_covariance, cholesky, covariance, effective_size
+from bayesmodels.smc.particles import cholesky, covariance, effective_size
 
 
 @dataclass(frozen=True)
@@ -69,11 +68,10 @@ def _monomials(values: Floats, highest: int) -> list[Floats]:
 
 @dataclass(frozen=True, eq=False)
 class Flow:
-    """`axes`, of determinant ±1, turn the other coordinates before anything else."""
+    """`factor` is that of the residuals' covariance, once each is divided by its own scale."""
 
     conditioners: NDArray[np.intp]
     rest: NDArray[np.intp]
-    axes: Floats | None
     features: Features
     location: Floats
     log_scale: Floats
@@ -85,8 +83,7 @@ class Flow:
         """The conditioners followed by standard residuals, and the log Jacobian of that map."""
         conditioners = real[:, self.conditioners]
         location, log_scale = self._given(conditioners, categories)
-        values = real[:, self.rest] if self.axes is None else real[:, self.rest] @ self.axes
-        residuals = ((values - location) * np.exp(-log_scale)) @ self.inverse.T
+        residuals = ((real[:, self.rest] - location) * np.exp(-log_scale)) @ self.inverse.T
         log_jacobian = -log_scale.sum(axis=1) - np.log(np.diag(self.factor)).sum()
         return np.hstack([conditioners, residuals]), log_jacobian
 
@@ -96,14 +93,8 @@ class Flow:
         location, log_scale = self._given(conditioners, categories)
         real = np.empty((len(conditioners), len(self.conditioners) + len(self.rest)))
         real[:, self.conditioners] = conditioners
-        values = location + np.exp(log_scale) * (residuals @ self.factor.T)
-        real[:, self.rest] = values if self.axes is None else values @ self._axes_inverse
+        real[:, self.rest] = location + np.exp(log_scale) * (residuals @ self.factor.T)
         return real
-
-    @cached_property
-    def _axes_inverse(self) -> Floats:
-        assert self.axes is not None
-        return np.linalg.inv(self.axes)
 
     def _given(self, conditioners: Floats, categories: NDArray[np.intp]) -> tuple[Floats, Floats]:
         for_location, for_scale = self.features(conditioners, categories)
@@ -144,36 +135,19 @@ class _Regression:
         return self.basis @ (common[:, None] + kept * apart)
 
 
-def fit_flows(
+def fit_flow(
     real: Floats,
     categories: NDArray[np.intp],
     weights: Floats,
     conditioners: NDArray[np.intp],
     features: Features,
-    gradients: Floats | None,
-    units: Floats | None,
-) -> list[Flow]:
-    """Fit to weighted particles: without gradients of the log density, then with any given.
-
-    Gradients remove most of the noise, but mislead where the density has walls. With the
-    coordinates' `units`, principal components are scaled in their place: that suits random walks
-    and Gaussian processes, where a conditioner shrinks each component by its own amount.
-    """
+) -> Flow:
+    """Fit to weighted particles."""
     rest = np.setdiff1d(np.arange(real.shape[1]), conditioners)
     values = real[:, rest]
     for_location, for_scale = features(real[:, conditioners], categories)
     regress_location = _Regression(for_location, weights)
     regress_scale = _Regression(for_scale, weights)
-    axes, slopes = None, None if gradients is None else gradients[:, rest]
-    if units is not None:
-        stretch = np.exp(np.clip(np.log(units[rest]) - np.median(np.log(units[rest])), -5, 5))
-        stretch /= np.exp(np.log(stretch).mean())
-        spread = covariance(values - for_location @ regress_location(values), weights)
-        if slopes is not None:
-            spread = balanced_covariance(spread, covariance(slopes, weights))
-        _, vectors = np.linalg.eigh(spread * np.outer(stretch, stretch))
-        axes = stretch[:, None] * vectors
-        values, slopes = values @ axes, None if slopes is None else slopes / stretch @ vectors
     location = regress_location(values)
     log_scale = np.zeros((for_scale.shape[1], len(rest)))
     log_scale[0] = np.log(weights @ (values - for_location @ location) ** 2 + 1e-300) / 2
@@ -189,29 +163,10 @@ def fit_flows(
     fitted = _limited(for_scale @ log_scale)
     narrowest = np.quantile(fitted, 0.002, axis=0, weights=weights, method="inverted_cdf") - 0.2
     scale = np.exp(np.maximum(fitted, narrowest))
-
-    def flow(location: Floats, spread: Floats) -> Flow:
-        factor = cholesky(spread)
-        return Flow(
-            conditioners,
-            rest,
-            axes,
-            features,
-            location,
-            log_scale,
-            narrowest,
-            factor,
-            np.linalg.inv(factor),
-        )
-
     spread = covariance((values - for_location @ location) / scale, weights)
-    flows = [flow(location, _shrunk(spread, effective_size(weights)))]
-    if slopes is not None:
-        slopes = slopes * scale
-        spread = balanced_covariance(spread, covariance(slopes, weights))
-        # A Newton step from each particle lands on its conditional mean.
-        flows.append(flow(regress_location(values + scale * (slopes @ spread)), spread))
-    return flows
+    factor = cholesky(_shrunk(spread, effective_size(weights)))
+    inverse = np.linalg.inv(factor)
+    return Flow(conditioners, rest, features, location, log_scale, narrowest, factor, inverse)
 
 
 def _shrunk(spread: Floats, count: float) -> Floats:
