@@ -15,9 +15,9 @@ from scipy import optimize
 
 from bayesmodels.errors import EvidenceError, InputError
 from bayesmodels.graph.batched import GRAPH_LOCK
-from bayesmodels.graph.densities import own_operations, restored
+from bayesmodels.graph.densities import is_gaussian, own_operations, restored
 from bayesmodels.graph.failures import as_input_errors
-from bayesmodels.graph.layout import evaluated, plain
+from bayesmodels.graph.layout import Slot, columns_of, evaluated, plain
 from bayesmodels.graph.observations import observed_values, trials_of
 from bayesmodels.graph.roles import (
     check_likelihood_is_exact,
@@ -31,7 +31,11 @@ from bayesmodels.graph.roles import (
     unproven_likelihoods,
 )
 from bayesmodels.graph.target import Target, build_target
+from bayesmodels.numerics.banded import Indices
 from bayesmodels.records import Bic, Floats, Seed
+from bayesmodels.smc.latent.conditional import Conditional
+from bayesmodels.smc.latent.laplace import IntegratedLikelihood
+from bayesmodels.smc.latent.structure import Structure
 from bayesmodels.smc.likelihood_mass import check_likelihood_mass
 from bayesmodels.smc.optimiser import local_axes, maximise
 from bayesmodels.smc.parallel import numerical_context
@@ -40,6 +44,9 @@ from bayesmodels.smc.start import first_particles
 
 SERIES = tuple(each.rv_type for each in (pm.RandomWalk, pm.AR, pm.GARCH11, pm.EulerMaruyama))
 STARTS = 128
+
+_NO_MAXIMUM = "the likelihood has no maximum that could be found"
+_UNIDENTIFIED = "the data can't identify every parameter, as with latent variables, so pass bic_k"
 
 
 class _Withheld(Exception):
@@ -56,7 +63,8 @@ def model_bic(
 ) -> Bic:
     """The BIC of a PyMC model, or the reason why it has none.
 
-    The likelihood is maximised over the support of the priors, from many starting points.
+    The likelihood is maximised over the support of the priors, from many starting points. Normal
+    group effects are integrated out of it first, unless `k` is given.
 
     Parameters
     ----------
@@ -65,8 +73,9 @@ def model_bic(
         The sample size. By default: trials for binomial and multinomial data, rows for
         multivariate data, and values otherwise.
     k : float, optional
-        The number of parameters. By default the free dimensions that reach the likelihood; with
-        latent variables, mixtures, discrete parameters or constraints there is no default.
+        The number of parameters. By default the free dimensions that reach the likelihood, other
+        than group effects. With other latent variables, mixtures, discrete parameters or
+        constraints there is no default.
     potentials : mapping of str to {"prior", "likelihood"}, optional
         The role of each `pm.Potential`.
     random_seed : int, optional
@@ -87,24 +96,72 @@ def model_bic(
             t for t in constraints_among(model, prior_terms) if parameters_of(model, [t])
         ]
         parameters = parameters_of(model, [*likelihood, *prior_terms])
+        watched = [] if data_terms else list(_distribution_parameters(model))
+
+        def target_of(effects: Sequence[Variable]) -> Target:
+            terms, maximand = [*likelihood, *prior_terms], [*likelihood, *effects]
+            target = build_target(model, parameters, terms, flat, None, maximand, watched)
+            non_centred = np.isin(np.arange(target.size), columns_of(_slots(target, effects)))
+            return replace(target, hierarchical=target.hierarchical & non_centred)
+
         try:
             n = _sample_size(model, data_terms) if n is None else n
+            effects = _centred_effects(model, likelihood) if k is None else []
             if k is None:
-                _check_countable(model, likelihood, constraints)
-            target = build_target(
-                model,
-                parameters,
-                [*likelihood, *prior_terms],
-                flat,
-                maximand=likelihood,
-                watched=[] if data_terms else list(_distribution_parameters(model)),
-            )
-            target = replace(target, hierarchical=np.zeros(target.size, dtype=bool))
-            log_likelihood = _maximum(target, rng, identified=k is None and not data_terms)
+                _check_countable(model, [*likelihood, *effects], constraints)
+            target = target_of(effects)
+            if k is None and watched and (scaled := _scaled_effects(model, target, effects, rng)):
+                target = target_of(effects := [*effects, *scaled])
+            identified = k is None and not data_terms
+            if effects:
+                log_likelihood = _integrated_maximum(
+                    target, _slots(target, effects), rng, identified
+                )
+            else:
+                log_likelihood = _maximum(target, rng, identified)
         except _Withheld as reason:
             return Bic.withheld(str(reason))
         check_likelihood_mass(model, unproven, target)
-    return Bic.from_fit(log_likelihood, target.size if k is None else k, n)
+    counted = target.size - len(columns_of(_slots(target, effects)))
+    return Bic.from_fit(log_likelihood, counted if k is None else k, n)
+
+
+def _slots(target: Target, variables: Sequence[Variable]) -> tuple[Slot, ...]:
+    return tuple(slot for slot in target.slots if slot.name in {each.name for each in variables})
+
+
+def _centred_effects(model: pm.Model, likelihood: Sequence[Variable]) -> list[Variable]:
+    """Normal vectors that have a parameter of their own, which the data don't depend on."""
+    direct = {each for term in likelihood for each in direct_parameters(model, term)}
+    return [
+        variable
+        for variable in parameters_of(model, likelihood)
+        if variable.ndim
+        and is_gaussian(model, variable)
+        and not direct.issuperset(direct_parameters(model, variable))
+    ]
+
+
+def _scaled_effects(
+    model: pm.Model, target: Target, known: Sequence[Variable], rng: np.random.Generator
+) -> list[Variable]:
+    """Non-centred effects: normal vectors whose scale the smaller variables can make up for."""
+    taken = set(_slots(target, known))
+    candidates = [s for s in target.slots if s.gaussian and s.size > 1 and s not in taken]
+    if not candidates:
+        return []
+    space, starts = _starts(target, STARTS // 4, rng)
+    point, found = starts[np.argmax(space.log_density(starts))], []
+    for slot in sorted(candidates, key=lambda slot: -slot.size):
+        others = columns_of(s for s in target.slots if s.size < slot.size and s not in taken)
+        directions = _unit_vectors(np.append(others, 0), target.size)
+        directions[-1] = 0
+        directions[-1, slot.columns] = (space.to_raw(point[None])[0] / space.scale)[slot.columns]
+        changes = _changes(space, point, directions)
+        if changes[-1].any() and 0 < _rank(changes) == _rank(changes[:-1]):
+            found.append(model[slot.name])
+            taken.add(slot)
+    return found
 
 
 def _sample_size(model: pm.Model, data_terms: Sequence[Variable]) -> int:
@@ -138,6 +195,7 @@ def _sample_size(model: pm.Model, data_terms: Sequence[Variable]) -> int:
 def _check_countable(
     model: pm.Model, likelihood: Sequence[Variable], constraints: Sequence[Variable]
 ) -> None:
+    """`likelihood` includes the effects that are to be integrated out."""
     direct = {each for term in likelihood for each in direct_parameters(model, term)}
     for variable in parameters_of(model, likelihood):
         if not variable.dtype.startswith("float"):
@@ -177,18 +235,46 @@ def _distribution_parameters(model: pm.Model) -> Iterator[Variable]:
                     yield plain(given)
 
 
+def _starts(target: Target, count: int, rng: np.random.Generator) -> tuple[Space, Floats]:
+    try:
+        _, raw = first_particles(target, count, rng)
+    except EvidenceError:
+        raise _Withheld(_NO_MAXIMUM) from None
+    space = Space.around(target, target.hierarchical, raw)
+    # A linear map keeps the maximum, since its Jacobian is constant.
+    space = replace(space, heavy=np.zeros_like(space.heavy))
+    return space, space.from_raw(raw)
+
+
+def _integrated_maximum(
+    target: Target, effects: tuple[Slot, ...], rng: np.random.Generator, identified: bool
+) -> float:
+    space, starts = _starts(target, STARTS // 2, rng)
+    starts = starts[np.argsort(-space.log_density(starts))[:4]]
+    partition = Structure(space, starts[:2], rng).partition(effects) if target.smooth else None
+    if partition is None:
+        raise _Withheld("its group effects can't be integrated out, so pass bic_k")
+    conditional = Conditional.of(target, partition, space.scale)
+    rest = conditional.rest
+    if identified and all(_is_redundant(space, each, rest) for each in starts):
+        raise _Withheld(_UNIDENTIFIED)
+    likelihood = IntegratedLikelihood(conditional, space.scale[rest])
+    # A few joint steps bring the fixed effects near, and keep the spreads off the plateau at 0.
+    climbed = maximise(space, starts, 30, rng)[0]
+    points = space.to_raw(np.vstack([climbed, starts]))[:, rest] / likelihood.scale
+    heights = np.concatenate([likelihood(point[None])[0] for point in points])
+    best = max(map(likelihood.maximum, points[np.argsort(-heights)[:2]]))
+    if not np.isfinite(best):
+        raise _Withheld(_NO_MAXIMUM)
+    return best
+
+
 def _maximum(target: Target, rng: np.random.Generator, identified: bool) -> float:
     if not target.size:
         _, [logp] = target.density(np.empty((1, 0)), target.hierarchical)
         return float(logp)
-    try:
-        _, raw = first_particles(target, STARTS * (4 if target.size < 4 else 1), rng)
-    except EvidenceError:
-        raise _Withheld("the likelihood has no maximum that could be found") from None
-    space = Space.around(target, target.hierarchical, raw)
-    # A linear map keeps the maximum, since its Jacobian is constant.
-    space = replace(space, heavy=np.zeros_like(space.heavy))
-    starts = space.from_raw(raw[: max(8, 2_000_000 // target.width // 8)])
+    space, starts = _starts(target, STARTS * (4 if target.size < 4 else 1), rng)
+    starts = starts[: max(8, 2_000_000 // target.width // 8)]
     points, logps = maximise(space, starts, 150, rng)
     _, distinct = np.unique(-logps.round(2), return_index=True)
     optima = []
@@ -205,10 +291,9 @@ def _maximum(target: Target, rng: np.random.Generator, identified: bool) -> floa
         raise _Withheld("the likelihood grows without limit")
     logp, point = max(optima, key=lambda optimum: optimum[0])
     nearest = np.argsort(abs(starts).max(axis=1))[:2]
-    if identified and all(_is_redundant(space, each) for each in (point, *starts[nearest])):
-        raise _Withheld(
-            "the data can't identify every parameter, as with latent variables, so pass bic_k"
-        )
+    places, columns = (point, *starts[nearest]), np.arange(target.size)
+    if identified and all(_is_redundant(space, each, columns) for each in places):
+        raise _Withheld(_UNIDENTIFIED)
     return float(logp - np.log(space.scale).sum())
 
 
@@ -280,17 +365,26 @@ def _is_spike(space: Space, point: Floats, logp: float) -> bool:
     return bool(walled.any()) or not np.isfinite(space.log_density(space.from_raw(beyond))).all()
 
 
-def _is_redundant(space: Space, point: Floats) -> bool:
-    """Whether some direction leaves the distribution of the data as it is."""
-    steps = 1e-5 * np.eye(len(point))
-    [values] = space.target.watched(
-        space.to_raw(point + np.vstack([steps, -steps])), space.non_centred
-    )
-    jacobian = values[: len(point)] - values[len(point) :]
-    if not np.isfinite(jacobian).all():
-        return True
+def _is_redundant(space: Space, point: Floats, columns: Indices) -> bool:
+    """Whether some direction among these columns leaves the distribution of the data as it is."""
+    return _rank(_changes(space, point, _unit_vectors(columns, len(point)))) < len(columns)
+
+
+def _unit_vectors(columns: Indices, size: int) -> Floats:
+    return np.equal.outer(columns, np.arange(size)).astype(float)
+
+
+def _changes(space: Space, point: Floats, directions: Floats) -> Floats:
+    """In the parameters of the data's distribution, from a small step in each direction."""
+    steps = 1e-5 * np.vstack([directions, -directions])
+    [values] = space.target.watched(space.to_raw(point + steps), space.non_centred)
+    return np.subtract(*np.split(values, 2))
+
+
+def _rank(jacobian: Floats) -> int:
+    """Whatever the units of its rows and columns."""
+    if not (jacobian.size and np.isfinite(jacobian).all()):
+        return 0
     for axis in (0, 1):
-        jacobian = jacobian / np.maximum(
-            abs(jacobian).max(axis=axis, keepdims=True, initial=0), 1e-300
-        )
-    return jacobian.shape[1] < len(point) or np.linalg.matrix_rank(jacobian, rtol=1e-8) < len(point)
+        jacobian = jacobian / np.maximum(abs(jacobian).max(axis=axis, keepdims=True), 1e-300)
+    return int(np.linalg.matrix_rank(jacobian, rtol=1e-8))

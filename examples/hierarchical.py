@@ -26,7 +26,7 @@ with pm.Model(coords={"school": list("ABCDEFGH")}) as varying_effect:
 
 models = {"no effect": no_effect, "common effect": common_effect, "varying effect": varying_effect}
 result = bm.compare(models, random_seed=1)
-# The hierarchy has between 2 and 10 parameters, depending on how one counts, so it gets no BIC.
+# BIC integrates the schools' effects out, and counts their mean and spread.
 print(result)
 print()
 print("Posterior mean effect in each school, if the effect varies:")

@@ -28,7 +28,9 @@ def as_particles(model: pm.Model, target: Target, tree: object) -> Floats:
             )
         transform = model.rvs_to_transforms[variable]
         value = transform.forward(variable, *variable.owner.inputs) if transform else variable
-        values = Quantity(model, slot.from_value(plain(value)).copy())(draws, size, rng).reshape(size, -1)
+        values = Quantity(model, slot.from_value(plain(value)).copy())(draws, size, rng).reshape(
+            size, -1
+        )
         if slot.kind == "integer":
             values = values + rng.uniform(-0.5, 0.5, values.shape)
         particles[:, slot.columns] = values - slot.lowest

@@ -165,7 +165,9 @@ def lay_out(
         slot, scale = slots[variable], None
         if slot.size >= mixed_from and _is_student_t_vector(model, variable, slot):
             scale, first = Slot(slot.name, "real", (), first), first + 1
-        slots[variable] = replace(slot, first=first, gaussian=slot.gaussian or bool(scale), mixing_scale=scale)
+        slots[variable] = replace(
+            slot, first=first, gaussian=slot.gaussian or bool(scale), mixing_scale=scale
+        )
         first += slot.size
     return slots
 

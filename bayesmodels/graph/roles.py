@@ -33,6 +33,8 @@ class ModelRoles:
     ----------
     flat
         Free variables with an improper prior.
+    shaped
+        Flat variables that aren't shared, so that a prior potential must make them proper.
     likelihood
         Observed variables, and potentials that are data terms.
     measure
@@ -46,6 +48,7 @@ class ModelRoles:
     """
 
     flat: tuple[Variable, ...]
+    shaped: tuple[Variable, ...]
     likelihood: tuple[Variable, ...]
     measure: tuple[Variable, ...]
     constraints: tuple[Variable, ...]
@@ -60,7 +63,7 @@ def naming(name: str | None) -> AbstractContextManager[None]:
 
 def check_model(model: object) -> None:
     if not isinstance(model, pm.Model):
-        raise InputError(f"model must be a pm.Model, not {checks.shown(model)}.")
+        raise InputError(f"model must be a pm.Model or a Bambi model, not {checks.shown(model)}.")
 
 
 def parameters_of(model: pm.Model, terms: Iterable[Variable]) -> list[Variable]:
@@ -108,9 +111,11 @@ def sort_potentials(
     )
 
 
-def constraints_among(model: pm.Model, prior_terms: Iterable[Variable]) -> list[Variable]:
+def constraints_among(
+    model: pm.Model, prior_terms: Iterable[Variable], shaped: Iterable[Variable] = ()
+) -> list[Variable]:
     """The prior potentials but those on flat variables alone, such as Jeffreys's 1/σ."""
-    flat = set(flat_variables(model))
+    flat = set(flat_variables(model)).difference(shaped)
     return [
         term
         for term in prior_terms
@@ -134,6 +139,14 @@ def check_likelihood_is_exact(model: pm.Model) -> None:
             )
 
 
+def improper(names: list[str]) -> InputError:
+    return InputError(
+        f"The evidence is undefined, because the prior of {', '.join(map(repr, names))} is "
+        "improper. Use a proper prior or, if every model in the comparison has the same improper "
+        f"one, pass shared={names!r}."
+    )
+
+
 def assign_roles(
     model: pm.Model, potentials: Mapping[str, str] | None, shared: Collection[str]
 ) -> ModelRoles:
@@ -143,20 +156,19 @@ def assign_roles(
         raise InputError(f"shared must be a list of variable names, not {checks.shown(shared)}.")
     check_likelihood_is_exact(model)
     prior_terms, data_terms = sort_potentials(model, potentials)
-    flat = flat_variables(model)
-    if undeclared := [variable.name for variable in flat if variable.name not in shared]:
-        raise InputError(
-            f"The evidence is undefined, because the prior of {', '.join(map(repr, undeclared))} "
-            "is improper. Use a proper prior or, if every model in the comparison has the same "
-            f"improper one, pass shared={undeclared!r}."
-        )
-    proper = [variable for variable in model.free_RVs if variable not in flat]
+    flat = [variable for variable in flat_variables(model) if variable.name in shared]
+    shaped = [variable for variable in flat_variables(model) if variable not in flat]
+    in_potentials = {each for term in prior_terms for each in direct_parameters(model, term)}
+    if not in_potentials.issuperset(shaped):
+        raise improper([variable.name for variable in shaped if variable not in in_potentials])
+    proper = [variable for variable in model.free_RVs if variable not in (*flat, *shaped)]
     for variable in proper:
         check_has_constant(model, variable)
         check_has_density(model, variable)
-    constraints = constraints_among(model, prior_terms)
+    constraints = constraints_among(model, prior_terms, shaped)
     return ModelRoles(
         flat=tuple(flat),
+        shaped=tuple(shaped),
         likelihood=(*model.observed_RVs, *data_terms),
         measure=tuple(term for term in prior_terms if term not in constraints),
         constraints=tuple(constraints),

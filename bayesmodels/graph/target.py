@@ -138,7 +138,7 @@ def build_target(
 ) -> Target:
     """The priors of `variables` times `terms`, with other variables pinned to constants.
 
-    With a `maximand`, those of the terms alone make the density, and the rest only limit its
+    With a `maximand`, its variables and terms alone make the density, and the rest only limit its
     support. `powers` raises some of the terms to a power.
     """
     pinned = pinned or {}
@@ -182,9 +182,13 @@ def build_target(
     for potential in (term for term in terms if term not in observed):
         # What a constraint rules out has no density, even if another term is NaN there.
         total = pt.switch(pt.isneginf(logps[potential]), -np.inf, total)
+    of_start = [term for part in drawn for term in terms_of[part]]
+    others = [term for part in parts if part not in drawn for term in terms_of[part]]
     if maximand is not None:
         limits = product(part for part in parts if part not in maximand)
         total = pt.switch(pt.isneginf(limits), -np.inf, product(maximand))
+        of_start = [pt.switch(pt.isneginf(limits), -np.inf, 0.0)]
+        others = [term for part in maximand for term in terms_of[part]]
     mixtures = [logps[p] for p in parts if p in terms or isinstance(p.owner.op, MixtureRV)]
     width = max(size, sum(observed_values(model, term).size for term in observed), 1)
 
@@ -199,13 +203,7 @@ def build_target(
         names=tuple(variable.name for variable in variables),
         prior=prior,
         density=batched(stable(start, total), width),
-        terms=Terms(
-            builder.flags,
-            builder.inputs,
-            frozen([term for part in drawn for term in terms_of[part]]),
-            frozen([term for part in parts if part not in drawn for term in terms_of[part]]),
-            width,
-        ),
+        terms=Terms(builder.flags, builder.inputs, frozen(of_start), frozen(others), width),
         forms=batched([joined([builder.forms[slot][i] for slot in ordered]) for i in range(3)]),
         natural=batched([plain(value) for value in builder.from_variables(list(variables))]),
         watched=batched([joined(builder.from_variables(list(watched)))]),
@@ -285,14 +283,18 @@ class _Builder:
             self.assign(variable, pt.switch(term.sum() > -np.inf, whole, plain(safe)))
         return [term, *log_jacobians]
 
-    def _add_scale_mixture(self, variable: Variable, slot: Slot, scale_slot: Slot) -> list[Variable]:
+    def _add_scale_mixture(
+        self, variable: Variable, slot: Slot, scale_slot: Slot
+    ) -> list[Variable]:
         log_scale = self._coordinates(scale_slot)
         self.forms[scale_slot] = log_scale, log_scale, pt.zeros(())
         logp = pm.logp(mixing_precision(variable), pt.exp(-2 * log_scale), warn_rvs=False)
         [term] = self.from_variables([logp.sum() + np.log(2) - 2 * log_scale])
         return [term, *self._add_hierarchical(variable, slot, scale_mixture(variable, log_scale))]
 
-    def _add_hierarchical(self, variable: Variable, slot: Slot, hierarchy: Hierarchy) -> list[Variable]:
+    def _add_hierarchical(
+        self, variable: Variable, slot: Slot, hierarchy: Hierarchy
+    ) -> list[Variable]:
         raw, non_centred = self.inputs[slot], self.flags[slot.first]
         value = pt.switch(non_centred, hierarchy.value(raw), raw)
         score = pt.switch(non_centred, raw, hierarchy.score(raw))

@@ -3,30 +3,25 @@
 from __future__ import annotations
 
 import math
-import pickle
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from concurrent.futures import Executor
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Unpack
 
 from bayesmodels import checks
 from bayesmodels.core import posteriors
 from bayesmodels.core.comparison import Comparison
-from bayesmodels.core.hypotheses import ReadOnly
-from bayesmodels.core.hypothesis_test import BuiltInTest
-from bayesmodels.core.protocols import Focus, ScaleAxis
 from bayesmodels.core.scores import Scores
-from bayesmodels.errors import Argument, InputError, NotApplicable, keyword
-from bayesmodels.model import Model, Models
-from bayesmodels.records import Bic, Description, Evidence, Fact, Potentials, PriorProbs, Seed
+from bayesmodels.core.whole_models import ModelComparison, PerModel
+from bayesmodels.errors import InputError
+from bayesmodels.model import Models
+from bayesmodels.records import Evidence, Potentials, PriorProbs, Seed
 
 if TYPE_CHECKING:
     import pymc as pm
     import xarray as xr
 
     from bayesmodels.core.options import DrawOptions
-
-type PerModel = float | Mapping[str, float] | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,13 +69,13 @@ def evidence(
 
     Parameters
     ----------
-    model : pm.Model
+    model : pm.Model or bambi.Model
         It's read, never changed.
     random_seed : int or Generator, optional
         The same seed gives the same result, with or without an executor.
     target_error : float, optional
-        The largest standard error to accept. By default the sampler aims for 0.004, and accepts
-        0.02 where more would take very long.
+        The largest standard error to accept. By default that is 0.02, and the sampler goes on
+        to 0.004 or less where that takes only seconds.
     potentials : mapping of str to {"prior", "likelihood"}, optional
         The role of each ``pm.Potential``. The prior is renormalised to include its own.
     shared : collection of str
@@ -94,7 +89,8 @@ def evidence(
         Seconds after which to stop. If the error is still too large, the `EvidenceError` has
         any `estimate` so far.
     draws : DataTree, optional
-        This model's posterior, as from ``pm.sample``, in place of the exploration from the prior.
+        This model's posterior, as from ``pm.sample`` or Bambi's ``fit``, in place of the
+        exploration from the prior.
     fraction : float, optional
         Gives O'Hagan's fractional evidence, in which this power of the likelihood trains the
         prior. Improper priors then need not be shared.
@@ -119,7 +115,9 @@ def evidence(
     Fractional Bayes factors for model comparison.
     """
     from bayesmodels import smc
+    from bayesmodels.graph.bambi_models import as_pymc
 
+    model, draws = as_pymc(model, draws)
     given, seed = None if draws is None else {"model": draws}, checks.seed(random_seed)
     test = ModelComparison.of(
         {"model": model}, potentials=potentials, shared=shared, draws=given, fraction=fraction
@@ -164,7 +162,7 @@ def compare(
 
     Parameters
     ----------
-    models : mapping of str to pm.Model
+    models : mapping of str to pm.Model or bambi.Model
         Two or more, nested or not. The first is the reference.
     prior_probs : mapping or sequence, optional
         Prior weights of the models, by name or in order.
@@ -217,166 +215,3 @@ def compare(
         progress=progress,
         time_limit=time_limit,
     )
-
-
-@dataclass(frozen=True, eq=False)
-class StoredModel(Model):
-    """A PyMC model as it was declared. BIC and posteriors come later, perhaps after set_data."""
-
-    pickled: bytes
-    free_variables: str
-    improper: Sequence[str]
-    roles: Potentials
-    bic_n: float | None
-    bic_k: float | None
-    power: float | None
-    tree: xr.DataTree | None
-
-    @property
-    def fraction(self) -> float | None:
-        return self.power
-
-    @property
-    def given_draws(self) -> xr.DataTree | None:
-        return self.tree
-
-    def with_data(self, name: str, value: float) -> StoredModel:
-        """With another value of a `pm.Data`, if the model has it."""
-        import cloudpickle
-
-        if name not in (model := self.to_pymc()).named_vars:
-            return self
-        model[name].set_value(value)
-        return replace(self, pickled=cloudpickle.dumps(model), tree=None)
-
-    @property
-    def meaning(self) -> str:
-        return self.free_variables or "no free parameters"
-
-    @property
-    def shared(self) -> Sequence[str]:
-        return self.improper
-
-    @property
-    def potentials(self) -> Potentials:
-        return self.roles
-
-    @property
-    def has_estimate(self) -> bool:
-        return bool(self.free_variables)
-
-    def to_pymc(self) -> pm.Model:
-        return pickle.loads(self.pickled)
-
-    def bic(self) -> Bic:
-        return self.numerical_bic(self.bic_n, self.bic_k)
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class ModelComparison(BuiltInTest):
-    """A test whose hypotheses are whole PyMC models."""
-
-    hypotheses: Mapping[str, StoredModel]
-    observations: int
-
-    @classmethod
-    def of(
-        cls,
-        models: Mapping[str, pm.Model],
-        *,
-        potentials: Potentials | None = None,
-        shared: Collection[str] = (),
-        bic_n: PerModel = None,
-        bic_k: PerModel = None,
-        draws: Mapping[str, xr.DataTree] | None = None,
-        fraction: float | None = None,
-    ) -> ModelComparison:
-        """`compare` describes the arguments."""
-        import cloudpickle
-
-        from bayesmodels.graph import observations, roles
-
-        if fraction is not None:
-            fraction = checks.inside_unit("fraction", fraction)
-            if shared:
-                raise InputError(
-                    Argument("shared"), " has no use beside ", keyword("fraction"), "."
-                )
-        if not isinstance(draws := draws or {}, Mapping) or hasattr(draws, "children"):
-            raise InputError(Argument("draws"), " must map the models' names to DataTrees.")
-        for name in draws.keys() - models.keys():
-            raise checks.unknown("model for draws named", name, models)
-        assigned = roles.check_declarations(models, potentials, None if fraction else shared or ())
-        observations.check_same_data(models, assigned)
-        if fraction is None:
-            observations.check_same_improper_priors(models, assigned)
-        ns, ks = _per_model("bic_n", bic_n, 1, models), _per_model("bic_k", bic_k, 0, models)
-        stored = {
-            name: StoredModel(
-                cloudpickle.dumps(model),
-                _summary(model),
-                tuple(variable.name for variable in assigned[name].flat),
-                dict(potentials or {}),
-                ns[name],
-                ks[name],
-                fraction,
-                draws.get(name),
-            )
-            for name, model in models.items()
-        }
-        size = max(
-            sum(observations.observed_values(model, each).size for each in model.observed_RVs)
-            for model in models.values()
-        )
-        return cls(ReadOnly(stored), size)
-
-    def model_of(self, hypothesis: StoredModel) -> Model:
-        return hypothesis
-
-    def describe(self) -> Description:
-        size, first = self.observations, next(iter(self.hypotheses.values()))
-        data = f"{size:,} observed value{'s' * (size > 1)}" if size else ""
-        shared = f"improper, on {checks.listed(first.shared)}" if first.shared else ""
-        fact = Fact("Shared priors", shared)
-        if first.fraction:
-            fact = Fact("Bayes factors", f"fractional, with b = {first.fraction:.4g}")
-        return Description.of("Bayesian comparison of PyMC models", data, [fact])
-
-    def scale_axis(self, focus: Focus, vary: str | None) -> ScaleAxis:
-        """Over the values of a `pm.Data` that holds one positive number."""
-        found: dict[str, set[float]] = {}
-        for model in (stored.to_pymc() for stored in self.hypotheses.values()):
-            observed = {model.rvs_to_values[variable] for variable in model.observed_RVs}
-            for data in set(model.data_vars) - observed:
-                if not data.ndim and data.dtype.startswith("float") and data.get_value() > 0:
-                    found.setdefault(data.name, set()).add(float(data.get_value()))
-        if not found:
-            raise NotApplicable("To vary a prior's scale, hold it in a pm.Data, as a float.")
-        name = checks.choice("vary", vary or "", sorted(found))
-        if len(found[name]) > 1:
-            raise InputError(f"The models give {name!r} different values. Name theirs apart.")
-
-        def at(scale: float) -> ModelComparison:
-            stored = {key: each.with_data(name, scale) for key, each in self.hypotheses.items()}
-            return replace(self, hypotheses=ReadOnly(stored))
-
-        return ScaleAxis(name, found[name].pop(), at)
-
-
-def _summary(model: pm.Model) -> str:
-    shown = [each.str_repr() if hasattr(each, "str_repr") else each.name for each in model.free_RVs]
-    rest = f" and {len(shown) - 6} more" if len(shown) > 6 else ""
-    return ", ".join(shown[:6]) + rest
-
-
-def _per_model(
-    name: str, given: PerModel, lowest: int, models: Collection[str]
-) -> dict[str, float | None]:
-    values = given if isinstance(given, Mapping) else dict.fromkeys(models, given)
-    for key in values:
-        if key not in models:
-            raise checks.unknown(f"model for {name} named", key, models)
-    return {
-        key: None if values.get(key) is None else checks.between(name, values[key], lowest, 1e15)
-        for key in models
-    }

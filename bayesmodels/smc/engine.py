@@ -16,7 +16,7 @@ from bayesmodels.errors import Argument, EvidenceError, InputError
 from bayesmodels.graph.batched import GRAPH_LOCK
 from bayesmodels.graph.failures import as_input_errors
 from bayesmodels.graph.given_draws import as_particles
-from bayesmodels.graph.roles import assign_roles, naming, parameters_of
+from bayesmodels.graph.roles import assign_roles, improper, naming, parameters_of
 from bayesmodels.graph.target import Target, build_target
 from bayesmodels.progress import Progress
 from bayesmodels.records import Evidence, Floats, Seed
@@ -131,7 +131,8 @@ class Problem:
 
     `masses` holds the part of the prior that may not integrate to 1. If that part depends on
     flat variables, it's there twice, with those pinned at different values. For a fractional
-    Bayes factor, it holds the prior times that power of the likelihood.
+    Bayes factor, it holds the prior times that power of the likelihood. `shaped` names the flat
+    variables that its potentials must make proper.
     """
 
     joint: Target
@@ -140,6 +141,7 @@ class Problem:
     entropy: int
     deadline: float
     given: Floats | None
+    shaped: list[str]
 
     @classmethod
     def of(
@@ -156,21 +158,23 @@ class Problem:
         with GRAPH_LOCK, as_input_errors():
             roles = assign_roles(model, potentials, shared)
             terms = [*roles.likelihood, *roles.measure, *roles.constraints]
-            joint = build_target(model, model.free_RVs, terms, roles.flat)
+            undrawn = [*roles.flat, *roles.shaped]
+            joint = build_target(model, model.free_RVs, terms, undrawn)
             check_likelihood_mass(model, roles.unproven, joint)
             masses = []
             given = None if draws is None or not joint.size else as_particles(model, joint, draws)
             if fraction is not None:
                 powers = dict.fromkeys(roles.likelihood, fraction)
-                masses.append(build_target(model, model.free_RVs, terms, roles.flat, powers=powers))
+                masses.append(build_target(model, model.free_RVs, terms, undrawn, powers=powers))
             elif roles.constraints or roles.unnormalised:
                 involved = parameters_of(model, [*roles.constraints, *roles.unnormalised])
                 proper = [variable for variable in involved if variable not in roles.flat]
                 flat = [variable for variable in involved if variable in roles.flat]
                 for value in (0.3, -1.1) if flat else (0.0,):
                     pinned = {each: value * (1 + index / 2) for index, each in enumerate(flat)}
-                    masses.append(build_target(model, proper, roles.constraints, (), pinned))
-        return cls(joint, tuple(masses), target_error, entropy, deadline, given)
+                    masses.append(build_target(model, proper, roles.constraints, undrawn, pinned))
+        shaped = [variable.name for variable in roles.shaped]
+        return cls(joint, tuple(masses), target_error, entropy, deadline, given, shaped)
 
     def solve(self, tell: Report, executor: Executor | None = None) -> Run:
         def report(activity: str) -> None:
@@ -192,6 +196,8 @@ class Problem:
         try:
             masses = [sample(each, error, rng, executor, report).evidence for each in self.masses]
         except EvidenceError as failure:
+            if self.shaped and time.time() <= self.deadline:
+                raise improper(self.shaped) from failure
             raise EvidenceError("The prior couldn't be normalised. ", *failure.parts) from None
         mass, other = masses[0], masses[-1]
         if mass.log == -math.inf:

@@ -106,7 +106,9 @@ class PooledEstimate:
             unseen += 4 * max(above**2 - below**2, 0)
         shortfall = settings.SHORTFALL_FACTOR * plan.validation.shortfall(shares @ summaries[:, 4:])
         se = float(np.sqrt(spread**2 + unseen + shortfall**2))
-        return cls(log, se, float(spread), shortfall, count, weight_ess, largest_weight, ratios.max())
+        return cls(
+            log, se, float(spread), shortfall, count, weight_ess, largest_weight, ratios.max()
+        )
 
 
 def replicate_points(target: Target, evaluations: int, aim: float) -> int:

@@ -31,7 +31,9 @@ class Metric:
         spread = values.std(axis=0) + 1e-150
         # Where the density is flat between walls, gradients say nothing of its width.
         scale = np.sqrt(spread / np.maximum(slopes.std(axis=0), 0.25 / spread))
-        both = [(part - part.mean(axis=0)) / count**0.5 for part in (values / scale, slopes * scale)]
+        both = [
+            (part - part.mean(axis=0)) / count**0.5 for part in (values / scale, slopes * scale)
+        ]
         basis = np.linalg.qr(np.vstack(both).T)[0] if dimension > 2 * count else np.eye(dimension)
         ridge = min(0.5, 1e-8 + (dimension / count) ** 2 / 4) * np.eye(basis.shape[1])
         projected = (part @ basis for part in both)
@@ -60,7 +62,9 @@ class Metric:
         for leap in range(leaps):
             ends[:, :dimension] += steps * self.scale * self._stretched(momentum)
             after, slope = with_gradient(ends)
-            momentum += steps * (0.5 if leap == leaps - 1 else 1) * self._stretched(slope * self.scale)
+            momentum += (
+                steps * (0.5 if leap == leaps - 1 else 1) * self._stretched(slope * self.scale)
+            )
         kinetic = ((initial**2).sum(axis=1) - (momentum**2).sum(axis=1)) / 2
         moved = accepted(after - before + kinetic, rng)
         ends[~moved], after[~moved], slope[~moved] = (part[~moved] for part in start)

@@ -60,6 +60,9 @@ def find_modes(
     for mode in fitter.modes:
         waiting &= ~_is_on(mode, points)
 
+    if waiting.any():
+        waiting[waiting] = _is_apart(space, points[waiting], logps[waiting], typical[0])
+
     modes: list[Component] = []
     failures, patience = 0, min(settings.MAX_FALSE_MODES, 1 + 4 * count // space.target.size)
     while waiting.any() and failures < patience:
@@ -81,6 +84,14 @@ def find_modes(
                 "exchangeable components an ordered transform, or narrow the priors."
             )
     return modes
+
+
+def _is_apart(space: Space, points: Floats, logps: Floats, home: Floats) -> NDArray[np.bool_]:
+    """Whether the straight way home leads downhill. If not, the search just stopped short."""
+    toward = np.where(np.arange(len(home)) < space.target.dimension, home - points, 0)
+    between = points + np.multiply.outer([0.02, 0.1, 0.3, 0.6], toward)
+    heights = space.log_density(between.reshape(-1, len(home))).reshape(-1, len(points))
+    return heights.min(axis=0) <= logps
 
 
 def _affordable_starts(target: Target) -> int:

@@ -122,7 +122,11 @@ class Mover:
         return self.points
 
     def draws_from(
-        self, density: Density, starts: Floats, report: Report, burn_in: int = settings.BURN_IN_ROUNDS
+        self,
+        density: Density,
+        starts: Floats,
+        report: Report,
+        burn_in: int = settings.BURN_IN_ROUNDS,
     ) -> Floats:
         """By local moves alone. They're slow, but lead into tails that no fitted proposal has."""
         self._take(density, starts)

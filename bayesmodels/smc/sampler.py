@@ -84,9 +84,9 @@ def _fitter(
         if whole.best.efficiency > settings.EASY_ESS:
             return whole
     too_large = size > settings.MAX_DENSE_DIMENSION
-    if size > settings.FEW_GROUPS and (effort.collapses or too_large):
-        if collapsed := next(collapsed_forms(exploration, report), None):
-            return ProposalFitter(collapsed, effort, rng, report)
+    worth_trying = size > settings.FEW_GROUPS and (effort.collapses or too_large)
+    if worth_trying and (collapsed := next(collapsed_forms(exploration, report), None)):
+        return ProposalFitter(collapsed, effort, rng, report)
     if too_large:
         raise EvidenceError("the latent variables are too far from normal to be integrated out")
     return whole or ProposalFitter(exploration, effort, rng, report)

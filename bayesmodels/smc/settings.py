@@ -61,7 +61,7 @@ MAX_CONDITIONERS = 8
 MAX_CATEGORY_FEATURES = 40
 MIN_GAIN = 0.01  # nats per held-out point that a richer fit must earn
 MIN_FLOW_POINTS = 200
-TAIL_EMPHASIS = 0.3
+FEATURE_EVIDENCE = 12.0  # about the squared z score that a feature needs
 CLOSE_FIT = 0.05  # variance of the log weights
 SMALL_FIT = 12
 GOOD_ESS, FAIR_ESS = 0.8, 0.4
@@ -108,9 +108,21 @@ class Effort:
 
 
 _FIRST = Effort(
-    particles=2048, move_rounds=3, leaps=12, refits=4, components=16, single_step_ess=0.02, tempering_ess=0.6
+    particles=2048,
+    move_rounds=3,
+    leaps=12,
+    refits=4,
+    components=16,
+    single_step_ess=0.02,
+    tempering_ess=0.6,
 )
 _HARDER = Effort(
-    particles=4096, move_rounds=5, leaps=32, refits=6, components=32, single_step_ess=0.2, tempering_ess=0.8
+    particles=4096,
+    move_rounds=5,
+    leaps=32,
+    refits=6,
+    components=32,
+    single_step_ess=0.2,
+    tempering_ess=0.8,
 )
 ATTEMPTS = (_FIRST, _HARDER, replace(_HARDER, tempering_ess=0.9, collapses=False))

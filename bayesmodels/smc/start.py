@@ -74,7 +74,9 @@ def _draw(target: Target, stand_in: StandIn, count: int, rng: np.random.Generato
         if slot.kind == "integer":
             points[:, slot.columns] += rng.uniform(-0.5, 0.5, (count, slot.size))
     if target.hierarchical.any():
-        points = target.forms(_mended(target, points, rng), np.zeros(target.size, dtype=bool))[1]
+        centred = _mended(target, points, rng)
+        non_centred = target.forms(centred, np.zeros(target.size, dtype=bool))[1]
+        points = np.where(target.hierarchical, non_centred, centred)
     return _mended(target, points, rng)
 
 

@@ -68,7 +68,7 @@ class Validation:
         return levels[high & self.tempered] - 1e-6
 
     def shortfall(self, found: Floats) -> float:
-        """How much of the evidence is lacking, if the replicates put these shares above `levels`."""
+        """The share of the evidence that is lacking, if the replicates find these at `levels`."""
         shares = (self.log_ratios[..., None] > self.levels).mean(axis=1).max(axis=0)
         independent = self.log_ratios.shape[1] / settings.DRAWS_WORTH_ONE
         chance = 3 * np.sqrt((found * (1 - found) + 1 / independent) / independent)

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import inspect
 import math
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, Unpack
+from collections.abc import Callable, Collection, Mapping, Sequence
+from numbers import Real
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 import numpy as np
 
@@ -13,12 +15,13 @@ from bayesmodels.core.comparison import Comparison
 from bayesmodels.core.hypothesis_test import HypothesisTest
 from bayesmodels.core.options import CompareOptions
 from bayesmodels.core.protocols import Focus, MultiScale, Scalable, ScaleAxis
+from bayesmodels.core.whole_models import ModelComparison
 from bayesmodels.data.columns import as_numbers
-from bayesmodels.errors import Argument, InputError, NotApplicable
+from bayesmodels.errors import Argument, InputError, NotApplicable, keyword
 from bayesmodels.labels import label_of_log
-from bayesmodels.records import Floats, Inclusion
+from bayesmodels.records import Floats, Inclusion, Potentials
 from bayesmodels.reporting import formats
-from bayesmodels.studies.following import Following, Reading, log_bounds, verdicts
+from bayesmodels.studies.following import Following, Reading, log_bounds, underlying_test, verdicts
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -26,6 +29,18 @@ if TYPE_CHECKING:
 
 MOST_SCALES = 10_000
 _WIDEST_FACTOR = 16.0
+
+type Builder = Callable[..., Mapping[str, Any] | HypothesisTest | Comparison]
+
+
+class _Declarations(TypedDict, total=False):
+    potentials: Potentials
+    shared: Collection[str]
+    fraction: float
+
+
+class RobustnessOptions(CompareOptions, _Declarations, total=False):
+    """A test's options, and those of `bayesmodels.compare` for models that a function builds."""
 
 
 def _axis(test: HypothesisTest, focus: Focus, vary: str | None) -> ScaleAxis:
@@ -36,6 +51,34 @@ def _axis(test: HypothesisTest, focus: Focus, vary: str | None) -> ScaleAxis:
     if vary is not None:
         raise InputError(Argument("vary"), " has no effect: this test has one scale.")
     return ScaleAxis("the prior", test.prior_scale, test.with_prior_scale)
+
+
+def _built(
+    build: Builder, vary: str | None, scales: Sequence[float] | None, declared: dict[str, Any]
+) -> ScaleAxis:
+    """Over one argument of a function. Its default, or else the middle scale, is the chosen one."""
+    arguments = inspect.signature(build).parameters
+    if not arguments:
+        raise InputError("A function that builds the models must take the scale as an argument.")
+    name = checks.choice("vary", vary or next(iter(arguments)), list(arguments))
+    own = arguments[name].default
+    if not isinstance(own, Real):
+        if scales is None or not len(given := np.unique(as_numbers(scales, "scales"))):
+            raise InputError(f"Give {name!r} a default value, or pass ", keyword("scales"), ".")
+        own = given[len(given) // 2]
+
+    def at(scale: float) -> HypothesisTest:
+        built = build(**{name: scale}) if vary else build(scale)
+        if isinstance(built, Mapping) and len(built) > 1:
+            return ModelComparison.of(built, **declared)
+        if not isinstance(built, HypothesisTest | Comparison) or declared:
+            raise InputError(
+                "The function must return two or more models by name"
+                f"{'' if declared else ', or a test'}, not {checks.shown(built)}."
+            )
+        return underlying_test(built)
+
+    return ScaleAxis(name, checks.positive(name, own), at)
 
 
 def _grid(own: float, scales: Sequence[float] | None, by_smc: bool) -> Floats:
@@ -108,7 +151,7 @@ def _summary(study: xr.Dataset, maximum: Reading) -> str:
 
 
 def robustness(
-    test: HypothesisTest | Comparison,
+    test: HypothesisTest | Comparison | Builder,
     a: str | None = None,
     b: str | None = None,
     *,
@@ -117,14 +160,15 @@ def robustness(
     vary: str | None = None,
     scales: Sequence[float] | None = None,
     bounds: float | tuple[float, float] = 3,
-    **options: Unpack[CompareOptions],
+    **options: Unpack[RobustnessOptions],
 ) -> xr.Dataset:
     """A Bayes factor across prior scales, with its maximum and the range of its verdict.
 
     Parameters
     ----------
-    test : HypothesisTest, or its comparison
-        A test of your own must be `Scalable`.
+    test : HypothesisTest, its comparison, or a function
+        A test of your own must be `Scalable`. A function takes the scale, and returns PyMC or
+        Bambi models by name, or a test. Its argument's default is the chosen scale.
     a, b : str, optional
         The Bayes factor is a's over b's; by default the last hypothesis's over the first's.
     term, models : str, optional
@@ -132,13 +176,15 @@ def robustness(
     vary : str, optional
         Whose scale to vary in an ANOVA: a term such as "a" or "id:a", or all that are "fixed",
         "random" or "covariates". In a meta-analysis, "effect" or "heterogeneity". By default it
-        is that of `term`, or of the terms in which a and b differ.
+        is that of `term`, or of the terms in which a and b differ. For your own models, a
+        ``pm.Data``, or another argument of the function than its first.
     scales : sequence of float, optional
         By default from a 16th of the test's own scale to 16 times it. Its own is always added.
     bounds : float or pair
         The Bayes factors between which the verdict is "inconclusive"; k stands for (1/k, k).
     **options
-        For `compare`, such as `method`, `random_seed` or `executor`.
+        For `compare`, such as `method`, `random_seed` or `executor`. With a function, also
+        `potentials`, `shared` and `fraction`.
 
     Returns
     -------
@@ -156,9 +202,19 @@ def robustness(
     import xarray as xr
 
     log_limits = log_bounds(bounds)
-    following = Following.start(test, Focus(a or "", b or "", term or ""), models, options)
-    test, result = following.test, following.result
-    axis = _axis(test, following.focus, vary)
+    rest: Any = dict(options)
+    declared = {name: rest.pop(name) for name in _Declarations.__annotations__ if name in rest}
+    axis = None
+    if callable(test) and not isinstance(test, type):
+        axis = _built(test, vary, scales, declared)
+        test = axis.at(axis.own)
+    elif declared:
+        raise InputError(
+            Argument(next(iter(declared))), " is only for models that a function builds."
+        )
+    following = Following.start(test, Focus(a or "", b or "", term or ""), models, rest)
+    result = following.result
+    axis = axis or _axis(following.test, following.focus, vary)
     own, by_smc = axis.own, bool(result.scores.runs)
     grid, at_own = _grid(own, scales, by_smc), following.read(result, with_bic=True)
     if math.isnan(at_own.log_bf):

@@ -10,7 +10,7 @@ from scipy import stats
 from smc_exact import intercept_evidence, normal_evidence
 
 import bayesmodels as bm
-from bayesmodels.models.custom import ModelComparison
+from bayesmodels.core.whole_models import ModelComparison
 
 Y = np.array([1.0, 2.0, 0.0, 3.0])
 

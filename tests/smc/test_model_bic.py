@@ -105,12 +105,12 @@ def test_the_highest_of_many_optima_on_every_call():
 
 def centred():
     pm.Normal(
-        "y", pm.Normal("effects", 0, pm.HalfNormal("tau"), shape=3), observed=Y.reshape(10, 3)
+        "y", pm.Laplace("effects", 0, pm.HalfNormal("tau"), shape=3), observed=Y.reshape(10, 3)
     )
 
 
 def non_centred():
-    pm.Normal("y", pm.HalfNormal("tau") * pm.Normal("scores", shape=3), observed=Y.reshape(10, 3))
+    pm.Normal("y", pm.HalfNormal("tau") * pm.Logistic("scores", shape=3), observed=Y.reshape(10, 3))
 
 
 def mixture():
@@ -153,6 +153,40 @@ def test_bic_is_withheld_until_k_is_given(build, reason, maximum):
     assert np.isnan(withheld.value)
     assert reason in withheld.reason
     assert_fit(bic_of(build, potentials=potentials, k=2.5, n=7), maximum, 2.5, 7)
+
+
+@pytest.mark.parametrize(("is_centred", "spread"), [(True, 2), (False, 2), (False, 0)])
+def test_normal_group_effects_are_integrated_out(is_centred, spread):
+    y = Y.reshape(5, 6) - Y.reshape(5, 6).mean(axis=0) + spread * Y[:6]
+
+    def build():
+        mean, tau = pm.Normal("mean"), pm.HalfNormal("tau")
+        effects = (
+            pm.Normal("u", mean, tau, shape=6)
+            if is_centred
+            else mean + tau * pm.Normal("z", shape=6)
+        )
+        pm.Normal("y", effects, pm.HalfNormal("sd"), observed=y)
+
+    within, between = ((y - y.mean(axis=0)) ** 2).sum() / 24, 5 * y.mean(axis=0).var()
+    covariance = within * np.eye(5) + (between - within) / 5 if spread else y.var() * np.eye(5)
+    maximum = stats.multivariate_normal(np.full(5, y.mean()), covariance).logpdf(y.T).sum()
+    assert_fit(bic_of(build), maximum, 3, 30)
+
+
+def test_crossed_effects_on_binary_data_match_lme4():
+    rng = np.random.default_rng(0)
+    y = rng.logistic(rng.normal(0, 1, (12, 1)) + rng.normal(0.5, 1, 9)) > 0
+
+    def build():
+        subject = pm.HalfNormal("subject_sd") * pm.Normal("subject", shape=(12, 1))
+        item = pm.Normal("item", pm.Normal("mean"), pm.HalfNormal("item_sd"), shape=9)
+        pm.Bernoulli("y", logit_p=subject + item, observed=y)
+
+    # glmer(y ~ (1 | subject) + (1 | item), family = binomial)
+    bic = bic_of(build)
+    assert (bic.k, bic.n) == (3, 108)
+    assert bic.log_likelihood == pytest.approx(-66.047477, abs=1e-3)
 
 
 def test_a_likelihood_potential_needs_n():

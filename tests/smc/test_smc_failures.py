@@ -6,35 +6,34 @@ import pytest
 from pytensor.compile.mode import Mode
 from pytensor.tensor.elemwise import Elemwise
 from scipy import special, stats
-from smc_heavy_tails import sparse_means
 
 import bayesmodels as bm
 from bayesmodels.smc import settings
-from bayesmodels.smc.estimate import Tail
-from tests.benchmarks.smc_problems import PROBLEMS
+from bayesmodels.smc.validation import Validation
+from tests.benchmarks.smc_problems import PROBLEMS, sparse_means
 
 
-@pytest.mark.parametrize(("family", "size"), [("horseshoe", 3), ("log_normal", 4)])
-def test_many_funnels_give_an_honest_error(family, size):
-    model, exact = sparse_means(family, size, 1, 1.0)
+def test_many_funnels_give_an_honest_error():
+    model, exact = sparse_means(6, 1)
     found = bm.evidence(model, random_seed=1, target_error=0.3, progress=False)
     assert abs(found.log - exact) < 3 * found.se
 
 
 def test_a_larger_target_error_does_not_relax_the_check_of_coverage(monkeypatch):
-    monkeypatch.setattr(
-        "bayesmodels.smc.checks.missed_mass", lambda _: 2 * settings.MAX_MISSED_MASS
-    )
-    with pytest.raises(bm.EvidenceError, match=r"misses 0\.4%"):
+    monkeypatch.setattr(Validation, "missed_mass", lambda *_: 0.01)
+    monkeypatch.setattr(settings, "ATTEMPTS", settings.ATTEMPTS[:1])
+    with pytest.raises(bm.EvidenceError, match=r"misses 1\.0%"):
         bm.evidence(PROBLEMS["beta_binomial"](0)[0], random_seed=0, target_error=1)
 
 
 def test_the_shortfall_is_the_mass_that_replicates_never_reach():
+    ranks = np.arange(2**20)
+    validation = Validation(5.0 - np.log2(1 - ranks / len(ranks))[None], 0.0, tempered=True)
     shares = 0.5 ** np.arange(1, 9)
-    tail = Tail(np.arange(8.0), shares, validation_draws=10**8)
-    assert tail.shortfall(shares) == 0
+    assert validation.shortfall(shares) == 0
     # Without the top eighth, the estimate is a seventh of itself too low.
-    assert tail.shortfall(np.maximum(shares - 1 / 8, 0) * 8 / 7) == pytest.approx(1 / 7, abs=1e-3)
+    found = np.maximum(shares - 1 / 8, 0) * 8 / 7
+    assert validation.shortfall(found) == pytest.approx(1 / 7, abs=1e-3)
 
 
 def test_a_numerical_failure_becomes_an_evidence_error(monkeypatch):
@@ -42,7 +41,7 @@ def test_a_numerical_failure_becomes_an_evidence_error(monkeypatch):
         raise np.linalg.LinAlgError("Singular matrix")
 
     monkeypatch.setattr("bayesmodels.smc.sampler.find_modes", singular)
-    with pytest.raises(bm.EvidenceError, match=r"2 attempts.*LinAlgError: Singular matrix"):
+    with pytest.raises(bm.EvidenceError, match=r"3 attempts.*LinAlgError: Singular matrix"):
         bm.evidence(PROBLEMS["beta_binomial"](0)[0], random_seed=0)
 
 

@@ -20,11 +20,9 @@ Y = np.random.default_rng(3).normal(size=12)
     [
         "t_test",
         "regression_10",
-        "centred_8",
         "centred_30_precise",
         "stevens",
         "dirichlet_multinomial",
-        "change_point",
     ],
 )
 def test_standard_problems(name):

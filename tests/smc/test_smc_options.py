@@ -1,8 +1,10 @@
 """Starting from draws, time limits, fractional evidence and prior sensitivity."""
 
 import math
+from functools import partial
 
 import numpy as np
+import pandas as pd
 import pymc as pm
 import pytest
 import xarray as xr
@@ -97,3 +99,68 @@ def test_robustness_over_a_data_value():
     exact = stats.norm.logpdf(Y.mean(), 0, np.hypot([1, 5], 0.4**0.5))
     exact -= stats.norm.logpdf(Y.mean(), 0, 0.4**0.5)
     np.testing.assert_allclose(study.log_bf, exact, atol=0.005)
+
+
+def test_robustness_over_a_function_that_builds_the_models():
+    def models(sd=2.0, width=1.0):
+        with pm.Model() as null:
+            pm.Normal("y", 0, sd, observed=Y)
+        with pm.Model() as free:
+            pm.Potential("positive", pm.math.log((mean := pm.Normal("mean", 0, width)) > 0))
+            pm.Normal("y", mean, sd, observed=Y)
+        return {"H0": null, "H1": free}
+
+    options = {"potentials": {"positive": "prior"}, "random_seed": 1, "target_error": 0.003}
+    study = bm.robustness(models, vary="width", scales=[5], **options)
+    precisions = 2.5 + 1 / np.array([1, 25])
+    scores = 2.5 * Y.mean() / np.sqrt(precisions)
+    exact = scores**2 / 2 + np.log(2 * stats.norm.cdf(scores) / np.sqrt(precisions) / [1, 5])
+    assert (study.attrs["of"], study.attrs["own_scale"]) == ("width", 1)
+    assert (abs(study.log_bf - exact) < 4 * study.se).all()
+
+
+def test_a_function_may_build_a_test():
+    study = bm.robustness(lambda a: bm.BinomialTest(9, 12, prior=bm.Beta(a, a)), scales=[1, 2, 3])
+    exact = stats.betabinom.logpmf(9, 12, [1, 2, 3], [1, 2, 3]) - stats.binom.logpmf(9, 12, 0.5)
+    np.testing.assert_allclose(study.log_bf, exact)
+    assert study.attrs["own_scale"] == 2
+
+
+@pytest.mark.parametrize(
+    ("test", "options", "message"),
+    [
+        (dict, {}, "take the scale"),
+        (lambda scale: {}, {}, "default value"),
+        (lambda scale=1: variance_model(), {}, "two or more models"),
+        (lambda scale=1: {}, {"vary": "width"}, "width"),
+        (bm.BinomialTest(9, 12), {"shared": ["x"]}, "only for models"),
+    ],
+)
+def test_functions_that_robustness_refuses(test, options, message):
+    with pytest.raises(bm.InputError, match=message):
+        bm.robustness(test, **options)
+
+
+def test_a_bambi_model_and_its_draws_are_taken_as_they_are():
+    bambi = pytest.importorskip("bambi")
+    x, groups = np.arange(10.0), np.arange(10) % 5
+    normal = partial(bambi.Prior, "Normal", mu=0)
+    priors = {
+        "Intercept": normal(sigma=2),
+        "x": normal(sigma=1),
+        "1|g": normal(sigma=bambi.Prior("Uniform", lower=0.5, upper=0.5001)),
+        "sigma": 1.0,
+    }
+    model = bambi.Model("y ~ x + (1|g)", pd.DataFrame({"y": Y, "x": x, "g": groups}), priors=priors)
+    # Bambi puts the intercept's prior at the mean of the predictors.
+    design = np.column_stack([np.full(10, 2), x - x.mean(), np.eye(5)[groups] / 2])
+    exact = stats.multivariate_normal.logpdf(Y, cov=np.eye(10) + design @ design.T)
+    covariance = np.linalg.inv(np.eye(7) + design.T @ design)
+    z = stats.multivariate_normal(covariance @ design.T @ Y, covariance).rvs(1000, random_state=0)
+    sds = np.random.default_rng(0).uniform(0.5, 0.5001, 1000)
+    fitted = {"Intercept": 2 * z[:, 0] - x.mean() * z[:, 1], "x": z[:, 1], "1|g_sigma": sds}
+    draws = tree(**fitted, **{"1|g": sds[:, None] * z[:, 2:]})
+    draws["posterior"].attrs["modeling_interface"] = "bambi"
+    found = bm.evidence(model, draws=draws, random_seed=1)
+    assert found.log == pytest.approx(exact, abs=4 * found.se)
+    assert not model.built

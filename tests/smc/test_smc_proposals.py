@@ -13,25 +13,29 @@ from bayesmodels.smc.particles import (
     relative_ess,
     resample,
 )
-from bayesmodels.smc.proposal.flow import Features, fit_flows
+from bayesmodels.smc.proposal.flow import Features, fit_flow
+from bayesmodels.smc.proposal.marginals import Marginals
 from bayesmodels.smc.proposal.mixture import Component, StudentMixture
 
 quick = settings(derandomize=True, max_examples=15, deadline=None)
 seeds = st.integers(0, 2**32)
 
 
-def funnel_flow(rng, rotated):
+def funnel_flow(rng, marginal):
     conditioner, category = rng.normal(size=(500, 1)), rng.integers(2, size=(500, 1))
     real = np.hstack([conditioner, category + np.exp(conditioner / 3) * rng.normal(size=(500, 3))])
-    features = Features(np.array([0.3]), np.array([2]))
-    units = rng.uniform(0.5, 2, 4) if rotated else None
-    return fit_flows(real, category, np.full(500, 1 / 500), np.array([0]), features, None, units)[0]
+    weights = np.full(500, 1 / 500)
+    if marginal:
+        return Marginals.fit(real, weights)
+    return fit_flow(
+        real, category, weights, np.array([0]), Features(np.array([0.3]), np.array([2]))
+    )
 
 
 def mixture_with_a_flow(rng):
     plain = Component(0.4, np.ones(4), 1.5 * np.eye(4), 4.0, np.array([[0.3, 0.7]]))
     bent = Component(
-        0.6, np.zeros(1), np.eye(1), 9.0, np.array([[0.6, 0.4]]), funnel_flow(rng, True)
+        0.6, np.zeros(1), np.eye(1), 9.0, np.array([[0.6, 0.4]]), funnel_flow(rng, False)
     )
     return StudentMixture((plain, bent))
 
@@ -51,15 +55,31 @@ def test_a_component_is_a_multivariate_t(seed, df):
 
 @quick
 @given(seeds, st.booleans())
-def test_a_flow_has_an_inverse_and_states_its_jacobian(seed, rotated):
+def test_a_flow_has_an_inverse_and_states_its_jacobian(seed, marginal):
     rng = np.random.default_rng(seed)
-    flow, point, category = funnel_flow(rng, rotated), rng.normal(size=(1, 4)), np.ones((4, 1), int)
+    flow, point, category = (
+        funnel_flow(rng, marginal),
+        rng.normal(size=(1, 4)),
+        np.ones((4, 1), int),
+    )
     image, log_jacobian = flow.forward(point, category[:1])
     np.testing.assert_allclose(
-        flow.backward(image[:, :1], image[:, 1:], category[:1]), point, atol=1e-8
+        flow.backward(*np.hsplit(image, [len(flow.conditioners)]), category[:1]), point, atol=1e-8
     )
-    above, below = (flow.forward(point + step * np.eye(4), category)[0] for step in (1e-4, -1e-4))
-    assert np.linalg.slogdet((above - below) / 2e-4)[1] == pytest.approx(log_jacobian[0], abs=1e-5)
+    above, below = (flow.forward(point + step * np.eye(4), category)[0] for step in (1e-7, -1e-7))
+    assert np.linalg.slogdet((above - below) / 2e-7)[1] == pytest.approx(log_jacobian[0], abs=1e-5)
+
+
+@quick
+@given(seeds)
+def test_a_mixture_states_its_gradient(seed):
+    rng, nothing = np.random.default_rng(seed), np.empty((0, 0))
+    parts = [Component(0.5, rng.normal(size=3), np.tri(3), df, nothing) for df in (3.0, 30.0)]
+    mixture, point = StudentMixture(tuple(parts)), rng.normal(size=(1, 3))
+    above, below = (mixture.log_density(point + step * np.eye(3)) for step in (1e-5, -1e-5))
+    np.testing.assert_allclose(
+        mixture.with_gradient(point)[1][0], (above - below) / 2e-5, atol=1e-7
+    )
 
 
 def test_draws_follow_the_density_and_nudges_keep_it():

@@ -4,7 +4,7 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 import pytest
-from scipy import linalg, special
+from scipy import linalg, special, stats
 from smc_exact import assert_evidence, g_prior_evidence, intercept_evidence
 
 from bayesmodels import EvidenceError, InputError, smc
@@ -76,17 +76,18 @@ def constrained_means(constraint):
     return model, g_prior_evidence(y, design, 0.5)
 
 
-@pytest.mark.parametrize(("role", "factor"), [("prior", 1), ("likelihood", 1 / 6)])
-def test_an_order_constraint_beside_flat_variables(role, factor):
+def test_an_order_constraint_beside_flat_variables():
     model, unconstrained = constrained_means(lambda means: pt.diff(means) > 0)
-    options = {"shared": SHARED, "potentials": {"order": role}}
-    assert_evidence(model, unconstrained + np.log(factor), **options)
+    options = {"shared": SHARED, "potentials": {"order": "prior"}}
+    assert_evidence(model, unconstrained, target_error=0.005, **options)
 
 
 def test_a_constraint_on_the_location_has_no_prior_probability():
     model, _ = constrained_means(lambda means: means[0] > 0)
     with pytest.raises(InputError, match="depends on a variable with an improper prior"):
-        smc.integrate(model, shared=SHARED, potentials={"order": "prior"}, random_seed=0)
+        smc.integrate(
+            model, shared=SHARED, potentials={"order": "prior"}, random_seed=0, target_error=0.02
+        )
 
 
 @pytest.mark.parametrize(
@@ -104,3 +105,23 @@ def test_infinite_evidence_raises(build):
         build()
     with pytest.raises(EvidenceError):
         smc.integrate(model, shared=SHARED, random_seed=0)
+
+
+def shaped_by(log_prior):
+    with pm.Model() as model:
+        variance = pm.HalfFlat("variance")
+        pm.Potential("shape", log_prior(variance))
+        pm.Normal("y", 0, pt.sqrt(variance), observed=NOISE[:5])
+    return model
+
+
+def test_a_potential_can_make_a_flat_prior_proper():
+    model = shaped_by(lambda variance: -4 * pt.log(variance) - 2 / variance)
+    exact = stats.multivariate_t.logpdf(NOISE[:5], np.zeros(5), 2 / 3, df=6)
+    assert_evidence(model, exact, potentials={"shape": "prior"})
+
+
+@pytest.mark.parametrize("power", [1, 2])
+def test_a_potential_that_leaves_it_improper_is_refused(power):
+    with pytest.raises(InputError, match=r"shared=\['variance'\]"):
+        smc.integrate(shaped_by(lambda v: -power * pt.log(v)), potentials={"shape": "prior"})

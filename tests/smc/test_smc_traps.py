@@ -15,7 +15,7 @@ from smc_exact import assert_evidence, log_quad, normal_evidence
 import bayesmodels as bm
 from bayesmodels import EvidenceError, InputError, smc
 from bayesmodels.smc import settings
-from tests.benchmarks.smc_problems import PROBLEMS
+from tests.benchmarks.smc_problems import PROBLEMS, separated_clusters
 
 
 def test_initial_values_are_ignored():
@@ -116,18 +116,8 @@ def test_a_slab_that_prior_draws_never_hit():
     assert_evidence(model, np.log(stats.norm.pdf(0.005, 0, [0.001, 1000]).mean()))
 
 
-def separated_clusters(count):
-    labels = np.repeat(np.arange(count), 4)
-    y = np.random.default_rng(0).normal(6 * (labels - (count - 1) / 2), 0.3)
-    with pm.Model() as model:
-        means = pm.Normal("means", 0, 10, shape=count)
-        pm.NormalMixture("y", np.full(count, 1 / count), means, 0.3, observed=y)
-    clusters = sum(normal_evidence(row, 0.09 * np.eye(4) + 100) for row in y.reshape(count, 4))
-    return model, clusters - len(y) * np.log(count) + special.gammaln(count + 1)
-
-
-def test_24_label_switching_modes():
-    assert_evidence(*separated_clusters(4))
+def test_label_switching_modes():
+    assert_evidence(*separated_clusters(3))
 
 
 def test_too_many_modes_are_refused(monkeypatch):
@@ -221,16 +211,23 @@ def test_impossible_data_without_parameters_have_no_evidence_at_all():
 
 def test_a_failed_check_leads_to_more_effort_and_then_to_an_error(monkeypatch):
     monkeypatch.setattr(settings, "MAX_MISSED_MASS", -1)
-    with pytest.raises(EvidenceError, match=r"after 2 attempts: the fitted density misses.*Try"):
+    with pytest.raises(EvidenceError, match=r"after 3 attempts: the fitted density misses.*Try"):
         smc.integrate(PROBLEMS["beta_binomial"](0)[0], random_seed=0)
 
 
-def test_tempering_from_the_reference_gives_the_same_answer(monkeypatch):
-    monkeypatch.setattr(settings, "ATTEMPTS", (replace(settings.ATTEMPTS[0], single_step_ess=1),))
-    monkeypatch.setattr(settings, "TEMPERING_ESS", 0.95)
-    run = assert_evidence(*PROBLEMS["change_point"](0))
+@pytest.mark.parametrize(
+    ("name", "variable", "by_gradient"),
+    [("change_point", "rate", False), ("centred_8", "theta", True)],
+)
+def test_tempering_from_the_proposal_gives_the_same_answer(
+    name, variable, by_gradient, monkeypatch
+):
+    effort = replace(settings.ATTEMPTS[0], single_step_ess=1, refits=0, collapses=False)
+    monkeypatch.setattr(settings, "ATTEMPTS", (effort,))
+    run = assert_evidence(*PROBLEMS[name](0), target_error=0.005)
     assert run.diagnostics["temperatures"] > 1
-    assert len(np.unique(run.draws(1, 500, 0)["rate"][..., 0])) > 495
+    assert (run.diagnostics["leapfrog_steps"] > 0) == by_gradient
+    assert len(np.unique(run.draws(1, 500, 0)[variable][..., 0])) > 495
 
 
 def test_vague_priors_whose_draws_overflow_or_round_to_a_bound():

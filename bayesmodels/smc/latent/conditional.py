@@ -141,7 +141,7 @@ class Conditional:
         tolerance: float = settings.NEWTON_TOLERANCE,
         steps: int = settings.NEWTON_STEPS,
     ) -> tuple[Floats, BandedFactor]:
-        """By Newton's method, until the steps are about as short as the tolerance, in standard deviations.
+        """By Newton's method, until the steps are about `tolerance` standard deviations long.
 
         A group that goes downhill steps back, at first towards the `safe` values.
         """
@@ -157,7 +157,7 @@ class Conditional:
             logps, slopes, factor = self.newton_step(
                 rest[rows], categories[rows], trial[rows], settings.NEWTON_DIFFERENCE
             )
-            higher = moving[rows] & (logps > heights[rows])
+            higher = moving[rows] & (logps > heights[rows] - 1e-9)
             step = factor.solve(slopes, transposed=True)[higher]
             distance = np.linalg.norm(slopes[higher], axis=-1)
             trial[rows] = np.where(higher[..., None], trial[rows], (trial + 3 * best)[rows] / 4)
@@ -171,5 +171,7 @@ class Conditional:
             moving[at] = distance > tolerance / 2
             # A few groups that are not quite there aren't worth another step for all.
             left[at] = distance
-            moving[(left.max(axis=1) < 2.5 * tolerance) & ((left**2).mean(axis=1) < tolerance**2 / 2)] = False
+            moving[
+                (left.max(axis=1) < 2.5 * tolerance) & ((left**2).mean(axis=1) < tolerance**2 / 2)
+            ] = False
         return modes, BandedFactor(bands)

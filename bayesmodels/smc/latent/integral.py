@@ -125,7 +125,9 @@ class GroupIntegral:
             return np.concatenate([self.through(p, r, rng, self.modes(p)) for p, r in pairs])
         conditional, proposals = self.conditional, self.proposals(points, modes)
         count, shape = len(conditional.combinations), (len(raw), *conditional.reals.shape)
-        own = np.where(conditional.reals >= 0, conditional.standardised(raw), rng.normal(size=shape))
+        own = np.where(
+            conditional.reals >= 0, conditional.standardised(raw), rng.normal(size=shape)
+        )
         own = own.repeat(count, axis=0)
         categories = np.where(conditional.categories >= 0, raw[:, conditional.categories], 0)
         is_own = (categories[:, None] == conditional.combinations[:, None]).all(axis=-1)

@@ -51,7 +51,7 @@ class Structure:
         self.flags[columns_of(slot for slot in target.slots if slot.walk)] = False
         # A category may switch a dependence off, so each takes every value once.
         values = min(int(target.categories.max(initial=0)), settings.MAX_COMBINATIONS)
-        points = points[rng.integers(len(points), size=2 + values)]
+        points = points[np.resize(rng.permutation(len(points)), 2 + values)]
         points[2:, target.dimension :] = np.arange(values)[:, None] % target.categories
         self.bases = space.in_form(points, self.flags)
 

@@ -77,7 +77,9 @@ class ProposalFitter:
                 self.best = latest
             efficiency = self.best.efficiency
             # Fitting takes longer with many coordinates, so a fair proposal will do for those.
-            enough = settings.GOOD_ESS if self.target.size <= settings.SMALL_FIT else settings.FAIR_ESS
+            enough = (
+                settings.GOOD_ESS if self.target.size <= settings.SMALL_FIT else settings.FAIR_ESS
+            )
             if efficiency > enough or (abs(gain) < 0.2 and efficiency > settings.FAIR_ESS / 2):
                 break
         if self.best.efficiency < self.effort.single_step_ess:
@@ -138,7 +140,9 @@ class ProposalFitter:
         most = self.effort.particles * 2 << (target.size > 4) + (len(self.modes) > 8)
         if not self.tempering:
             least = min(most, 512 << (target.size > 4) + (target.size > 12))
-            return self._validated(fit, path, path.run(target.affordable(most, least, 0.5), self.rng))
+            return self._validated(
+                fit, path, path.run(target.affordable(most, least, 0.5), self.rng)
+            )
         count = target.affordable(most // (16 if self.metric else 2), 512)
         ess = self.effort.tempering_ess ** (0.5 if self.metric else 1)
         return self._validated(fit, path, path.run(count, self.rng, None, ess, self.report))
@@ -146,7 +150,9 @@ class ProposalFitter:
     def _validated(self, fit: StudentMixture, path: Path, pilot: Population) -> Candidate:
         log_ratio = self.validation_logps - path.proposal.log_density(self.validation_draws)
         by_sample = log_ratio.reshape(-1, self.sample_size)
-        return Candidate(fit, path, pilot, Validation(by_sample, pilot.log_evidence, self.tempering))
+        return Candidate(
+            fit, path, pilot, Validation(by_sample, pilot.log_evidence, self.tempering)
+        )
 
     def _sample(self, candidate: Candidate) -> WeightedSample:
         """The pilot run's particles, with the validation draws standing in where it has too few."""

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayesmodels.graph.target import Target
-from bayesmodels.numerics.special import log_sum_exp, normalised
+from bayesmodels.numerics.special import log_sum_exp
 from bayesmodels.records import Floats
 from bayesmodels.smc import settings
 from bayesmodels.smc.particles import cholesky, covariance, effective_size
@@ -219,7 +219,11 @@ def best_fit(
     small = space.target.dimension <= settings.MIXTURE_DIMENSION
     plain = fit_mixture(train, test, limit if small else 1, previous)
     best = with_best_tails(plain, score)
-    if not flows or len(train.points) < settings.MIN_FLOW_POINTS or misfit(best) < settings.CLOSE_FIT:
+    if (
+        not flows
+        or len(train.points) < settings.MIN_FLOW_POINTS
+        or misfit(best) < settings.CLOSE_FIT
+    ):
         return best, plain
     best_score = score(best)
     for candidate in _behind_flows(space, train, test, limit):
@@ -240,7 +244,12 @@ def _behind_flows(
     if 0 < dimension <= settings.MIXTURE_DIMENSION:
         marginals = Marginals.fit(train.real, train.weights)
         scores = (
-            replace(s, points=np.hstack([marginals.forward(s.real, categories)[0], s.points[:, dimension:]]))
+            replace(
+                s,
+                points=np.hstack(
+                    [marginals.forward(s.real, categories)[0], s.points[:, dimension:]]
+                ),
+            )
             for s in (train, test)
         )
         yield _behind(marginals, fit_mixture(next(scores), next(scores), limit))
@@ -248,15 +257,12 @@ def _behind_flows(
         columns = np.r_[conditioners, dimension : target.size]
         on_train, on_test = (replace(s, points=s.points[:, columns]) for s in (train, test))
         marginal = fit_mixture(on_train, on_test, limit)
-        # A fit given the conditioners may weigh them in any way, and their tails matter most.
-        rarity = -marginal.log_density(on_train.points)
-        emphasis = np.clip(rarity - train.weights @ rarity, 0, 9) * settings.TAIL_EMPHASIS
-        weights = normalised(np.log(train.weights) + emphasis)
         scale = space.scale[conditioners]
         rates = np.where(~space.heavy[conditioners] & (scale > 0.01) & (scale < 1.5), scale, 0)
-        for tried in (0 * rates, rates) if rates.any() else (rates,):
-            features = Features(tried, target.categories)
-            yield _behind(fit_flow(train.real, categories, weights, conditioners, features), marginal)
+        features = Features(rates, target.categories)
+        yield _behind(
+            fit_flow(train.real, categories, train.weights, conditioners, features), marginal
+        )
 
 
 def _behind(flow: Reshaping, mixture: StudentMixture) -> StudentMixture:

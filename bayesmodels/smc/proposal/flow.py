@@ -44,7 +44,7 @@ class Features:
             *_monomials(np.tanh(conditioners.T / reach), degree),
         ]
         for_location = [*linear, *scaled, *bounded]
-        for_scale = [*(linear if self.rates.any() else linear[:1]), *bounded]
+        for_scale = [*linear, *bounded]
         return np.array(for_location).T, np.array(for_scale).T
 
     def _indicators(self, categories: NDArray[np.intp]) -> list[Floats]:
@@ -108,31 +108,39 @@ def _limited(log_scale: Floats) -> Floats:
     return np.clip(log_scale, -18, 18)
 
 
-class _Regression:
-    """Weighted least squares that shrinks each feature's coefficients by James and Stein's rule."""
+def _regression(features: Floats, weights: Floats, responses: Floats) -> Floats:
+    """Weighted least squares on the features that matter, taken in order of what they explain.
 
-    def __init__(self, features: Floats, weights: Floats) -> None:
-        self.features = features
-        weighted = features * np.sqrt(weights)[:, None]
-        norms = np.linalg.norm(weighted, axis=0) + 1e-300
-        # Orthonormal features have independent coefficients. Those that add nothing are dropped.
-        kept = np.flatnonzero(abs(np.diag(np.linalg.qr(weighted / norms, mode="r"))) > 1e-5)
-        self.basis = np.zeros((len(norms), len(kept)))
-        self.basis[kept] = np.linalg.inv(np.linalg.qr(weighted[:, kept], mode="r"))
-        self.projector = (features @ self.basis).T * weights
-        self.leverage = self.projector**2
+    The first feature is the constant. Coefficients are shrunk by James and Stein's rule.
+    """
+    weighted = features * weights[:, None]
+    gram, products = weighted.T @ features, weighted.T @ responses
+    squares, variances = np.diag(gram).copy(), weights @ responses**2
+    count, size = responses.shape[1], effective_size(weights)
+    # Each row holds what is left of a feature, once those taken are projected out of it.
+    left, result, best = np.eye(len(gram)), np.zeros(products.shape), 0
+    for _ in gram:
+        norm = np.sqrt(gram[best, best])
+        direction, overlaps, found = left[best] / norm, gram[best] / norm, products[best] / norm
+        variances = np.maximum(variances - found**2, 1e-12 * variances + 1e-300)
+        result += np.outer(direction, _shrunk_together(found, variances / size) if best else found)
+        left -= np.outer(overlaps, direction)
+        gram, products = gram - np.outer(overlaps, overlaps), products - np.outer(overlaps, found)
+        room = np.where(np.diag(gram) > 1e-7 * squares, np.diag(gram), np.inf)
+        scores = products / np.sqrt(np.outer(room, variances / size))
+        each = ((scores**2).sum(axis=1) - count) / np.sqrt(count)
+        evidence = np.maximum(each, scores.sum(axis=1) ** 2 / count)
+        if not evidence[best := int(evidence.argmax())] > settings.FEATURE_EVIDENCE:
+            break
+    return result
 
-    def __call__(self, responses: Floats) -> Floats:
-        coefficients = self.projector @ responses
-        residuals = responses - self.features @ (self.basis @ coefficients)
-        noise = self.leverage @ residuals**2 + 1e-300
-        # What the responses have in common is known better than how they differ.
-        common = (coefficients / noise).sum(axis=1) / (1 / noise).sum(axis=1)
-        common *= common**2 * (1 / noise).sum(axis=1) > 4
-        apart = coefficients - common[:, None]
-        signal = apart**2 / noise
-        kept = np.maximum(1 - 1 / np.maximum(signal.mean(axis=1, keepdims=True), 1), signal > 12)
-        return self.basis @ (common[:, None] + kept * apart)
+
+def _shrunk_together(coefficients: Floats, noise: Floats) -> Floats:
+    """What the responses have in common is known better than how they differ."""
+    common = np.average(coefficients, weights=noise.min() / noise)
+    signal = (coefficients - common) ** 2 / noise
+    kept = np.maximum(1 - 1 / max(signal.mean(), 1), signal > 12)
+    return common + kept * (coefficients - common)
 
 
 def fit_flow(
@@ -146,19 +154,16 @@ def fit_flow(
     rest = np.setdiff1d(np.arange(real.shape[1]), conditioners)
     values = real[:, rest]
     for_location, for_scale = features(real[:, conditioners], categories)
-    regress_location = _Regression(for_location, weights)
-    regress_scale = _Regression(for_scale, weights)
-    location = regress_location(values)
+    location = _regression(for_location, weights, values)
     log_scale = np.zeros((for_scale.shape[1], len(rest)))
     log_scale[0] = np.log(weights @ (values - for_location @ location) ** 2 + 1e-300) / 2
     for step in range(5):
         scores = (values - for_location @ location) * np.exp(-_limited(for_scale @ log_scale))
-        log_scale += regress_scale(np.minimum(scores**2, 25) - 1) / 2
+        log_scale += _regression(for_scale, weights, np.minimum(scores**2, 25) - 1) / 2
         if step == 2:
             # Where the residuals are narrow, the location matters most.
             precision = weights * np.exp(-2 * _limited(for_scale @ log_scale.mean(axis=1)))
-            regress_location = _Regression(for_location, precision / precision.sum())
-            location = regress_location(values)
+            location = _regression(for_location, precision / precision.sum(), values)
     # Beyond the particles, too wide a guess costs little, and too narrow a one everything.
     fitted = _limited(for_scale @ log_scale)
     narrowest = np.quantile(fitted, 0.002, axis=0, weights=weights, method="inverted_cdf") - 0.2
@@ -170,10 +175,10 @@ def fit_flow(
 
 
 def _shrunk(spread: Floats, count: float) -> Floats:
-    """Drop correlations that are mostly sampling noise."""
-    deviation = np.sqrt(np.diag(spread))
-    correlation = spread / np.outer(deviation, deviation) - np.eye(len(spread))
-    noise = len(spread) * (len(spread) - 1) / count
-    if (correlation**2).sum() < 2 * noise:
-        return np.diag(np.diag(spread))
-    return spread
+    """Evens out the correlations' eigenvalues that lie within Marchenko and Pastur's bounds."""
+    scales = np.sqrt(np.outer(np.diag(spread), np.diag(spread)))
+    values, vectors = np.linalg.eigh(spread / scales)
+    ratio = np.sqrt(settings.DRAWS_WORTH_ONE * len(spread) / count)
+    noise = abs(np.sqrt(abs(values) / np.median(values)) - 1) < min(ratio, 0.5)
+    values[noise] = values[noise].sum() / max(noise.sum(), 1)
+    return scales * ((vectors * values) @ vectors.T)

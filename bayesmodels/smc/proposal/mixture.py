@@ -104,7 +104,9 @@ class StudentMixture:
         dimension = points.shape[1] - len(self.components[0].tables)
         return points[:, :dimension], points[:, dimension:].astype(np.intp)
 
-    def _views(self, real: Floats, categories: Indices) -> dict[Reshaping | None, tuple[Floats, Any]]:
+    def _views(
+        self, real: Floats, categories: Indices
+    ) -> dict[Reshaping | None, tuple[Floats, Any]]:
         """The real coordinates as each flow sees them, with its log Jacobian."""
         flows = {each.flow for each in self.components}
         return {flow: flow.forward(real, categories) if flow else (real, 0.0) for flow in flows}
