@@ -13,6 +13,8 @@ from pytensor.graph.rewriting.basic import (
     GraphRewriter,
     node_rewriter,
 )
+from pytensor.graph.traversal import toposort
+from pytensor.scan.op import Scan
 from pytensor.tensor.elemwise import Elemwise
 
 from bayesmodels.graph.stacked import scan_all_points, without_loops
@@ -82,7 +84,9 @@ def simplified(inputs: Sequence[Variable], outputs: Sequence[Variable]) -> list[
 def without_composites(inputs: Sequence[Variable], outputs: Sequence[Variable]) -> list[Variable]:
     """The graphs in elementary operations, which vectorise without a loop over the points."""
     lowered = _rewritten(inputs, outputs, ("lower_xtensor",))
-    return _rewritten(inputs, lowered, ("canonicalize",), _OPEN_COMPOSITES)
+    # Otherwise a loop's length, and every sequence cut to it, may seem to vary with the point.
+    shapes = ["ShapeOpt"] if any(isinstance(node.op, Scan) for node in toposort(lowered)) else []
+    return _rewritten(inputs, lowered, (*shapes, "canonicalize"), _OPEN_COMPOSITES)
 
 
 def with_joint_loops(inputs: Sequence[Variable], outputs: Sequence[Variable]) -> list[Variable]:

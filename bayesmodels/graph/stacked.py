@@ -168,9 +168,8 @@ def scan_all_points(fgraph: FunctionGraph, node: Apply) -> list[Variable] | None
     def is_common(value: Variable) -> bool:
         return all(value.type.broadcastable[:ndim])
 
-    counts = [node.inputs[0], *op.outer_nitsot(node.inputs)]
-    if not all(map(is_common, counts)):
-        return None
+    # Every point takes as many steps, or their results couldn't be stacked.
+    steps, *lengths = (count.max() for count in (node.inputs[0], *op.outer_nitsot(node.inputs)))
     batch = [
         next((each.shape[axis] for each in node.inputs if not each.type.broadcastable[axis]), 1)
         for axis in axes
@@ -210,11 +209,11 @@ def scan_all_points(fgraph: FunctionGraph, node: Apply) -> list[Variable] | None
             output = output + pt.zeros_like(stacked[state])
         outputs[index] = output
     results = Scan([stacked[part] for part in inner.inputs], outputs, info)(
-        counts[0].squeeze(axes),
+        steps,
         *map(by_step, sequences),
         *(pt.moveaxis(filled(value), ndim, 0) for value in traced),
         *map(filled, op.outer_untraced_sit_sot(node.inputs)),
-        *(count.squeeze(axes) for count in counts[1:]),
+        *lengths,
         *(value.squeeze(axes) if is_common(value) else value for value in constants),
         return_list=True,
     )

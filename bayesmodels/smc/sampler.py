@@ -102,7 +102,7 @@ def _attempt(
     if fitter.modes:
         fitter.refine()
     fitter.validate()
-    if not fitter.tempering and fitter.best.validation.missed_mass() > settings.MAX_MISSED_MASS:
+    if not fitter.best.pilot.stages and fitter.best.validation.missed_mass() > settings.MAX_MISSED_MASS:
         fitter.temper()
     path, pilot = fitter.best.path, fitter.best.pilot
     typical = pilot.points[resample(pilot.weights, fitter.target.affordable(2048, 256), rng)]

@@ -64,7 +64,7 @@ MIN_FLOW_POINTS = 200
 FEATURE_EVIDENCE = 12.0  # about the squared z score that a feature needs
 CLOSE_FIT = 0.05  # variance of the log weights
 SMALL_FIT = 12
-GOOD_ESS, FAIR_ESS = 0.8, 0.4
+GOOD_ESS, FAIR_ESS, POOR_ESS = 0.8, 0.4, 0.08
 BURN_IN_ROUNDS = 4
 FIT_SHARE, WIDE_SHARE, EARLY_SHARE = 0.90, 0.06, 0.04
 

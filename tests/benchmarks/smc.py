@@ -1,8 +1,9 @@
 """Print the tables of docs/smc.md.
 
-    python -m tests.benchmarks.smc [accuracy] [first_call] [large] [--runs 10] [--peer-runs 2]
+    python -m tests.benchmarks.smc [accuracy] [first_call] [large] [literature] [coverage]
+        [--runs 10] [--peer-runs 2] [--models NAME ...]
 
-Every run has data of its own, from seeds that played no part in tuning.
+The seeds played no part in tuning. In `accuracy`, every run has data of its own.
 """
 
 import argparse
@@ -11,23 +12,31 @@ import logging
 import sys
 import time
 import warnings
+from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 import pymc as pm
 from threadpoolctl import threadpool_limits
 
 import bayesmodels as bm
+from bayesmodels.smc.engine import Problem
+from bayesmodels.smc.parallel import numerical_context
 from tests.benchmarks.measure import process
 from tests.benchmarks.smc_held_out import HELD_OUT
+from tests.benchmarks.smc_literature import LITERATURE
+from tests.benchmarks.smc_literature_held_out import HELD_OUT_LITERATURE
 from tests.benchmarks.smc_problems import PROBLEMS
 
 FIRST_SEED = 2000
 CHAINS = 4
+PUBLISHED = LITERATURE | HELD_OUT_LITERATURE
 
 ONE_CALL = """
 import json, logging, time
 import pymc as pm
 import bayesmodels as bm
+from tests.benchmarks.smc import PUBLISHED, nuts_seconds
 from tests.benchmarks.smc_problems import *
 logging.disable()
 model, exact = {problem}
@@ -69,12 +78,16 @@ def rms(errors):
     return float(np.sqrt(np.mean(np.square(errors))))
 
 
+def chosen(models, options):
+    return {name: models[name] for name in models if name in (options.models or models)}
+
+
 def accuracy(options):
     print(
         "| Model | RMSE | Seconds | `sample_smc` RMSE | Seconds | Gain |\n|---|--:|--:|--:|--:|--:|"
     )
     scores = []
-    for name, problem in {**PROBLEMS, **HELD_OUT}.items():
+    for name, problem in chosen(PROBLEMS | HELD_OUT, options).items():
         seeds = range(FIRST_SEED, FIRST_SEED + options.runs)
         errors, stated, seconds = np.array([ours(problem, seed) for seed in seeds]).T
         scores += list(abs(errors) / stated)
@@ -115,7 +128,7 @@ def large(options):
     for name, problem in {
         "Regression, 100 predictors": f"regression({FIRST_SEED}, 100)",
         "Centred hierarchy, 200 groups": f"hierarchical({FIRST_SEED}, 200, True)",
-        "Non-centred hierarchy, 200 groups": f"hierarchical({FIRST_SEED}, 200, False)",
+        "Non-centred hierarchy, 4,998 groups": f"hierarchical({FIRST_SEED}, 4998, False)",
     }.items():
         report = "result.log - exact, result.se"
         seconds, error, stated, megabytes = in_fresh_process(problem, OURS, report)
@@ -125,12 +138,67 @@ def large(options):
         )
 
 
+def nuts_seconds(model, draws=500):
+    """For `pm.sample` with four chains of 5,000 draws, scaled up from one short chain."""
+    marks, start = [], time.process_time()
+    with warnings.catch_warnings(action="ignore"):
+        pm.sample(
+            draws,
+            chains=1,
+            model=model,
+            random_seed=0,
+            nuts_sampler="pymc",
+            quiet=True,
+            compute_convergence_checks=False,
+            callback=lambda **_: marks.append(time.process_time()),
+        )
+    tuning, drawing = marks[-draws - 1] - marks[0], marks[-1] - marks[-draws - 1]
+    return marks[0] - start + CHAINS * (tuning + drawing * 5000 / draws)
+
+
+def literature(options):
+    """One run each in a fresh process, with compilation and 4,000 posterior draws."""
+    print("| Model | Error | Stated error | Seconds | Memory | `pm.sample` | Ratio |")
+    print("|---|--:|--:|--:|--:|--:|--:|")
+    for name in chosen(PUBLISHED, options):
+        problem = f"PUBLISHED[{name!r}][0](), PUBLISHED[{name!r}][1]"
+        call, report = f"{OURS}; result.posterior()", "result.log - exact, result.se"
+        seconds, error, stated, megabytes = in_fresh_process(problem, call, report)
+        _, peer_seconds, _ = in_fresh_process(problem, "nuts_seconds(model)", "result")
+        print(
+            f"| {name}{' †' * (name in HELD_OUT_LITERATURE)} | {error:+.4f} | {stated:.4f} "
+            f"| {seconds:.1f} | {megabytes:.0f} MB | {peer_seconds:.0f} "
+            f"| {seconds / peer_seconds:.2f} |",
+            flush=True,
+        )
+
+
+def coverage(options):
+    """Every second run has ``target_error=0.05``. A model is compiled once for all its runs."""
+    print("| Model | Covered | At 0.05 | Refused | Largest error, in stated errors |")
+    print("|---|--:|--:|--:|--:|")
+    for name, (build, exact, own_error) in chosen(PUBLISHED, options).items():
+        problem, scores = Problem.of(build(), None, (), None, 0), np.full(options.runs, np.nan)
+        for run in range(options.runs):
+            again = replace(problem, entropy=FIRST_SEED + run, target_error=run % 2 * 0.05 or None)
+            with numerical_context(), suppress(bm.EvidenceError):
+                found = again.solve(lambda _: None).evidence
+                scores[run] = (found.log - exact) / np.hypot(found.se, own_error)
+        covered = abs(scores) < 1.96
+        print(
+            f"| {name} | {covered.sum()} of {len(covered)} | {covered[1::2].sum()} "
+            f"| {np.isnan(scores).sum()} | {np.nanmax(abs(scores)):.1f} |",
+            flush=True,
+        )
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (accuracy, first_call, large)}
+    parts = {part.__name__: part for part in (accuracy, first_call, large, literature, coverage)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--runs", type=int, default=10)
     parser.add_argument("--peer-runs", type=int, default=2)
+    parser.add_argument("--models", nargs="*")
     options = parser.parse_args()
     logging.disable()
     with threadpool_limits(1):

@@ -81,7 +81,8 @@ def nested_groups():
     return model, normal_evidence(NOISE[:9], 1.25 * np.eye(9) + np.equal.outer(school, school))
 
 
-def test_groups_of_unequal_size_with_nothing_in_common():
+def test_groups_of_unequal_size_with_nothing_in_common(monkeypatch):
+    monkeypatch.setattr(Structure, "partitions", lambda self: [self.partition(self.target.slots)])
     draws = assert_integrated(*nested_groups(), 14).draws(1, 2000, 0)["school"][0, :, 0]
     assert stats.kstest(draws, stats.norm(NOISE[0] / 2.25, (5 / 9) ** 0.5).cdf).pvalue > 1e-3
 

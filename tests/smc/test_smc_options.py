@@ -129,7 +129,7 @@ def test_a_function_may_build_a_test():
 @pytest.mark.parametrize(
     ("test", "options", "message"),
     [
-        (dict, {}, "take the scale"),
+        (variance_model, {}, "take the scale"),
         (lambda scale: {}, {}, "default value"),
         (lambda scale=1: variance_model(), {}, "two or more models"),
         (lambda scale=1: {}, {"vary": "width"}, "width"),

@@ -82,7 +82,7 @@ class ProposalFitter:
             )
             if efficiency > enough or (abs(gain) < 0.2 and efficiency > settings.FAIR_ESS / 2):
                 break
-        if self.best.efficiency < self.effort.single_step_ess:
+        if self.best.efficiency < self.effort.single_step_ess and not self.best.pilot.stages:
             self.temper()
 
     def validate(self) -> None:
@@ -140,9 +140,10 @@ class ProposalFitter:
         most = self.effort.particles * 2 << (target.size > 4) + (len(self.modes) > 8)
         if not self.tempering:
             least = min(most, 512 << (target.size > 4) + (target.size > 12))
-            return self._validated(
-                fit, path, path.run(target.affordable(most, least, 0.5), self.rng)
-            )
+            pilot = path.run(target.affordable(most, least, 0.5), self.rng)
+            # With few coordinates tempering is cheap, and shows the next fit what this one lacks.
+            if pilot.first_ess > settings.POOR_ESS or target.size > settings.HAMILTONIAN_DIMENSION:
+                return self._validated(fit, path, pilot)
         count = target.affordable(most // (16 if self.metric else 2), 512)
         ess = self.effort.tempering_ess ** (0.5 if self.metric else 1)
         return self._validated(fit, path, path.run(count, self.rng, None, ess, self.report))
@@ -150,9 +151,8 @@ class ProposalFitter:
     def _validated(self, fit: StudentMixture, path: Path, pilot: Population) -> Candidate:
         log_ratio = self.validation_logps - path.proposal.log_density(self.validation_draws)
         by_sample = log_ratio.reshape(-1, self.sample_size)
-        return Candidate(
-            fit, path, pilot, Validation(by_sample, pilot.log_evidence, self.tempering)
-        )
+        validation = Validation(by_sample, pilot.log_evidence, bool(pilot.stages))
+        return Candidate(fit, path, pilot, validation)
 
     def _sample(self, candidate: Candidate) -> WeightedSample:
         """The pilot run's particles, with the validation draws standing in where it has too few."""

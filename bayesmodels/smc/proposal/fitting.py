@@ -270,10 +270,11 @@ def _behind(flow: Reshaping, mixture: StudentMixture) -> StudentMixture:
 
 
 def _conditioner_choices(target: Target) -> list[NDArray[np.intp]]:
-    """The smallest variables, which is what locations and scales are; of a few, all but one."""
+    """The smallest variables, as locations and scales are; of a few, one or the rest."""
     everything = np.arange(target.dimension)
     if target.dimension <= 4:
-        return [np.delete(everything, index) for index in everything if target.size > 1]
+        alone = list(everything[:, None]) if target.dimension > 2 else []
+        return alone + [np.delete(everything, index) for index in everything if target.size > 1]
     real = sorted((s for s in target.slots if s.kind != "category"), key=lambda slot: slot.size)
     conditioners: list[int] = []
     for slot in real[:-1]:
