@@ -81,6 +81,10 @@ def _fitter(
     size, whole = exploration.space.target.size, None
     if size <= settings.PLAIN_DIMENSION:
         whole = ProposalFitter(exploration, effort, rng, report)
+        all_real = not len(whole.target.categories)
+        # Too few draws alone can make the first fit of many real coordinates poor.
+        if effort.single_step_ess < whole.best.efficiency < settings.EASY_ESS and all_real:
+            whole.refine()
         if whole.best.efficiency > settings.EASY_ESS:
             return whole
     too_large = size > settings.MAX_DENSE_DIMENSION
@@ -102,7 +106,10 @@ def _attempt(
     if fitter.modes:
         fitter.refine()
     fitter.validate()
-    if not fitter.best.pilot.stages and fitter.best.validation.missed_mass() > settings.MAX_MISSED_MASS:
+    if (
+        not fitter.best.pilot.stages
+        and fitter.best.validation.missed_mass() > settings.MAX_MISSED_MASS
+    ):
         fitter.temper()
     path, pilot = fitter.best.path, fitter.best.pilot
     typical = pilot.points[resample(pilot.weights, fitter.target.affordable(2048, 256), rng)]

@@ -39,7 +39,11 @@ def correlated_slopes():
 def horseshoe():
     d = table("MASS::UScrime")
     with pm.Model() as model:
-        b = pm.HalfCauchy("tau", 0.1) * pm.HalfCauchy("local", 1, shape=15) * pm.Normal("z", shape=15)
+        b = (
+            pm.HalfCauchy("tau", 0.1)
+            * pm.HalfCauchy("local", 1, shape=15)
+            * pm.Normal("z", shape=15)
+        )
         mean = pm.Normal("a") + standardised(d.drop(columns="y")) @ b
         pm.Normal("y", mean, pm.HalfNormal("sigma", 1), observed=standardised(np.log(d.y)))
     return model
@@ -60,14 +64,26 @@ def processing_tree():
     """Klauer's (2010) latent-trait pair-clustering model, on 21 simulated subjects."""
 
     def categories(c, r, u):
-        return [c * r, (1 - c) * u**2, 2 * (1 - c) * u * (1 - u), c * (1 - r) + (1 - c) * (1 - u) ** 2]
+        return [
+            c * r,
+            (1 - c) * u**2,
+            2 * (1 - c) * u * (1 - u),
+            c * (1 - r) + (1 - c) * (1 - u) ** 2,
+        ]
 
     rng = np.random.default_rng(2)
-    counts = rng.multinomial(20, np.stack(categories(*ndtr(rng.normal([0, 0.3, -0.2], 0.4, (21, 3))).T), -1))
+    counts = rng.multinomial(
+        20, np.stack(categories(*ndtr(rng.normal([0, 0.3, -0.2], 0.4, (21, 3))).T), -1)
+    )
     with pm.Model() as model:
         root, _, _ = pm.LKJCholeskyCov("root", n=3, eta=2, sd_dist=pm.HalfNormal.dist(1, shape=3))
         rates = pm.math.invprobit(pm.Normal("mu", shape=3) + pm.Normal("z", shape=(21, 3)) @ root.T)
-        pm.Multinomial("k", 20, pt.stack(categories(rates[:, 0], rates[:, 1], rates[:, 2]), axis=1), observed=counts)
+        pm.Multinomial(
+            "k",
+            20,
+            pt.stack(categories(rates[:, 0], rates[:, 1], rates[:, 2]), axis=1),
+            observed=counts,
+        )
     return model
 
 
@@ -78,15 +94,26 @@ def item_response():
     with pm.Model() as model:
         person = pm.HalfNormal("sd_person", 2) * pm.Normal("z_person", shape=316)
         item = pm.HalfNormal("sd_item", 2) * pm.Normal("z_item", shape=24)
-        logit = x @ pm.Normal("b", 0, 2, shape=4) + person[d.id.to_numpy() - 1] + item[pd.factorize(d["item"])[0]]
+        logit = (
+            x @ pm.Normal("b", 0, 2, shape=4)
+            + person[d.id.to_numpy() - 1]
+            + item[pd.factorize(d["item"])[0]]
+        )
         pm.Bernoulli("y", logit_p=logit, observed=(d.r2 == "Y").to_numpy())
     return model
 
 
 def random_walk():
     with pm.Model() as model:
-        level = pm.GaussianRandomWalk("level", 0, pm.HalfNormal("step", 1), init_dist=pm.Normal.dist(0, 3), shape=100)
-        pm.Normal("y", level, pm.HalfNormal("sigma", 2), observed=table("data.frame(y = c(Nile))").y.to_numpy() / 100 - 9)
+        level = pm.GaussianRandomWalk(
+            "level", 0, pm.HalfNormal("step", 1), init_dist=pm.Normal.dist(0, 3), shape=100
+        )
+        pm.Normal(
+            "y",
+            level,
+            pm.HalfNormal("sigma", 2),
+            observed=table("data.frame(y = c(Nile))").y.to_numpy() / 100 - 9,
+        )
     return model
 
 
@@ -96,9 +123,13 @@ def ordinal_probit():
     d = d.loc[d.index.repeat(d.Freq)]
     x = pd.get_dummies(d[["Infl", "Type", "Cont"]], drop_first=True).to_numpy(float)
     with pm.Model() as model:
-        cuts = pm.Normal("cuts", 0, 2, shape=2, transform=pm.distributions.transforms.ordered, initval=[-1, 1])
+        cuts = pm.Normal(
+            "cuts", 0, 2, shape=2, transform=pm.distributions.transforms.ordered, initval=[-1, 1]
+        )
         y = d.Sat.map({"Low": 0, "Medium": 1, "High": 2}).to_numpy()
-        pm.OrderedProbit("y", x @ pm.Normal("b", shape=x.shape[1]), cuts, observed=y, compute_p=False)
+        pm.OrderedProbit(
+            "y", x @ pm.Normal("b", shape=x.shape[1]), cuts, observed=y, compute_p=False
+        )
     return model
 
 
@@ -123,14 +154,22 @@ def observe_choices(subjects, logit_rate, log_gain):
         return pt.set_subtensor(chosen, chosen + rate * (reward - chosen))
 
     start = pt.full((subjects, 2), 0.5, dtype="float64")
-    value = pytensor.scan(learn, [pt.as_tensor(arms), pt.as_tensor(rewards)], [start], [pm.math.sigmoid(logit_rate)], return_updates=False)
+    value = pytensor.scan(
+        learn,
+        [pt.as_tensor(arms), pt.as_tensor(rewards)],
+        [start],
+        [pm.math.sigmoid(logit_rate)],
+        return_updates=False,
+    )
     value = pt.concatenate([start[None], value[:-1]])
     pm.Bernoulli("arm", logit_p=pt.exp(log_gain) * (value[..., 1] - value[..., 0]), observed=arms)
 
 
 def reinforcement_learning():
     with pm.Model() as model:
-        observe_choices(1, pm.Normal("logit_rate", -1, 1, shape=1), pm.Normal("log_gain", 1, 0.5, shape=1))
+        observe_choices(
+            1, pm.Normal("logit_rate", -1, 1, shape=1), pm.Normal("log_gain", 1, 0.5, shape=1)
+        )
     return model
 
 
@@ -146,7 +185,9 @@ def u_shaped_hyperprior():
     """Some of the prior's draws round to 1."""
     with pm.Model() as model:
         mu = pm.Beta("mu", 0.1, 0.1)
-        pm.Binomial("k", 12, pm.Beta("rate", mu * 30, (1 - mu) * 30, shape=4), observed=[3, 7, 5, 9])
+        pm.Binomial(
+            "k", 12, pm.Beta("rate", mu * 30, (1 - mu) * 30, shape=4), observed=[3, 7, 5, 9]
+        )
     return model
 
 

@@ -207,7 +207,9 @@ def regularised_horseshoe_evidence():
         values = np.exp(np.clip(x, -40, 12))
         variances = 1 / (1 / values[:, [1]] + values[:, 3:] ** -2)
         noise = np.maximum(values[:, 0], 0.01) ** 2
-        covariances = (triangle * variances[:, None]) @ triangle.T + noise[:, None, None] * np.eye(12)
+        covariances = (triangle * variances[:, None]) @ triangle.T + noise[:, None, None] * np.eye(
+            12
+        )
         outside = -(y @ y - inside @ inside) / (2 * noise) - 24 * np.log(2 * np.pi * noise)
         ratios = np.column_stack([x[:, 2] - x[:, 0] - np.log(0.05), x[:, 3:] - x[:, [2]]])
         return (
@@ -263,7 +265,9 @@ def hierarchical_learning_evidence():
     table = sum(log_expit(trial[..., None] * np.exp(axes[1])) for trial in signed)
 
     def log_f(x):
-        priors = stats.norm.logpdf(x[:, :2], [0, 1]) + log_of_scale(x[:, 2:], stats.gamma(4, 0, 1 / 6))
+        priors = stats.norm.logpdf(x[:, :2], [0, 1]) + log_of_scale(
+            x[:, 2:], stats.gamma(4, 0, 1 / 6)
+        )
         return priors.sum(axis=1) + over_two_effects(table, axes, x)
 
     return importance(log_f, [-0.8, 1.6, -0.4, -0.7], 2**16)
