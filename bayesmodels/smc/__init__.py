@@ -1,6 +1,7 @@
 """Evidence and posterior draws for any PyMC model, by sequential Monte Carlo.
 
-`sampler` runs the stages in turn: `start`, `explore`, `proposal`, `modes`, `checks`, `estimate`.
+`sampler` runs the stages in turn: `start`, `explore`, `latent`, `proposal`, `modes`, `validation`,
+`checks` and `estimate`.
 """
 
 from bayesmodels.smc.engine import integrate, integrate_all

@@ -56,6 +56,7 @@ class Mover:
         self.walk_step = 1.5 / np.sqrt(max(target.dimension, 1))
         self.leap_step, self.leaps = first_step(target.dimension), 0
         self.metric: Metric | None = None
+        self.slopes: Floats | None = None
         self.acceptance = 1.0
         self.local = target.size > settings.MIXTURE_DIMENSION and self._has_local_moves()
 
@@ -150,7 +151,7 @@ class Mover:
     def _take(self, density: Density, points: Floats) -> None:
         self.density, self.points = density, points.copy()
         self.logps = density.log_density(points)
-        self.slopes: Floats | None = None
+        self.slopes = None
 
     def _decide(self, proposals: Floats, correction: Floats | float = 0.0) -> np.ndarray:
         logps = self.density.log_density(proposals)

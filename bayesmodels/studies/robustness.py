@@ -57,7 +57,10 @@ def _built(
     build: Builder, vary: str | None, scales: Sequence[float] | None, declared: dict[str, Any]
 ) -> ScaleAxis:
     """Over one argument of a function. Its default, or else the middle scale, is the chosen one."""
-    arguments = inspect.signature(build).parameters
+    try:
+        arguments = dict(inspect.signature(build).parameters)
+    except ValueError:
+        arguments = {}
     if not arguments:
         raise InputError("A function that builds the models must take the scale as an argument.")
     name = checks.choice("vary", vary or next(iter(arguments)), list(arguments))
@@ -205,7 +208,7 @@ def robustness(
     rest: Any = dict(options)
     declared = {name: rest.pop(name) for name in _Declarations.__annotations__ if name in rest}
     axis = None
-    if callable(test) and not isinstance(test, type):
+    if callable(test):
         axis = _built(test, vary, scales, declared)
         test = axis.at(axis.own)
     elif declared:

@@ -9,6 +9,8 @@ The seeds played no part in tuning. In `accuracy`, every run has data of its own
 import argparse
 import json
 import logging
+import multiprocessing
+import resource
 import sys
 import time
 import warnings
@@ -36,7 +38,6 @@ ONE_CALL = """
 import json, logging, time
 import pymc as pm
 import bayesmodels as bm
-from tests.benchmarks.smc import PUBLISHED, nuts_seconds
 from tests.benchmarks.smc_problems import *
 logging.disable()
 model, exact = {problem}
@@ -79,7 +80,7 @@ def rms(errors):
 
 
 def chosen(models, options):
-    return {name: models[name] for name in models if name in (options.models or models)}
+    return {name: models[name] for name in options.models or models if name in models}
 
 
 def accuracy(options):
@@ -156,15 +157,33 @@ def nuts_seconds(model, draws=500):
     return marks[0] - start + CHAINS * (tuning + drawing * 5000 / draws)
 
 
+def with_posterior(model):
+    start = time.process_time()
+    result = bm.evidence(model, random_seed=FIRST_SEED, progress=False)
+    result.posterior()
+    seconds = time.process_time() - start
+    return result.log, result.se, seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+
+
+def measured(measure, name):
+    return measure(PUBLISHED[name][0]())
+
+
+def forked(measure, name):
+    """In a process that has imported the libraries, and compiled nothing."""
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        return pool.apply(measured, (measure, name))
+
+
 def literature(options):
-    """One run each in a fresh process, with compilation and 4,000 posterior draws."""
+    """One run each, with compilation and 4,000 posterior draws."""
+    import arviz  # noqa: F401 (or both contestants would import it on the clock)
+
     print("| Model | Error | Stated error | Seconds | Memory | `pm.sample` | Ratio |")
     print("|---|--:|--:|--:|--:|--:|--:|")
     for name in chosen(PUBLISHED, options):
-        problem = f"PUBLISHED[{name!r}][0](), PUBLISHED[{name!r}][1]"
-        call, report = f"{OURS}; result.posterior()", "result.log - exact, result.se"
-        seconds, error, stated, megabytes = in_fresh_process(problem, call, report)
-        _, peer_seconds, _ = in_fresh_process(problem, "nuts_seconds(model)", "result")
+        log, stated, seconds, megabytes = forked(with_posterior, name)
+        error, peer_seconds = log - PUBLISHED[name][1], forked(nuts_seconds, name)
         print(
             f"| {name}{' †' * (name in HELD_OUT_LITERATURE)} | {error:+.4f} | {stated:.4f} "
             f"| {seconds:.1f} | {megabytes:.0f} MB | {peer_seconds:.0f} "

@@ -22,6 +22,8 @@ from bayesmodels.smc.engine import Problem
 from bayesmodels.smc.latent.integral import GroupIntegral
 from bayesmodels.smc.parallel import numerical_context
 from bayesmodels.smc.proposal import adaptation, fitting
+from bayesmodels.smc.proposal.flow import Flow
+from bayesmodels.smc.proposal.marginals import Marginals
 from bayesmodels.smc.space import Space
 from tests.benchmarks.smc_literature import LITERATURE
 from tests.benchmarks.smc_problems import PROBLEMS, separated_clusters, sparse_means
@@ -82,6 +84,11 @@ def about_the_mode_alone(integral, points, found, proposals=GroupIntegral.propos
     return proposals(integral, points, found)[:1]
 
 
+def across_the_longest_axis(component, sample, weights):
+    axes = np.linalg.eigh(component.factor @ component.factor.T)[1]
+    return (sample.real - component.mean) @ axes[:, -1] > 0
+
+
 HEURISTICS = {
     "mode search": (patch("bayesmodels.smc.sampler.find_modes", lambda *_: []), "bimodal"),
     "mirror images": (
@@ -99,9 +106,13 @@ HEURISTICS = {
         patch.object(GroupIntegral, "proposals", about_the_mode_alone),
         "processing_tree",
     ),
-    "regression on conditioners": (without_fit(fitting.Flow), "noncentred_30 centred_30_precise"),
-    "normal scores": (without_fit(fitting.Marginals), "horseshoe sparse_means"),
+    "regression on conditioners": (without_fit(Flow), "noncentred_30 centred_30_precise"),
+    "normal scores": (without_fit(Marginals), "horseshoe sparse_means"),
     "several components": (attempts(components=4), "change_point four_clusters"),
+    "a choice of cuts to split a component": (
+        patch.object(fitting, "_side", across_the_longest_axis),
+        "change_point stevens four_clusters",
+    ),
     "refitting": (attempts(refits=0), "noncentred_30 horseshoe"),
     "wide components": (setting("WIDE_SHARE", 1e-9), "stevens centred_8 horseshoe"),
     "components from earlier temperatures": (

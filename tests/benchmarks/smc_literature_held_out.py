@@ -12,6 +12,7 @@ import pytensor
 import pytensor.tensor as pt
 from scipy import optimize, special, stats
 from scipy.special import expit, log_expit, log_ndtr, ndtr
+from scipy.stats import qmc
 
 
 def importance(log_f, start, points, df=5):
@@ -19,14 +20,19 @@ def importance(log_f, start, points, df=5):
     rng = np.random.default_rng(0)
     peak = optimize.minimize(lambda x: -log_f(x[None])[0], start)
     mean, spread = peak.x, peak.hess_inv
-    for size in (points // 8, points // 8, points // 4, points):
-        proposal = stats.multivariate_t(mean, spread, df)
-        x = proposal.rvs(size, rng)
-        logs = np.concatenate([log_f(part) for part in np.array_split(x, 1 + size // 512)])
-        logs = np.nan_to_num(logs - proposal.logpdf(x), nan=-np.inf)
+    for repeats in (2, 2, 4, 16):
+        uniforms = np.vstack(
+            [qmc.Sobol(len(mean) + 1, rng=rng).random(points // 16) for _ in range(repeats)]
+        )
+        uniforms += 2.0**-31
+        stretch = np.sqrt(df / 2 / special.gammaincinv(df / 2, uniforms[:, :1]))
+        x = mean + stretch * special.ndtri(uniforms[:, 1:]) @ np.linalg.cholesky(spread).T
+        logs = np.concatenate([log_f(part) for part in np.array_split(x, 1 + len(x) // 512)])
+        logs = np.nan_to_num(logs - stats.multivariate_t.logpdf(x, mean, spread, df), nan=-np.inf)
         weights = special.softmax(logs)
         mean, spread = weights @ x, np.cov(x.T, aweights=weights)
-    return special.logsumexp(logs) - np.log(points), stats.sem(weights) * points
+    shares = weights.reshape(16, -1).sum(axis=1)
+    return special.logsumexp(logs) - np.log(points), 16 * stats.sem(shares)
 
 
 def log_normal(y, covariances):
@@ -276,12 +282,12 @@ def hierarchical_learning_evidence():
 HELD_OUT_LITERATURE = {
     build.__name__: (build, log_evidence, se)
     for build, log_evidence, se in [
-        (signal_detection, 0, 0),
-        (latent_classes, 0, 0),
-        (noisy_autoregression, 0, 0),
-        (gaussian_process, 0, 0),
-        (regularised_horseshoe, 0, 0),
-        (hierarchical_learning, 0, 0),
+        (signal_detection, -174.8649, 0.0009),
+        (latent_classes, -262.6288, 0.0013),
+        (noisy_autoregression, -228.9627, 0.0006),
+        (gaussian_process, -28.0012, 0.0002),
+        (regularised_horseshoe, -92.1448, 0.0033),
+        (hierarchical_learning, -316.7318, 0.0010),
     ]
 }
 

@@ -7,7 +7,8 @@ from bayesmodels import smc
 
 
 def assert_evidence(model, exact, **options):
-    run = smc.integrate(model, random_seed=1, progress=False, **options)
+    # Without a target, a cheap model would go on to more precision than is checked.
+    run = smc.integrate(model, random_seed=1, progress=False, **{"target_error": 0.005} | options)
     assert run.evidence.method == "smc"
     assert 0 < run.evidence.se <= 0.005
     assert abs(run.evidence.log - exact) <= 4 * run.evidence.se

@@ -6,6 +6,7 @@ import pytensor.tensor as pt
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pytensor.compile.mode import Mode
 
 from bayesmodels.graph.batched import Batched
 from bayesmodels.graph.layout import Slot
@@ -39,13 +40,16 @@ def test_values_and_gradients(build):
     x, c = pt.tensor("x", shape=(6,)), pt.tensor("c", shape=(2,))
     values = build(x, c)
     total = pt.sin(values).sum()
-    alone = pytensor.function([x, c], [values, pytensor.grad(total, x)], mode="FAST_COMPILE")
+    alone = pytensor.function([x, c], values, mode=Mode("py", None))
     rng = np.random.default_rng(0)
     points, commons = rng.normal(size=(3, 2, 6)), rng.normal(size=(3, 2))
     found = Batched(x, [values, total], differentiate=True, common=c)(points, commons)
     for i, k in np.ndindex(3, 2):
-        for batched, expected in zip(found, alone(points[i, k], commons[i]), strict=True):
-            np.testing.assert_allclose(batched[i, k], expected, atol=1e-10)
+        np.testing.assert_allclose(found[0][i, k], alone(points[i, k], commons[i]), atol=1e-10)
+        steps = 1e-6 * np.vstack([np.eye(6), -np.eye(6)])
+        sums = [np.sin(alone(points[i, k] + step, commons[i])).sum() for step in steps]
+        slopes = np.subtract(sums[:6], sums[6:]) / 2e-6
+        np.testing.assert_allclose(found[1][i, k], slopes, rtol=1e-5, atol=1e-7)
 
 
 @pytest.fixture(scope="module")

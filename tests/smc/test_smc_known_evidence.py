@@ -26,7 +26,7 @@ Y = np.random.default_rng(3).normal(size=12)
     ],
 )
 def test_standard_problems(name):
-    assert_evidence(*PROBLEMS[name](7))
+    assert_evidence(*PROBLEMS[name](7), target_error=None)
 
 
 def test_non_centred_model_of_precise_data():

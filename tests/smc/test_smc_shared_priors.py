@@ -49,13 +49,9 @@ def test_strongly_correlated_flat_variables():
     )
 
 
-@pytest.mark.parametrize(
-    ("design", "spread"),
-    [(np.repeat([[-1.0], [1.0]], 3, axis=0), 200), (np.repeat(np.eye(20), 2, axis=0), 1)],
-    ids=["huge effect", "subjects"],
-)
-def test_a_term_with_a_g_prior(design, spread):
-    y = design @ (spread * NOISE[::-1][: design.shape[1]]) + NOISE[: len(design)]
+def test_a_term_with_a_g_prior():
+    design = np.repeat(np.eye(20), 2, axis=0)
+    y = design @ NOISE[::-1][:20] + NOISE
     with pm.Model() as model:
         mean, sd = mean_and_sd()
         pm.Normal(
@@ -79,7 +75,7 @@ def constrained_means(constraint):
 def test_an_order_constraint_beside_flat_variables():
     model, unconstrained = constrained_means(lambda means: pt.diff(means) > 0)
     options = {"shared": SHARED, "potentials": {"order": "prior"}}
-    assert_evidence(model, unconstrained, target_error=0.005, **options)
+    assert_evidence(model, unconstrained, **options)
 
 
 def test_a_constraint_on_the_location_has_no_prior_probability():

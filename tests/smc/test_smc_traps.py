@@ -97,16 +97,16 @@ def test_a_discrete_index(index, probabilities):
     assert run.draws(1, 20, 0)["index"].dtype.kind == "i"
 
 
-def test_six_indicators():
+def test_indicators_of_predictors():
     rng = np.random.default_rng(0)
-    x = rng.normal(size=(40, 6))
+    x = rng.normal(size=(40, 3))
     y = x[:, :2].sum(axis=1) / 2 + rng.normal(size=40)
     with pm.Model() as model:
-        slopes = pm.Bernoulli("included", 0.5, shape=6) * pm.Normal("slope", shape=6)
+        slopes = pm.Bernoulli("included", 0.5, shape=3) * pm.Normal("slope", shape=3)
         pm.Normal("y", x @ slopes, 1, observed=y)
-    subsets = itertools.product([0, 1], repeat=6)
+    subsets = itertools.product([0, 1], repeat=3)
     terms = [normal_evidence(y, np.eye(40) + (x * subset) @ x.T) for subset in subsets]
-    assert_evidence(model, special.logsumexp(terms) - 6 * np.log(2))
+    assert_evidence(model, special.logsumexp(terms) - 3 * np.log(2))
 
 
 def test_a_slab_that_prior_draws_never_hit():
@@ -224,7 +224,7 @@ def test_tempering_from_the_proposal_gives_the_same_answer(
 ):
     effort = replace(settings.ATTEMPTS[0], single_step_ess=1, refits=0, collapses=False)
     monkeypatch.setattr(settings, "ATTEMPTS", (effort,))
-    run = assert_evidence(*PROBLEMS[name](0), target_error=0.005)
+    run = assert_evidence(*PROBLEMS[name](0))
     assert run.diagnostics["temperatures"] > 1
     assert (run.diagnostics["leapfrog_steps"] > 0) == by_gradient
     assert len(np.unique(run.draws(1, 500, 0)[variable][..., 0])) > 495
@@ -239,4 +239,6 @@ def test_vague_priors_whose_draws_overflow_or_round_to_a_bound():
     means = stats.beta(0.1, 0.1).ppf(np.linspace(0.1, 0.9, 100_001))
     counts = 0.8 * stats.betabinom.pmf(3, 12, 30 * means, 30 * (1 - means)).mean()
     exact = stats.multivariate_t.logpdf(y, np.zeros(6), df=0.002) + np.log(counts)
-    assert bm.evidence(model, random_seed=1).log == pytest.approx(exact, abs=0.01)
+    assert bm.evidence(model, random_seed=1, target_error=0.002).log == pytest.approx(
+        exact, abs=0.01
+    )

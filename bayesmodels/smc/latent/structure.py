@@ -142,7 +142,7 @@ class Structure:
             return None
         target, columns = self.target, columns_of(local)
         labels, is_real = self._labels(columns), columns < target.dimension
-        count = labels.max() + 1
+        count = int(labels.max()) + 1
         categories = _padded(columns[~is_real], labels[~is_real], count)
         values = np.append(target.categories, 1)[np.maximum(categories - target.dimension, -1)]
         if np.prod(values.max(axis=0), dtype=float) > settings.MAX_COMBINATIONS:

@@ -180,5 +180,5 @@ def _shrunk(spread: Floats, count: float) -> Floats:
     values, vectors = np.linalg.eigh(spread / scales)
     ratio = np.sqrt(settings.DRAWS_WORTH_ONE * len(spread) / count)
     noise = abs(np.sqrt(abs(values) / np.median(values)) - 1) < min(ratio, 0.5)
-    values[noise] = values[noise].sum() / max(noise.sum(), 1)
+    values[noise] = values[noise].sum() / max(int(noise.sum()), 1)
     return scales * ((vectors * values) @ vectors.T)

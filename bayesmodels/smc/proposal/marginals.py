@@ -47,7 +47,7 @@ class Marginals:
     def forward(self, real: Floats, categories: NDArray[np.intp]) -> tuple[Floats, Floats]:
         """The scores, and the log Jacobian of the map to them."""
         mapped = [_mapped(x, knots, _SCORES) for x, knots in zip(real.T, self.knots, strict=True)]
-        scores, slopes = np.moveaxis(mapped, 0, -1)
+        scores, slopes = np.moveaxis(np.array(mapped), 0, -1)
         return scores, np.log(slopes).sum(axis=1)
 
     def backward(self, scores: Floats, residuals: Floats, categories: NDArray[np.intp]) -> Floats:
