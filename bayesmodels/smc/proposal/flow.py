@@ -6,14 +6,13 @@ are the conditioners. The others are regressed on them, in location and log scal
 
 import itertools
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bayesmodels.records import Floats
 from bayesmodels.smc import settings
-from bayesmodels.smc.particles import balanced_covariance, cholesky, covariance, effective_size
+from bayesmodels.smc.particles import cholesky, covariance, effective_size
 
 
 @dataclass(frozen=True)
@@ -45,7 +44,7 @@ class Features:
             *_monomials(np.tanh(conditioners.T / reach), degree),
         ]
         for_location = [*linear, *scaled, *bounded]
-        for_scale = [*(linear if self.rates.any() else linear[:1]), *bounded]
+        for_scale = [*linear, *bounded]
         return np.array(for_location).T, np.array(for_scale).T
 
     def _indicators(self, categories: NDArray[np.intp]) -> list[Floats]:
@@ -69,11 +68,10 @@ def _monomials(values: Floats, highest: int) -> list[Floats]:
 
 @dataclass(frozen=True, eq=False)
 class Flow:
-    """`axes`, of determinant ±1, turn the other coordinates before anything else."""
+    """`factor` is that of the residuals' covariance, once each is divided by its own scale."""
 
     conditioners: NDArray[np.intp]
     rest: NDArray[np.intp]
-    axes: Floats | None
     features: Features
     location: Floats
     log_scale: Floats
@@ -85,8 +83,7 @@ class Flow:
         """The conditioners followed by standard residuals, and the log Jacobian of that map."""
         conditioners = real[:, self.conditioners]
         location, log_scale = self._given(conditioners, categories)
-        values = real[:, self.rest] if self.axes is None else real[:, self.rest] @ self.axes
-        residuals = ((values - location) * np.exp(-log_scale)) @ self.inverse.T
+        residuals = ((real[:, self.rest] - location) * np.exp(-log_scale)) @ self.inverse.T
         log_jacobian = -log_scale.sum(axis=1) - np.log(np.diag(self.factor)).sum()
         return np.hstack([conditioners, residuals]), log_jacobian
 
@@ -96,14 +93,8 @@ class Flow:
         location, log_scale = self._given(conditioners, categories)
         real = np.empty((len(conditioners), len(self.conditioners) + len(self.rest)))
         real[:, self.conditioners] = conditioners
-        values = location + np.exp(log_scale) * (residuals @ self.factor.T)
-        real[:, self.rest] = values if self.axes is None else values @ self._axes_inverse
+        real[:, self.rest] = location + np.exp(log_scale) * (residuals @ self.factor.T)
         return real
-
-    @cached_property
-    def _axes_inverse(self) -> Floats:
-        assert self.axes is not None
-        return np.linalg.inv(self.axes)
 
     def _given(self, conditioners: Floats, categories: NDArray[np.intp]) -> tuple[Floats, Floats]:
         for_location, for_scale = self.features(conditioners, categories)
@@ -117,108 +108,77 @@ def _limited(log_scale: Floats) -> Floats:
     return np.clip(log_scale, -18, 18)
 
 
-class _Regression:
-    """Weighted least squares that shrinks each feature's coefficients by James and Stein's rule."""
+def _regression(features: Floats, weights: Floats, responses: Floats) -> Floats:
+    """Weighted least squares on the features that matter, taken in order of what they explain.
 
-    def __init__(self, features: Floats, weights: Floats) -> None:
-        self.features = features
-        weighted = features * np.sqrt(weights)[:, None]
-        norms = np.linalg.norm(weighted, axis=0) + 1e-300
-        # Orthonormal features have independent coefficients. Those that add nothing are dropped.
-        kept = np.flatnonzero(abs(np.diag(np.linalg.qr(weighted / norms, mode="r"))) > 1e-5)
-        self.basis = np.zeros((len(norms), len(kept)))
-        self.basis[kept] = np.linalg.inv(np.linalg.qr(weighted[:, kept], mode="r"))
-        self.projector = (features @ self.basis).T * weights
-        self.leverage = self.projector**2
+    The first feature is the constant. Coefficients are shrunk by James and Stein's rule.
+    """
+    weighted = features * weights[:, None]
+    gram, products = weighted.T @ features, weighted.T @ responses
+    squares, variances = np.diag(gram).copy(), weights @ responses**2
+    count, size = responses.shape[1], effective_size(weights)
+    # Each row holds what is left of a feature, once those taken are projected out of it.
+    left, result, best = np.eye(len(gram)), np.zeros(products.shape), 0
+    for _ in gram:
+        norm = np.sqrt(gram[best, best])
+        direction, overlaps, found = left[best] / norm, gram[best] / norm, products[best] / norm
+        variances = np.maximum(variances - found**2, 1e-12 * variances + 1e-300)
+        result += np.outer(direction, _shrunk_together(found, variances / size) if best else found)
+        left -= np.outer(overlaps, direction)
+        gram, products = gram - np.outer(overlaps, overlaps), products - np.outer(overlaps, found)
+        room = np.where(np.diag(gram) > 1e-7 * squares, np.diag(gram), np.inf)
+        scores = products / np.sqrt(np.outer(room, variances / size))
+        each = ((scores**2).sum(axis=1) - count) / np.sqrt(count)
+        evidence = np.maximum(each, scores.sum(axis=1) ** 2 / count)
+        if not evidence[best := int(evidence.argmax())] > settings.FEATURE_EVIDENCE:
+            break
+    return result
 
-    def __call__(self, responses: Floats) -> Floats:
-        coefficients = self.projector @ responses
-        residuals = responses - self.features @ (self.basis @ coefficients)
-        noise = self.leverage @ residuals**2 + 1e-300
-        # What the responses have in common is known better than how they differ.
-        common = (coefficients / noise).sum(axis=1) / (1 / noise).sum(axis=1)
-        common *= common**2 * (1 / noise).sum(axis=1) > 4
-        apart = coefficients - common[:, None]
-        signal = apart**2 / noise
-        kept = np.maximum(1 - 1 / np.maximum(signal.mean(axis=1, keepdims=True), 1), signal > 12)
-        return self.basis @ (common[:, None] + kept * apart)
+
+def _shrunk_together(coefficients: Floats, noise: Floats) -> Floats:
+    """What the responses have in common is known better than how they differ."""
+    common = np.average(coefficients, weights=noise.min() / noise)
+    signal = (coefficients - common) ** 2 / noise
+    kept = np.maximum(1 - 1 / max(signal.mean(), 1), signal > 12)
+    return common + kept * (coefficients - common)
 
 
-def fit_flows(
+def fit_flow(
     real: Floats,
     categories: NDArray[np.intp],
     weights: Floats,
     conditioners: NDArray[np.intp],
     features: Features,
-    gradients: Floats | None,
-    units: Floats | None,
-) -> list[Flow]:
-    """Fit to weighted particles: without gradients of the log density, then with any given.
-
-    Gradients remove most of the noise, but mislead where the density has walls. With the
-    coordinates' `units`, principal components are scaled in their place: that suits random walks
-    and Gaussian processes, where a conditioner shrinks each component by its own amount.
-    """
+) -> Flow:
+    """Fit to weighted particles."""
     rest = np.setdiff1d(np.arange(real.shape[1]), conditioners)
     values = real[:, rest]
     for_location, for_scale = features(real[:, conditioners], categories)
-    regress_location = _Regression(for_location, weights)
-    regress_scale = _Regression(for_scale, weights)
-    axes, slopes = None, None if gradients is None else gradients[:, rest]
-    if units is not None:
-        stretch = np.exp(np.clip(np.log(units[rest]) - np.median(np.log(units[rest])), -5, 5))
-        stretch /= np.exp(np.log(stretch).mean())
-        spread = covariance(values - for_location @ regress_location(values), weights)
-        if slopes is not None:
-            spread = balanced_covariance(spread, covariance(slopes, weights))
-        _, vectors = np.linalg.eigh(spread * np.outer(stretch, stretch))
-        axes = stretch[:, None] * vectors
-        values, slopes = values @ axes, None if slopes is None else slopes / stretch @ vectors
-    location = regress_location(values)
+    location = _regression(for_location, weights, values)
     log_scale = np.zeros((for_scale.shape[1], len(rest)))
     log_scale[0] = np.log(weights @ (values - for_location @ location) ** 2 + 1e-300) / 2
     for step in range(5):
         scores = (values - for_location @ location) * np.exp(-_limited(for_scale @ log_scale))
-        log_scale += regress_scale(np.minimum(scores**2, 25) - 1) / 2
+        log_scale += _regression(for_scale, weights, np.minimum(scores**2, 25) - 1) / 2
         if step == 2:
             # Where the residuals are narrow, the location matters most.
             precision = weights * np.exp(-2 * _limited(for_scale @ log_scale.mean(axis=1)))
-            regress_location = _Regression(for_location, precision / precision.sum())
-            location = regress_location(values)
+            location = _regression(for_location, precision / precision.sum(), values)
     # Beyond the particles, too wide a guess costs little, and too narrow a one everything.
     fitted = _limited(for_scale @ log_scale)
     narrowest = np.quantile(fitted, 0.002, axis=0, weights=weights, method="inverted_cdf") - 0.2
     scale = np.exp(np.maximum(fitted, narrowest))
-
-    def flow(location: Floats, spread: Floats) -> Flow:
-        factor = cholesky(spread)
-        return Flow(
-            conditioners,
-            rest,
-            axes,
-            features,
-            location,
-            log_scale,
-            narrowest,
-            factor,
-            np.linalg.inv(factor),
-        )
-
     spread = covariance((values - for_location @ location) / scale, weights)
-    flows = [flow(location, _shrunk(spread, effective_size(weights)))]
-    if slopes is not None:
-        slopes = slopes * scale
-        spread = balanced_covariance(spread, covariance(slopes, weights))
-        # A Newton step from each particle lands on its conditional mean.
-        flows.append(flow(regress_location(values + scale * (slopes @ spread)), spread))
-    return flows
+    factor = cholesky(_shrunk(spread, effective_size(weights)))
+    inverse = np.linalg.inv(factor)
+    return Flow(conditioners, rest, features, location, log_scale, narrowest, factor, inverse)
 
 
 def _shrunk(spread: Floats, count: float) -> Floats:
-    """Drop correlations that are mostly sampling noise."""
-    deviation = np.sqrt(np.diag(spread))
-    correlation = spread / np.outer(deviation, deviation) - np.eye(len(spread))
-    noise = len(spread) * (len(spread) - 1) / count
-    if (correlation**2).sum() < 2 * noise:
-        return np.diag(np.diag(spread))
-    return spread
+    """Evens out the correlations' eigenvalues that lie within Marchenko and Pastur's bounds."""
+    scales = np.sqrt(np.outer(np.diag(spread), np.diag(spread)))
+    values, vectors = np.linalg.eigh(spread / scales)
+    ratio = np.sqrt(settings.DRAWS_WORTH_ONE * len(spread) / count)
+    noise = abs(np.sqrt(abs(values) / np.median(values)) - 1) < min(ratio, 0.5)
+    values[noise] = values[noise].sum() / max(int(noise.sum()), 1)
+    return scales * ((vectors * values) @ vectors.T)
