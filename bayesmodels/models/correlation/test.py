@@ -300,7 +300,8 @@ class Correlation(OneParameterTest):
         statistic = symbol, fraction(f"{self.r:.2f}")
         value = fill("{} = {}", *statistic)
         change = "rose with" if self.r > 0 else "fell with" if self.r else "did not change with"
-        found = fill("{} {} {} ({})", y, change, x, value) if samples else value
+        held = ", with the controls held constant" * bool(controls)
+        found = fill("{} {} {}{} ({})", y, change, x, held, value) if samples else value
         given = f" given {controls} other variable{'s' * (controls > 1)}" * bool(controls)
         own = Digest(
             {"": Statement(topic, f"no {kind}", found, is_signed=True, statistic=statistic)},

@@ -159,7 +159,10 @@ class MultinomialTest(BuiltInTest):
                     Argument("hypotheses"), " must map names other than H0 and H1 to orders."
                 )
         if orders and not self._counts.is_labelled:
-            raise InputError("An order names categories, so the counts need labels.")
+            raise InputError(
+                "An order names categories, so the counts need labels: {'low': 9, 'high': 14}, "
+                "or --counts low=9 high=14."
+            )
         return orders
 
     @classmethod
