@@ -54,7 +54,9 @@ def test_python_blocks_run_and_give_the_numbers_in_their_comments(page, checkout
 def test_the_readme_shows_what_its_command_prints(checkout, capsys):
     (command,) = re.findall(r"uv run bayesmodels (.*)", "".join(blocks(PAGES[0], "sh")))
     assert not main(shlex.split(command))
-    assert re.sub(SIZE, "", blocks(PAGES[0], "text")[0]) in re.sub(SIZE, "", capsys.readouterr().out)
+    assert re.sub(SIZE, "", blocks(PAGES[0], "text")[0]) in re.sub(
+        SIZE, "", capsys.readouterr().out
+    )
 
 
 @pytest.mark.parametrize("script", sorted((ROOT / "examples").glob("*.py")), ids=lambda p: p.stem)

@@ -108,7 +108,7 @@ class _Integration:
     def _report(self, more: float = 0) -> None:
         count, done = len(self.targets), int((self.errors <= self.goal.largest).sum())
         share, spent = (done + more) / count, time.monotonic() - self._began
-        left = f", about {math.ceil(spent * max(1 / share - 1, 0))} s left" if share else ""
+        left = f", about {math.ceil(spent * max(1 / share - 1, 0))} s left" if share > 0.05 else ""
         self.progress(f"Evidence of {count:,} model{'s' * (count > 1)}: {min(share, 1):.0%}{left}")
 
     def run(self) -> None:

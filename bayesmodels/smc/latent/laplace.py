@@ -34,21 +34,22 @@ class IntegratedLikelihood:
     def maximum(self, point: Floats) -> float:
         """The nearest local one; -inf if the search doesn't settle."""
         self.start = self.origin
-        self._with_gradient(point)
-        _, value, settled = ascend(self._with_gradient, point, self._scaling, 1e-7)
+        self._with_gradient(point[None])
+        _, [value], [settled] = ascend(self._with_gradient, point[None], self._scaling, 1e-7)
         return value if settled else -np.inf
 
-    def _with_gradient(self, point: Floats) -> tuple[float, Floats]:
-        [log], [modes] = self(point[None])
-        if not np.isfinite(log):
-            return -np.inf, np.zeros(len(point))
+    def _with_gradient(self, point: Floats, *_: np.ndarray) -> tuple[Floats, Floats]:
+        """At one point, which is a row."""
+        log, [modes] = self(point)
+        if not np.isfinite(log).all():
+            return np.full(1, -np.inf), np.zeros_like(point)
         self.start, steps = modes, self.differences
         above, below = self(point + np.vstack([np.diag(steps), -np.diag(steps)]))[0].reshape(2, -1)
         curvatures = abs(above + below - 2 * log) / steps**2
         self.curvatures = np.where(np.isfinite(curvatures), curvatures, 100 * self.curvatures)
         # A hundredth of a standard error, whatever the parameter's units.
         self.differences = np.minimum(_LARGEST_DIFFERENCE, 0.01 / np.sqrt(self.curvatures))
-        return log, (above - below) / (2 * steps)
+        return log, (above - below)[None] / (2 * steps)
 
-    def _scaling(self, point: Floats) -> Floats:
-        return np.diag(1 / np.maximum(self.curvatures, 1))
+    def _scaling(self, *_: np.ndarray) -> Floats:
+        return np.diag(1 / np.maximum(self.curvatures, 1))[None]
