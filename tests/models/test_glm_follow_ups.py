@@ -115,8 +115,9 @@ def test_differences_come_as_probabilities_odds_ratios_and_ratios():
         {"a": ["p", "q"] * 500, "z": np.repeat(stats.norm.ppf(np.linspace(0.01, 0.99, 500)), 2)}
     )
     times["rt"] = np.where(times.a == "p", 600, 500) * np.exp(0.05 * times.z)
-    row = bm.GLM("rt ~ a", times, family="lognormal").compare().differences("a").iloc[0]
-    assert (row["mean"], row["ratio"]) == pytest.approx((100, 1.2), rel=0.002)
+    for rows in (times, times[::-1]):
+        row = bm.GLM("rt ~ a", rows, family="lognormal").compare().differences("a").iloc[0]
+        assert (row["mean"], row["ratio"]) == pytest.approx((100, 1.2), rel=0.002)
 
 
 def test_coefficients_and_effect_sizes_suit_the_family():

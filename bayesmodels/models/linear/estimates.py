@@ -117,10 +117,9 @@ class Estimator:
         own, *others = chosen = [self.models.predictors.factor(name) for name in (factor, *by)]
         if len(set(chosen)) < len(chosen):
             raise InputError("differences() needs a factor, and then other factors.")
-        names, pairs = (
-            [each.name for each in chosen],
-            list(itertools.combinations(own.shown_order, 2)),
-        )
+        names = [each.name for each in chosen]
+        # Not in the order shown, or a sign would depend on the order of the rows.
+        pairs = list(itertools.combinations(range(len(own.levels)), 2))
         first, second = np.transpose(pairs)
 
         def gaps(place: Place, size: int, rng: np.random.Generator) -> Floats:
