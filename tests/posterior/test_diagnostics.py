@@ -106,7 +106,9 @@ def test_a_failed_computation_is_flagged():
         "posterior": xr.Dataset({"x": (("chain", "draw"), stuck)}),
         "sample_stats": xr.Dataset({"diverging": (("chain", "draw"), stuck > 5)}),
     }
-    row = diagnose(xr.DataTree.from_dict(groups), bm.Evidence(0, 0.2, "smc"), (), None, 100, True)
+    row = diagnose(
+        xr.DataTree.from_dict(groups), bm.Evidence(0, 0.2, "smc"), (), None, 100, True, {}
+    )
     assert not row["ok"]
     for problem in ("chains disagree", "effective sample size", "diverged", "error of 20%"):
         assert problem in row["verdict"]
