@@ -75,7 +75,10 @@ def level_rules(width: int, is_guarded: bool) -> list[LevelRule]:
     if width == 1:
         rules = [LevelRule(2), LevelRule(8, 1.5), LevelRule(16, 2.0), LevelRule(48, 3.0)]
     guarded = [replace(rule, prior_points=max(4, rule.points // 2)) for rule in rules[1:]]
-    return guarded if is_guarded else rules
+    if is_guarded:
+        return guarded
+    # Levels that need many points are skewed, mostly towards the prior's tail.
+    return rules if width == 1 else rules[:2] + guarded[1:]
 
 
 def over_levels(

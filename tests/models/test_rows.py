@@ -105,6 +105,11 @@ TESTS = {
         ["hit", "a", "x", "id"],
         complete("hit", "a", "x", "id"),
     ),
+    "mixed contrast": (
+        lambda d: next(iter(bm.GLM("hit ~ a + (1 | id)", d).pairs("a").values())),
+        ["hit", "a", "id"],
+        complete("hit", "a", "id"),
+    ),
     "regression": (lambda d: bm.Regression("y ~ x", d), ["y", "x"], complete("y", "x")),
 }
 

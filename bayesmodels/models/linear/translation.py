@@ -102,7 +102,8 @@ def _term_vectors(
     return {
         term: pm.Deterministic(
             names.variable("theta", term),
-            matrix[place] @ free,
+            # PyTensor loses the shape of a vectorised product with a 1 × 1 matrix.
+            (matrix[place] * free).sum(axis=1),
             dims=registered(names, names.basis(term, len(place))),
         )
         for term, place in places.items()
