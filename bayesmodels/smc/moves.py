@@ -14,6 +14,7 @@ from bayesmodels.smc.hamiltonian import Metric, adapted, first_step, leaps_for
 from bayesmodels.smc.parallel import Report
 from bayesmodels.smc.particles import accepted, cholesky, covariance
 from bayesmodels.smc.proposal.fitting import WeightedSample, fit_mixture, with_best_tails
+from bayesmodels.smc.space import Space
 
 
 class Density(Protocol):
@@ -31,6 +32,28 @@ def flip_categories(target: Target, points: Floats, rng: np.random.Generator) ->
     shifted = points[rows, target.dimension + chosen] + rng.integers(1, np.maximum(counts, 2))
     proposals[rows, target.dimension + chosen] = shifted % counts
     return proposals
+
+
+def jumped(
+    space: Space, points: Floats, logps: Floats, rng: np.random.Generator, report: Report
+) -> tuple[Floats, Floats]:
+    """The particles and their log densities after long jumps of one coordinate at a time.
+
+    With latent variables integrated out, these reach the tails that were the necks of funnels.
+    """
+    target, points, logps = space.target, points.copy(), logps.copy()
+    slots = [slot for slot in target.slots if slot.size and not slot.categories]
+    firsts, sizes = np.array([[slot.first, slot.size] for slot in slots]).reshape(-1, 2).T
+    affordable = settings.JUMP_MICROSECONDS / (len(points) * target.cost)
+    for _ in range(int(np.clip(affordable, 1, 12)) if slots else 0):
+        report("")
+        chosen, proposals = rng.integers(len(slots), size=len(points)), points.copy()
+        columns = firsts[chosen] + rng.integers(sizes[chosen])
+        proposals[np.arange(len(points)), columns] += 2 * rng.standard_t(2, len(points))
+        proposed = space.log_density(proposals)
+        moved = accepted(proposed - logps, rng)
+        points[moved], logps[moved] = proposals[moved], proposed[moved]
+    return points, logps
 
 
 class Mover:

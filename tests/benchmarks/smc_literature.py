@@ -117,6 +117,22 @@ def random_walk():
     return model
 
 
+def series_data():
+    rng, state = np.random.default_rng(13), [0.0]
+    for _ in range(149):
+        state.append(0.8 * state[-1] + rng.normal(0, 0.7))
+    return rng.normal(2 + np.array(state), 0.6)
+
+
+def noisy_autoregression():
+    """A latent AR(1) mood with measurement error (Schuurman, Houtveen and Hamaker, 2015)."""
+    with pm.Model() as model:
+        inertia, step = pm.Uniform("inertia", -1, 1, shape=1), pm.HalfNormal("step")
+        state = pm.AR("state", inertia, step, init_dist=pm.Normal.dist(), shape=150)
+        pm.Normal("y", pm.Normal("mean", 0, 3) + state, pm.HalfNormal("sd"), observed=series_data())
+    return model
+
+
 def ordinal_probit():
     """1,681 rows, of which 72 are distinct."""
     d = table("MASS::housing")
@@ -200,6 +216,7 @@ LITERATURE = {
         (processing_tree, -148.844, 0.015),
         (item_response, -4094.595, 0.008),
         (random_walk, -182.6247, 0),
+        (noisy_autoregression, -228.9627, 0.0006),
         (ordinal_probit, -1764.281, 0.002),
         (reinforcement_learning, -58.2867, 0),
         (vague_variance, -20.3232, 0),

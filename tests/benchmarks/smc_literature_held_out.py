@@ -124,37 +124,32 @@ def latent_classes_evidence():
     return importance(log_f, [0, *[1] * 4, *[-1] * 4], 2**20, df=4)
 
 
-def series_data():
-    rng, state = np.random.default_rng(13), [0.0]
-    for _ in range(149):
-        state.append(0.8 * state[-1] + rng.normal(0, 0.7))
-    return rng.normal(2 + np.array(state), 0.6)
+def trend_data():
+    rng = np.random.default_rng(17)
+    return rng.normal(np.cumsum(rng.normal(rng.normal(0, 0.15, 50).cumsum(), 0.3)), 0.7)
 
 
-def noisy_autoregression():
-    """A latent AR(1) mood with measurement error (Schuurman, Houtveen and Hamaker, 2015)."""
+def local_linear_trend():
+    """A level whose slope is itself a random walk (Harvey, 1989)."""
     with pm.Model() as model:
-        inertia, step = pm.Uniform("inertia", -1, 1, shape=1), pm.HalfNormal("step")
-        state = pm.AR("state", inertia, step, init_dist=pm.Normal.dist(), shape=150)
-        pm.Normal("y", pm.Normal("mean", 0, 3) + state, pm.HalfNormal("sd"), observed=series_data())
+        sds, start = pm.HalfNormal("sds", [0.3, 1, 1]), pm.Normal.dist()
+        slope = pm.GaussianRandomWalk("slope", 0, sds[0], init_dist=start, shape=50)
+        level = pm.GaussianRandomWalk("level", 0, sds[1], init_dist=start, shape=50)
+        pm.Normal("y", level + slope.cumsum(), sds[2], observed=trend_data())
     return model
 
 
-def noisy_autoregression_evidence():
-    y = series_data()
+def local_linear_trend_evidence():
+    y, steps, sums = trend_data(), np.minimum.outer(np.arange(50), np.arange(50)), np.tri(50)
+    parts = np.array([sums @ steps @ sums.T, steps, np.eye(50)])
+    fixed = 1 + sums @ np.ones((50, 50)) @ sums.T + 1e-7 * np.eye(50)
 
     def log_f(x):
-        inertia, (step, noise) = np.tanh(x[:, 0]), np.exp(2 * x[:, 1:3].T)
-        total = np.log((1 - inertia**2) / 2) + log_of_scale(x[:, 1:3], stats.halfnorm).sum(axis=1)
-        state, variance = 0, 1
-        for value in y:
-            gap, whole = value - x[:, 3] - state, variance + noise
-            total = total - (gap**2 / whole + np.log(2 * np.pi * whole)) / 2
-            state = inertia * (state + variance / whole * gap)
-            variance = inertia**2 * variance * noise / whole + step
-        return total + stats.norm.logpdf(x[:, 3], 0, 3)
+        covariances = fixed + np.tensordot(np.exp(2 * np.minimum(x, 3)), parts, 1)
+        priors = log_of_scale(x, stats.halfnorm(0, [0.3, 1, 1]))
+        return log_normal(y, covariances) + priors.sum(axis=1)
 
-    return importance(log_f, [1, -0.3, -0.5, 2], 2**20, df=3)
+    return importance(log_f, [-2, -1, -0.4], 2**15, df=3)
 
 
 def curve_data():
@@ -284,7 +279,7 @@ HELD_OUT_LITERATURE = {
     for build, log_evidence, se in [
         (signal_detection, -174.8649, 0.0009),
         (latent_classes, -262.6288, 0.0013),
-        (noisy_autoregression, -228.9627, 0.0006),
+        (local_linear_trend, -79.5125, 0.0013),
         (gaussian_process, -28.0012, 0.0002),
         (regularised_horseshoe, -92.1448, 0.0033),
         (hierarchical_learning, -316.7318, 0.0010),

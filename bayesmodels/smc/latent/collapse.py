@@ -16,6 +16,7 @@ from bayesmodels.smc.latent.conditional import Conditional
 from bayesmodels.smc.latent.integral import GroupIntegral, is_separable, tuned
 from bayesmodels.smc.latent.proposals import Guess
 from bayesmodels.smc.latent.structure import Partition, Structure
+from bayesmodels.smc.moves import jumped
 from bayesmodels.smc.parallel import Report
 from bayesmodels.smc.space import Space, defined
 from bayesmodels.smc.start import OutOfTime
@@ -40,7 +41,7 @@ class Collapsed(Exploration):
     def draws_from(self, starts: Floats, report: Report) -> tuple[Floats, Floats]:
         draws, _ = self.whole.draws_from(self.in_whole(starts)[1], report)
         raw = self.whole.space.in_form(draws, self.integral.flags)
-        return _validation_draws(self.space, self.integral, raw, self.mover.rng)
+        return _validation_draws(self.space, self.integral, raw, self.mover.rng, report)
 
 
 def collapsed_forms(exploration: Exploration, report: Report) -> Iterator[Collapsed]:
@@ -94,7 +95,7 @@ def _collapsed(
 
     return Collapsed(
         space,
-        *_validation_draws(space, integral, raw, rng),
+        *_validation_draws(space, integral, raw, rng, report),
         projected(whole.starts),
         list(map(projected, whole.history)),
         whole.temperatures,
@@ -105,8 +106,9 @@ def _collapsed(
 
 
 def _validation_draws(
-    space: Space, integral: GroupIntegral, raw: Floats, rng: np.random.Generator
+    space: Space, integral: GroupIntegral, raw: Floats, rng: np.random.Generator, report: Report
 ) -> tuple[Floats, Floats]:
     reduced = integral.reduced(raw, rng)
     points = space.from_raw(reduced)
-    return points, defined(integral.through(reduced, raw, rng) + space.log_jacobian(points))
+    logps = defined(integral.through(reduced, raw, rng) + space.log_jacobian(points))
+    return jumped(space, points, logps, rng, report)

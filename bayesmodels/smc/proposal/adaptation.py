@@ -10,6 +10,7 @@ from bayesmodels.smc import settings
 from bayesmodels.smc.anneal import Path, Population
 from bayesmodels.smc.explore import Exploration
 from bayesmodels.smc.hamiltonian import Metric
+from bayesmodels.smc.moves import jumped
 from bayesmodels.smc.parallel import Report
 from bayesmodels.smc.particles import effective_size, resample
 from bayesmodels.smc.proposal.fitting import WeightedSample, best_fit, moments
@@ -92,18 +93,25 @@ class ProposalFitter:
         """
         self.report("checking the proposal")
         # A refit may cover just the validation draws that it saw, so the last of them are new.
-        for last in (False, True):
+        for last in (False, False, True):
             best = self.best
-            if best.efficiency > settings.FAIR_ESS:
-                return
-            chosen = resample(best.pilot.weights, self.exploration.mover.particles, self.rng)
-            draws, logps = self.exploration.draws_from(best.pilot.points[chosen], self.report)
+            draws, logps = self._fresh_draws()
             self.validation_draws = np.concatenate([self.validation_draws, draws])
             self.validation_logps = np.concatenate([self.validation_logps, logps])
             self.best = self._validated(best.fit, best.path, best.pilot)
             if last or self.best.efficiency > 0.6 * best.efficiency:
                 return
             self.refine()
+
+    def _fresh_draws(self) -> tuple[Floats, Floats]:
+        """From the pilot run's particles: by chains, unless the proposal already seems fair."""
+        pilot, proposal = self.best.pilot, self.best.path.proposal
+        if self.best.efficiency <= settings.FAIR_ESS:
+            chosen = resample(pilot.weights, self.exploration.mover.particles, self.rng)
+            return self.exploration.draws_from(pilot.points[chosen], self.report)
+        chosen = resample(pilot.weights, self.sample_size, self.rng)
+        logps = pilot.log_ratio[chosen] + proposal.log_density(pilot.points[chosen])
+        return jumped(self.space, pilot.points[chosen], logps, self.rng, self.report)
 
     def temper(self) -> None:
         """Make the replicates temper, which takes them further into the proposal's tails."""

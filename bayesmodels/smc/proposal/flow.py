@@ -177,6 +177,9 @@ def fit_flow(
 def _shrunk(spread: Floats, count: float) -> Floats:
     """Evens out the correlations' eigenvalues that lie within Marchenko and Pastur's bounds."""
     scales = np.sqrt(np.outer(np.diag(spread), np.diag(spread)))
+    if not np.isfinite(spread / scales).all():
+        # The regression overflowed at some particle, and its score will rule this flow out.
+        return np.eye(len(spread))
     values, vectors = np.linalg.eigh(spread / scales)
     ratio = np.sqrt(settings.DRAWS_WORTH_ONE * len(spread) / count)
     noise = abs(np.sqrt(abs(values) / np.median(values)) - 1) < min(ratio, 0.5)
