@@ -14,7 +14,7 @@ from tests.benchmarks.smc_problems import PROBLEMS, sparse_means
 
 
 def test_many_funnels_give_an_honest_error():
-    model, exact = sparse_means(6, 1)
+    model, exact = sparse_means(24, 1)
     found = bm.evidence(model, random_seed=1, target_error=0.3, progress=False)
     assert abs(found.log - exact) < 3 * found.se
 
@@ -56,7 +56,7 @@ def test_a_wishart_prior_is_quiet(caplog, capfd):
     y = np.random.default_rng(0).normal(size=(10, 2))
     with pm.Model() as model:
         pm.MvNormal("y", np.zeros(2), tau=pm.Wishart("precision", 4, np.eye(2)), observed=y)
-    found = bm.evidence(model, random_seed=1, progress=False)
+    found = bm.evidence(model, random_seed=1, target_error=0.005, progress=False)
     gain = special.multigammaln(7, 2) - special.multigammaln(2, 2)
     exact = gain - 10 * np.log(np.pi) - 7 * np.linalg.slogdet(np.eye(2) + y.T @ y)[1]
     assert abs(found.log - exact) < 4 * found.se

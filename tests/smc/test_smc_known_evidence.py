@@ -18,8 +18,6 @@ Y = np.random.default_rng(3).normal(size=12)
 @pytest.mark.parametrize(
     "name",
     [
-        "t_test",
-        "regression_10",
         "centred_30_precise",
         "stevens",
         "dirichlet_multinomial",

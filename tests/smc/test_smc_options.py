@@ -62,7 +62,9 @@ def test_given_draws_of_a_long_student_t_vector():
     with pm.Model() as model:
         pm.MvStudentT("x", nu=5, mu=np.ones(3), scale=2 * np.eye(3))
     draws = stats.multivariate_t(np.ones(3), 2, df=5).rvs(2000, random_state=0)
-    assert bm.evidence(model, draws=tree(x=draws), random_seed=1).log == pytest.approx(0, abs=0.01)
+    assert (
+        abs(bm.evidence(model, draws=tree(x=draws), random_seed=1, target_error=0.003).log) < 0.01
+    )
 
 
 def test_a_time_limit_stops_with_what_is_known(monkeypatch):

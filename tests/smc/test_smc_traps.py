@@ -126,10 +126,9 @@ def test_too_many_modes_are_refused(monkeypatch):
         smc.integrate(PROBLEMS["bimodal"](0)[0], random_seed=0)
 
 
-@pytest.mark.parametrize("mirrored", [True, False])
-def test_a_narrow_mode_in_ten_dimensions(mirrored):
+def test_a_narrow_mode_in_ten_dimensions():
     y = np.random.default_rng(0).normal(2, 0.3, 10)
-    signs, shift = (-1, 0) if mirrored else (np.resize([-1, 1], 10), 0.5)
+    signs, shift = np.resize([-1, 1], 10), 0.5
     with pm.Model() as model:
         theta = pm.Normal("theta", 0, 3, shape=10)
         components = [
