@@ -93,6 +93,8 @@ class PooledEstimate:
         total, weight_ess = count * plan.points, float(1 / (shares**2 / sizes).sum())
         spread, largest_weight = np.sqrt(count) * shares.std(ddof=1), (shares * largest).max()
         unseen = plan.validation.unseen_variance(total, ratios.max())
+        # Weights too small for that allowance, and too rare for the few draws of a costly model.
+        unseen += (settings.UNMET_WEIGHT / total) ** 2
         heavy = largest_weight * total > settings.THIN_COVER
         if heavy:
             # Under such a tail, a few more weights like the largest could easily have come.

@@ -88,6 +88,7 @@ MAX_MISSED_MASS = 0.005
 DRAWS_WORTH_ONE = 2  # validation draws come from chains
 JUMP_MICROSECONDS = 400_000  # for the jumps of one sample of validation draws
 UNSEEN_MASS = 0.001
+UNMET_WEIGHT = 8.0  # in mean weights
 SHORTFALL_FACTOR = 2.0  # on horseshoe priors, validation draws show about half of what is lacking
 SKEWED_SPREAD = 0.1  # SD of the replicates' logs, above which their mean is far from normal
 FAITHFUL_ESS = 0.89  # the defensive components alone bring a perfect fit down to about 0.92
