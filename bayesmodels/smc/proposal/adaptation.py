@@ -81,7 +81,7 @@ class ProposalFitter:
             enough = (
                 settings.GOOD_ESS if self.target.size <= settings.SMALL_FIT else settings.FAIR_ESS
             )
-            if efficiency > enough or (abs(gain) < 0.2 and efficiency > settings.FAIR_ESS / 2):
+            if efficiency > enough or (abs(gain) < 0.2 and efficiency > settings.FAIR_ESS):
                 break
         if self.best.efficiency < self.effort.single_step_ess and not self.best.pilot.stages:
             self.temper()
