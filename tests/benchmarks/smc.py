@@ -84,9 +84,7 @@ def chosen(models, options):
 
 
 def accuracy(options):
-    print(
-        "| Model | RMSE | Seconds | `sample_smc` RMSE | Seconds | Gain |\n|---|--:|--:|--:|--:|--:|"
-    )
+    print("| Model | RMSE | Seconds | `sample_smc` RMSE | Seconds |\n|---|--:|--:|--:|--:|")
     scores = []
     for name, problem in chosen(PROBLEMS | HELD_OUT, options).items():
         seeds = range(FIRST_SEED, FIRST_SEED + options.runs)
@@ -95,10 +93,9 @@ def accuracy(options):
         chains = np.array([peer(problem, seed) for seed in seeds[: options.peer_runs]])
         # The peer's quickest call leaves out the compilation that its cache can spare it.
         peer_error, peer_seconds = rms(chains[..., 0]), chains[..., 1].min()
-        gain = peer_error**2 * peer_seconds / (rms(errors) ** 2 * seconds.mean())
         print(
             f"| {name}{' †' * (name in HELD_OUT)} | {rms(errors):.4f} | {seconds.mean():.1f} "
-            f"| {peer_error:.2g} | {peer_seconds:.1f} | {float(f'{gain:.2g}'):,.0f} |",
+            f"| {peer_error:.2g} | {peer_seconds:.1f} |",
             flush=True,
         )
     print(

@@ -106,7 +106,7 @@ TESTS = {
         complete("hit", "a", "x", "id"),
     ),
     "mixed contrast": (
-        lambda d: next(iter(bm.GLM("hit ~ a + (1 | id)", d).pairs("a").values())),
+        lambda d: next(iter(bm.GLM("hit ~ a + (1 | id)", d, factors="a").pairs("a").values())),
         ["hit", "a", "id"],
         complete("hit", "a", "id"),
     ),
