@@ -40,6 +40,11 @@ def log_bf(test):
     return test.compare().log_bayes_factor("H1", "H0")
 
 
+def within_its_error(effect):
+    """A study samples only the models that it needs, so its draws differ from the whole table's."""
+    return pytest.approx(effect.log_bf, rel=1e-6, abs=effect.se)
+
+
 @pytest.mark.parametrize("name", DESIGNS)
 def test_post_hoc(name):
     formula, data, options = DESIGNS[name]
@@ -96,7 +101,7 @@ def test_robustness_of_each_term_and_kind(name):
             formula, data, **options | {"scales": options.get("scales", {}) | {key: 2}}
         )
         study = bm.robustness(test, term=term, vary=vary, scales=[2])
-        assert study.log_bf.sel(scale=2) == pytest.approx(by_hand.compare().effects().log_bf[term])
+        assert study.log_bf.sel(scale=2) == within_its_error(by_hand.compare().effects().loc[term])
 
 
 def test_a_kept_terms_scale_is_not_the_axis():
@@ -131,7 +136,7 @@ def test_sequential_looks(name):
     study = bm.sequential(bm.ANOVA(formula, data, **options), term="a", looks=looks)
     for n in looks:
         expected = bm.ANOVA(formula, data[turn < n], **options).compare().effects().loc["a"]
-        assert study.log_bf.sel(n=n) == pytest.approx(expected.log_bf)
+        assert study.log_bf.sel(n=n) == within_its_error(expected)
         assert study.bic_log_bf.sel(n=n) == pytest.approx(expected.bic_log_bf)
 
 
