@@ -63,9 +63,9 @@ def _tilted(sampler: Sampler, draws: Weighted) -> Sampler:
     )
     gaps = np.log(true / controls)
     gaps = np.nan_to_num(gaps).clip(*np.nanmedian(gaps) + np.array([-5, 5]))
-    weights = np.minimum(controls, np.median(controls))
-    is_spread = sampler.linear.hyperprior.is_spread
-    tilt = Tilt.fitted(is_spread, draws.scores[:, first], weights / weights.sum(), gaps)
+    weights, scores = np.minimum(controls, np.median(controls)), draws.scores[:, first]
+    gaps += sampler.tilt(scores) if sampler.tilt else 0
+    tilt = Tilt.fitted(sampler.linear.hyperprior.is_spread, scores, weights / weights.sum(), gaps)
     return replace(sampler, tilt=tilt)
 
 
@@ -203,12 +203,13 @@ def _with_best_rule(sampler: Sampler, target: Target) -> Sampler:
         trial = replace(sampler, correction=replace(correction, rule=rule, repeats=1))
         return trial.true(target.columns, noise).log_weights
 
+    # The rule's noise has a heavy tail. It is worth removing where that is cheap, as in one
+    # dimension, and where thinning has left little other noise.
+    allowed = _RULE_VARIANCE / (8 if width == 1 else 3 if sampler.thinning else 1)
     for rule in level_rules(width, _may_escape(correction.problem)):
         first, second = run(rule), run(replace(rule, stream=1))
         weights = tempered(np.logaddexp(first, second), len(first) / 2)
-        variance = weights @ np.nan_to_num(first - second, posinf=0, neginf=0) ** 2 / 2
-        # The rule's noise has a heavy tail, and in one dimension it is cheap to remove.
-        if variance < _RULE_VARIANCE / (8 if width == 1 else 1):
+        if weights @ np.nan_to_num(first - second, posinf=0, neginf=0) ** 2 / 2 < allowed:
             break
     correction = replace(correction, rule=rule)
     # Where thinning has evened the weights, a costly elimination can serve several draws.
@@ -258,9 +259,13 @@ def _for_generalised(problem: Generalised, target: Target, rng: np.random.Genera
         variance, draws = _tried(guided, target, 48 + 16 * hyperprior.is_spread.sum(), rng)
         if variance < 0.03:
             return guided
-        guided, draws = _guided(_tilted(guided, draws), target, rng)
-        variance = _tried(guided, target, 64, rng)[0]
-        if variance < 0.5 + 1 / efficiency(draws.log_weights):
+        guided, approximate = _guided(_tilted(guided, draws), target, rng)
+        # The run takes about 10,000 draws for each unit of variance, and a pilot a tenth of them.
+        variance, draws = _tried(guided, target, int(np.clip(1000 * variance, 64, 600)), rng)
+        if variance > 0.1:
+            guided, approximate = _guided(_tilted(guided, draws), target, rng)
+            variance = _tried(guided, target, 64, rng)[0]
+        if variance < 0.5 + 1 / efficiency(approximate.log_weights):
             return guided
         sampler = replace(guided, shortcut=None, tilt=None, thinning=0)
 

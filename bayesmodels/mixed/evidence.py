@@ -186,7 +186,7 @@ class _Integration:
             wanted = replace(goal, largest=largest).at
             return replicates.correction(wanted, largest, lambda share: self._report(done * share))
 
-        lender = Replicates(sampler, fitted_to)
+        lender = Replicates(sampler, fitted_to, borrowers=None if is_own else columns)
         lent = corrected(lender, largest * (1 if is_own else 0.9), 0.7 * count)
         if not (is_own or lent[1] <= largest):
             return

@@ -9,12 +9,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import special
 
-from bayesmodels.mixed.matrices import log_diagonal, squares, stacked, transposed_times, unstacked
+from bayesmodels.mixed.matrices import log_diagonal, squares, transposed_solve, transposed_times
+from bayesmodels.numerics.lattice import korobov_points
 from bayesmodels.numerics.special import LOG_2PI, log_sum_exp
 from bayesmodels.records import Floats
 
 # Nodes from the prior take over where the rule's own density falls below this share of the prior's.
 _HANDOVER = 0.03
+_EDGE = 1e-15
 
 
 @dataclass(frozen=True)
@@ -43,22 +45,21 @@ class LevelRule:
         return 1 if self.spread else 2
 
     def _widening(self, width: int) -> float:
-        return 1 + 0.12 * max(0, math.log2(self.points) - 3) / (width + 2)
+        return 1 + 0.15 * max(0, math.log2(self.points) - 3) / (width + 2)
 
     def nodes(self, shape: tuple[int, ...], rng: np.random.Generator) -> Iterator[Floats]:
         """Each has this shape, whose first axis is the effects."""
         width, count = shape[0], self.points // self.sides
         shift = np.random.default_rng([self.stream, int(rng.integers(2**62))]).random(shape)
-        # The generalised golden ratio spreads any number of points evenly.
-        ratio = np.roots([1, *[0] * (width - 2), -1, -1]).real.max() if width > 1 else 1.0
-        stride = np.append(1 / count, ratio ** -np.arange(1.0, width))
-        for step in range(count):
-            shares = shift + (step * stride).reshape(-1, *[1] * (len(shape) - 1))
-            shares = (shares - np.floor(shares)).clip(1e-15, 1 - 1e-15)
+        for point in korobov_points(self.points, width)[:count]:
+            shares = shift + point.reshape(-1, *[1] * (len(shape) - 1))
+            shares -= shares >= 1
             if self.spread:
-                yield self.spread * np.log(shares / (1 - shares))
+                yield self.spread * special.logit(shares.clip(_EDGE, 1 - _EDGE))
             else:
-                yield self._widening(width) * special.ndtri(shares)
+                # Folding makes the lattice's second half the mirror image of its first.
+                folded = np.abs(2 * shares - 1).clip(_EDGE, 1 - _EDGE)
+                yield self._widening(width) * special.ndtri(folded)
 
     def log_density(self, nodes: Floats) -> Floats:
         """Without the normal's 2π."""
@@ -74,7 +75,8 @@ def level_rules(width: int, is_guarded: bool) -> list[LevelRule]:
     rules = [LevelRule(2**power) for power in range(1, 8)]
     if width == 1:
         rules = [LevelRule(2), LevelRule(8, 1.5), LevelRule(16, 2.0), LevelRule(48, 3.0)]
-    guarded = [replace(rule, prior_points=max(4, rule.points // 2)) for rule in rules[1:]]
+    each = 2 if is_guarded else 4
+    guarded = [replace(rule, prior_points=max(4, rule.points // each)) for rule in rules[1:]]
     if is_guarded:
         return guarded
     # Levels that need many points are skewed, mostly towards the prior's tail.
@@ -118,12 +120,11 @@ def over_levels(
             add(move(centre, deviates), move(centred, shift), log_density, -math.log(rule.points))
     if rule.prior_points:
         wide = LevelRule(rule.prior_points, stream=rule.stream)
-        inverse = unstacked(np.linalg.inv(stacked(roots)))
         for node in wide.nodes(centre.shape, rng):
             log_share = (
                 math.log(_HANDOVER / wide.points) - squares(node) / 2 - wide.log_density(node)
             )
             for standard in (node, -node):
-                log_density = rule.log_density(transposed_times(inverse, standard - centre))
+                log_density = rule.log_density(transposed_solve(roots, standard - centre))
                 add(standard, eta + on_rows(standard), log_density, log_share)
     return log_sum_exp(np.array(terms), 0), chosen

@@ -151,11 +151,12 @@ class LinearMixed:
 
         `sides` is (-coefficients, 1), and `deviates` move the effects from their conditional mean.
         """
+        from scipy.linalg import blas
+
         size = root.shape[2]
         values = deviates.transpose(2, 1, 0) + sides.transpose(2, 1, 0) @ root[:, size:]
-        for k in reversed(range(size)):
-            values[..., k] -= np.matvec(values[..., k + 1 :], root[:, k + 1 : size, k])
-            values[..., k] /= root[:, k, k, None]
+        for own, triangle in zip(values, root[:, :size], strict=True):
+            own[...] = blas.dtrsm(1.0, triangle.T, own.T).T
         standard = np.ascontiguousarray(values.transpose(2, 1, 0))
         effects = np.empty_like(standard)
         views = zip(factors[1:], self.by_crossed(standard), self.by_crossed(effects), strict=True)

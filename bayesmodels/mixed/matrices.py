@@ -40,6 +40,14 @@ def transposed_times(matrices: Floats, vectors: Floats) -> Floats:
     return np.einsum("ba...,b...->a...", matrices, vectors)
 
 
+def transposed_solve(triangles: Floats, vectors: Floats) -> Floats:
+    """Undoes `transposed_times`, for small lower triangles."""
+    found = vectors / diagonal(triangles)
+    for k in reversed(range(len(found) - 1)):
+        found[k] -= np.einsum("a...,a...", triangles[k + 1 :, k], found[k + 1 :]) / triangles[k, k]
+    return found
+
+
 def inverse_roots(matrices: Floats) -> Floats:
     """L⁻¹ for each LLᵀ, of which the lower triangle is read."""
     if (size := len(matrices)) > _LARGE:

@@ -22,6 +22,7 @@ _TAIL_SHARE = 0.25
 # A power of two, so that Sobol's points divide evenly between the components.
 _INDEPENDENT_SHARE = 1 / 8
 _LOG_G_RANGE = 28.0
+_DRAWS_A_TERM = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -151,34 +152,44 @@ class ScoreProposal:
 
 @dataclass(frozen=True, eq=False)
 class Tilt:
-    """How the true log weights depart from the linear model's: a parabola in each SD's score.
+    """How the true log weights depart from the linear model's: a quadratic in the `used` scores.
 
-    It levels off beyond the draws that it was fitted to.
+    It levels off beyond the draws that it was fitted to. `form` acts on those scores and a 1.
     """
 
-    is_spread: np.ndarray
+    used: np.ndarray
     means: Floats
     sds: Floats
-    coefficients: Floats
+    form: Floats
 
-    def _terms(self, scores: Floats) -> Floats:
-        standard = ((scores[self.is_spread] - self.means) / self.sds).clip(-3, 3)
-        return np.vstack([standard, standard**2])
+    def _standard(self, scores: Floats) -> Floats:
+        standard = ((scores[self.used] - self.means) / self.sds).clip(-3, 3)
+        return np.vstack([standard, np.ones(scores.shape[1])])
 
     def __call__(self, scores: Floats) -> Floats:
-        return self.coefficients @ self._terms(scores)
+        standard = self._standard(scores)
+        return np.einsum("kn,kn->n", standard, self.form @ standard)
 
     @classmethod
     def fitted(cls, is_spread: np.ndarray, scores: Floats, weights: Floats, gaps: Floats) -> Tilt:
-        """By weighted least squares, with each coefficient shrunk by its noise."""
-        own = scores[is_spread]
+        """By weighted least squares, with each coefficient shrunk by its noise.
+
+        As the draws allow, it has products of all scores, products of the SDs', or their parabolas.
+        """
+        most = 1 / float(weights @ weights) / _DRAWS_A_TERM
+        used = is_spread | (math.comb(len(scores) + 2, 2) <= most)
+        own, size = scores[used], int(used.sum())
         means = (own @ weights)[:, None]
         sds = np.sqrt((own - means) ** 2 @ weights)[:, None] + 1e-9
-        terms = np.vstack([cls(is_spread, means, sds, gaps)._terms(scores), np.ones(len(gaps))])
+        tilt, (a, b) = cls(used, means, sds, np.zeros((size + 1,) * 2)), np.triu_indices(size + 1)
+        if len(a) > most:
+            a, b = (each[(a == b) | (b == size)] for each in (a, b))
+        terms = tilt._standard(scores)[a] * tilt._standard(scores)[b]
         inverse = np.linalg.pinv((terms * weights) @ terms.T)
         found = inverse @ (terms @ (weights * gaps))
         noise = np.diag(inverse) * (weights @ weights) * (weights @ (gaps - found @ terms) ** 2)
-        return cls(is_spread, means, sds, (found**3 / (found**2 + noise + 1e-12))[:-1])
+        tilt.form[a[:-1], b[:-1]] = (found**3 / (found**2 + noise + 1e-12))[:-1]
+        return tilt
 
 
 def _log_density_of_log_g(log_g: Floats, shape: Floats | float, rate: Floats) -> Floats:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -38,11 +39,16 @@ class _Summary(NamedTuple):
 class Replicates:
     """Rounds of true weights. Those of a `lender` have the very same random numbers.
 
-    Most of the noise is then common to the two, so that the lender's longer run removes it.
+    Most of the noise is then common to the two, so that the lender's longer run removes it. A
+    lender chooses its draws for the columns of its `borrowers` too.
     """
 
     def __init__(
-        self, sampler: Sampler, columns: np.ndarray, lender: Replicates | None = None
+        self,
+        sampler: Sampler,
+        columns: np.ndarray,
+        lender: Replicates | None = None,
+        borrowers: np.ndarray | None = None,
     ) -> None:
         self.sampler, self.columns, self.lender = sampler, columns, lender
         self.thinning = max(sampler.thinning, 1)
@@ -51,18 +57,23 @@ class Replicates:
         )
         self._size = SCRAMBLES * math.ceil(kept * self.thinning / SCRAMBLES)
         self._rounds: list[Weighted] = []
+        self._shares: Callable[[int], Floats | None] = lender._shares if lender else lambda _: None
+        if borrowers is not None and sampler.thinning:
+            weigh = sampler.weigher(np.unique(np.vstack([columns, borrowers]), axis=0))
+            self._shares = cache(lambda number: normalised(weigh(self._noise(number))[1]).mean(0))
+
+    def _noise(self, number: int) -> Noise:
+        start = number * self._size
+        return Noise.sobol(np.random.default_rng(number), start, start + self._size)
 
     @property
     def true_draws(self) -> float:
         return len(self._rounds) * self._size / self.thinning
 
     def _summary(self, rounds: int) -> _Summary:
-        guide = self.lender.columns if self.lender else self.columns
         for number in range(len(self._rounds), rounds):
-            start, rng = number * self._size, np.random.default_rng(number)
-            draws = self.sampler.true(
-                self.columns, Noise.sobol(rng, start, start + self._size), guide
-            )
+            draws = self.sampler.true(self.columns, self._noise(number), self._shares(number))
+            start = number * self._size
             unused = {name: np.empty(0) for name in _UNUSED}
             self._rounds.append(replace(draws, sources=draws.sources + start, **unused))
         draws = Weighted.joined(self._rounds[:rounds])
@@ -101,8 +112,10 @@ class Replicates:
         borrower gives up where a sampler and a run of its own would be quicker.
         """
         sampler, rounds, most = self.sampler, 1, MOST_DRAWS // self._size
+        afresh = math.inf
         if self.lender:
-            most = min(most, len(self.lender._rounds) + math.ceil(800 * self.thinning / self._size))
+            afresh = len(self.lender._rounds) + math.ceil(800 * self.thinning / self._size)
+            most = min(most, 2 * afresh)
         while True:
             log, error, is_light = self._estimate(rounds)
             cost = sampler.true_cost + sampler.approximate_cost * self.thinning
@@ -111,7 +124,7 @@ class Replicates:
             needed = rounds * (error / largest) ** 2
             # One large weight can make a short run look hopeless.
             is_long = 8 * rounds >= most or self.true_draws * cost > _PATIENCE
-            if rounds >= most or (is_long and not needed <= 2 * most):
+            if rounds >= most or (is_long and not needed <= min(2 * most, rounds + afresh)):
                 return log, error if is_light else math.inf
             report(min(rounds / needed, 1))
             rounds = min(math.ceil(rounds * np.clip(growth if is_light else 2, 1.1, 2)), most)

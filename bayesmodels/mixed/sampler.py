@@ -152,29 +152,29 @@ class Sampler:
         self,
         columns: np.ndarray,
         noise: Noise,
-        guide: np.ndarray | None = None,
+        shares: Floats | None = None,
         effects: bool = False,
     ) -> Weighted:
         """Draws whose weights sum, on average, to the evidence times the size of the noise.
 
         With thinning, their controls do so for the linear model's evidence. The draws are chosen
-        for the `guide`'s columns, if it is another submodel.
+        by their `shares`, or else by this submodel's approximate weights.
         """
-        guide = columns if guide is None else guide
         drawn, correction = (self.scores.draw(noise), self.g.draw(noise)), self.correction
         hyper, kept, guides = self._hyperparameters(columns, *drawn), np.arange(noise.size), None
         if self.thinning:
-            guides = self._approximate(
-                guide, self._hyperparameters(guide, *drawn), noise
-            ).log_weights
-            shares = (1 - _UNGUIDED_SHARE) * noise.size * normalised(guides) + _UNGUIDED_SHARE
-            chances = np.minimum(shares / self.thinning, 1)
+            if shares is None:
+                shares = normalised(guides := self._approximate(columns, hyper, noise).log_weights)
+            chances = (1 - _UNGUIDED_SHARE) * noise.size * shares + _UNGUIDED_SHARE
+            chances = np.minimum(chances / self.thinning, 1)
             kept = np.flatnonzero(np.diff((chances.cumsum() + noise.rng.random()) // 1, prepend=0))
             hyper = hyper._replace(log_weights=hyper.log_weights - np.log(chances)).at(kept)
-            guides, noise = (guides - np.log(chances))[kept], noise.at(kept)
-            if guide is not columns:
+            noise = noise.at(kept)
+            if guides is None:
                 apart = Noise(np.random.default_rng(0), len(kept))
                 guides = self._approximate(columns, hyper, apart).log_weights
+            else:
+                guides = (guides - np.log(chances))[kept]
 
         def draw(hyper: Hyperparameters, noise: Noise) -> Weighted:
             if correction is None:

@@ -35,7 +35,7 @@ class LatticeRule:
 
     def scores(self, shifts: Floats) -> Floats:
         """The draws along a new first axis, from uniforms whose last axis is the dimension."""
-        offsets = _lattice(self.count, shifts.shape[-1])
+        offsets = korobov_points(self.count, shifts.shape[-1])
         uniforms = shifts + np.expand_dims(offsets, tuple(range(1, shifts.ndim)))
         uniforms -= uniforms >= 1
         if not self.logistic_scale:
@@ -57,7 +57,7 @@ class LatticeRule:
 
 
 @cache
-def _lattice(count: int, dimensions: int) -> Floats:
+def korobov_points(count: int, dimensions: int) -> Floats:
     """Korobov's points, with the multiplier of least worst-case error for smooth integrands."""
 
     def points(multiplier: int, dimensions: int) -> Floats:
