@@ -89,9 +89,10 @@ class ScoreProposal:
     def _margins(
         hyperprior: Hyperprior, prior_share: float, centres: Floats, widths: Floats, sds: Floats
     ) -> Margins:
-        means, shares = centres.mean(axis=1), np.array([prior_share, _TAIL_SHARE])
-        # Among many dimensions, a draw would seldom miss all the tails.
-        shares *= min(1, 4 / max(len(sds), 1))
+        # Among many dimensions, a draw would seldom miss all the tails. The SDs need them most.
+        means, is_spread = centres.mean(axis=1), hyperprior.is_spread
+        crowding = np.where(is_spread, is_spread.sum(), len(sds))[:, None]
+        shares = np.multiply.outer([prior_share, _TAIL_SHARE], np.minimum(1, 4 / crowding))
 
         def density(x: Floats) -> Floats:
             gaps = (x[:, :, None] - centres[:, None]) / widths[:, None, None]
@@ -101,8 +102,8 @@ class ScoreProposal:
             )
             prior = np.exp(log_prior := hyperprior.log_prior(x))
             # Where the prior falls away, so must the posterior.
-            tail *= np.exp(np.minimum(log_prior - hyperprior.log_prior(means[:, None]), 0) / 3)
-            return (1 - shares.sum()) * fit + shares[0] * prior + shares[1] * tail
+            tail *= np.exp(np.minimum(log_prior - hyperprior.log_prior(means[:, None]), 0) / 6)
+            return (1 - shares.sum(axis=0)) * fit + shares[0] * prior + shares[1] * tail
 
         ends = (
             np.minimum(means - 12 * sds, -LARGEST_SCORE),

@@ -13,7 +13,7 @@ from scipy import special, stats
 import bayesmodels as bm
 from bayesmodels.design.mixed_formula import parse_mixed
 from bayesmodels.mixed.covariance import Block, Grouping, Hyperprior
-from tests.designs import load, trials
+from tests.designs import ROOT, load, trials
 
 S = math.pi / 3**0.5
 
@@ -76,6 +76,14 @@ def test_subjects_at_ceiling_against_quadrature():
     prior = 2 * stats.t.pdf(np.exp(log_sd), 3) * np.exp(log_sd) * 0.15
     expected = math.log(0.25 * stats.norm.pdf(mu, 0, 2 * S) @ np.prod(each, axis=0) @ prior)
     assert found.log == pytest.approx(expected, abs=4 * found.se + 1e-3)
+
+
+def test_a_learning_curve_without_its_fixed_slope_has_skewed_levels():
+    """The expected values are from the SMC route, which takes most of a minute."""
+    dogs = pd.read_csv(ROOT / "examples/data/dogs.csv")
+    found = bm.GLM("avoided ~ trial + (1 + trial | dog)", dogs).compare().evidences
+    for name, expected in {"null": -314.738, "trial": -288.868}.items():
+        assert found[name].log == pytest.approx(expected, abs=4 * math.hypot(found[name].se, 0.009))
 
 
 def test_a_category_of_one_row_against_quadrature():
