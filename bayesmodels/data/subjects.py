@@ -1,4 +1,4 @@
-"""Whether an id stands for one person, or is used again in each group."""
+"""Whether an id stands for one person in one group, or is used again or mislabelled."""
 
 import math
 import re
@@ -14,6 +14,19 @@ _UNLIKELY = 0.03
 def _in_counting_order(level: Level) -> tuple[list[str], list[int]]:
     text = str(level)
     return re.split(r"\d+", text), [int(digits[-18:]) for digits in re.findall(r"\d+", text)]
+
+
+def with_stray_rows(subject: Factor, factor: Factor) -> list[Level]:
+    """The few ids that have one row at odds with their others, where the rest have one level."""
+    import pandas as pd
+
+    known = (subject.codes >= 0) & (factor.codes >= 0)
+    counts = pd.Series(factor.codes[known]).groupby(subject.codes[known]).value_counts()
+    rows, usual = (counts.groupby(level=0).agg(how) for how in ("sum", "max"))
+    varies = usual < rows
+    if 10 * varies.sum() > (rows > 1).sum() or (varies & ((usual < rows - 1) | (usual < 3))).any():
+        return []
+    return [subject.levels[index] for index in rows.index[varies]]
 
 
 def seems_renumbered(subject: Factor, factor: Factor) -> bool:

@@ -7,7 +7,12 @@ from dataclasses import dataclass
 
 from bayesmodels import checks, limits
 from bayesmodels.design.formula import Formula, FormulaReader, Term, label, quoted
-from bayesmodels.errors import InputError
+from bayesmodels.errors import Argument, InputError, keyword
+
+_RESPONSE_CALLS = {
+    "cbind": ("Give the successes there, and name their totals in ", keyword("trials")),
+    "log": ("For its logarithm, give ", Argument("family", "lognormal")),
+}
 
 
 @dataclass(frozen=True)
@@ -66,6 +71,8 @@ def parse_mixed(formula: str | MixedFormula) -> MixedFormula:
 class _MixedReader(FormulaReader):
     def mixed(self) -> MixedFormula:
         response = self._name()
+        if response in _RESPONSE_CALLS and self._queue[-1:] == ["("]:
+            raise InputError("The response is one column. ", *_RESPONSE_CALLS[response], ".")
         self.expect("~")
         self._bars: list[Bar] = []
         self._offsets: list[str] = []

@@ -256,6 +256,9 @@ def test_formulas_expand_as_in_lme4():
         ("words ~ a", {"family": "ordinal"}, "no order"),
         ("alphabetical ~ a", {"family": "ordinal"}, "no order"),
         ("coded ~ a", {}, "mostly 0 or 1, but also has 9"),
+        ("skipped ~ a", {"family": "ordinal"}, "jump from 4 to 99"),
+        ("cbind(hit, 1 - hit) ~ a", {}, "totals in trials="),
+        ("log(y) ~ a", {}, "lognormal"),
     ],
 )
 def test_refusals_name_their_cause(formula, options, cause):
@@ -263,8 +266,19 @@ def test_refusals_name_their_cause(formula, options, cause):
     data["stray"] = ["n/a", *data.index[1:] % 12]
     data["alphabetical"] = data.words.astype("category")
     data["coded"] = (1 * data.hit).mask(data.index == 4, 9)
+    data["skipped"] = data.rating.mask(data.index == 4, 99)
     with pytest.raises(bm.InputError, match=cause):
         bm.GLM(formula, data, **options)
+
+
+def test_a_slip_in_a_groups_label_or_a_gap_in_a_scale_stops_and_its_remedy_works():
+    data = trials(subjects=12).eval("group = id < 6")
+    data.loc[3, ["group", "rating"]] = False, 99
+    with pytest.raises(bm.InputError, match="a single row of 0"):
+        bm.GLM("hit ~ group + (1 | id)", data)
+    assert "group" in bm.GLM("y ~ group + (group || id)", data).models
+    scale = {"rating": [1, 2, 3, 4, 99]}
+    assert "4 < 99" in str(bm.GLM("rating ~ a", data, family="ordinal", levels=scale).compare())
 
 
 def test_groups_that_reuse_ids_are_not_taken_for_the_same_people():

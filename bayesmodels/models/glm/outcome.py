@@ -71,6 +71,19 @@ def check_not_nearly_binary(name: str, values: Floats) -> None:
         )
 
 
+def check_one_scale(name: str, values: Floats) -> None:
+    """Only the order of ratings counts, so a code such as 99 would pass for the highest."""
+    gaps = np.diff(found := np.unique(values))
+    if len(gaps) > 2 and gaps.max() >= max(gaps.sum() / 2, 4 * np.median(gaps)):
+        low, high = found[gaps.argmax() :][:2]
+        raise InputError(
+            f"The ratings in {name!r} jump from {low:g} to {high:g}. If one side holds codes, mark "
+            "them as missing. If not, list the categories in ",
+            keyword("levels"),
+            ".",
+        )
+
+
 @dataclass(frozen=True, eq=False)
 class Outcome:
     """`values` are measurements, counts, or the numbers of `categories` from 0."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from bayesmodels import checks, limits
 from bayesmodels.data.factors import Factor, Level, cell_codes, example_rows, varies_within
-from bayesmodels.data.subjects import seems_renumbered
+from bayesmodels.data.subjects import seems_renumbered, with_stray_rows
 from bayesmodels.data.table import DataTable, complete_rows
 from bayesmodels.design import screening
 from bayesmodels.design.coding import Standardised
@@ -19,7 +19,12 @@ from bayesmodels.design.predictors import Predictors
 from bayesmodels.design.random_terms import RandomTerm
 from bayesmodels.design.sample import LinearSample, in_order
 from bayesmodels.errors import Argument, InputError
-from bayesmodels.models.glm.outcome import Outcome, check_not_nearly_binary, read_response
+from bayesmodels.models.glm.outcome import (
+    Outcome,
+    check_not_nearly_binary,
+    check_one_scale,
+    read_response,
+)
 from bayesmodels.records import Floats
 
 _MOST_CORRELATED = 16
@@ -78,6 +83,8 @@ def mixed_sample(
     totals = None if trials is None else numbers[trials][used]
     if family is None and trials is None and not table.is_selection:
         check_not_nearly_binary(name, values[used])
+    if family == "ordinal" and not (categories or table.is_selection):
+        check_one_scale(name, values[used])
     outcome = Outcome.of(name, values[used], categories, totals, family, link)
     offset = sum((numbers[n][used] for n in formula.offsets), np.zeros(len(used)))
     if outcome.is_normal:
@@ -95,12 +102,19 @@ def mixed_sample(
 
 
 def _check_ids(formula: MixedFormula, labels: Mapping[str, Factor]) -> None:
-    """Groups that each number their people from 1 would pass for the same people."""
+    """Groups that each number their people from 1 would pass for the same people, and a slip in a
+    group's label for an effect within them."""
     single = [bar for bar in formula.bars if len(bar.grouping) == 1]
     for (ids,) in dict.fromkeys(bar.grouping for bar in single):
         slopes = {n for bar in single if bar.grouping == (ids,) for t in bar.terms for n in t}
-        for name in formula.fixed.variables:
-            if name in labels.keys() - slopes and seems_renumbered(labels[ids], labels[name]):
+        for name in (n for n in formula.fixed.variables if n in labels.keys() - slopes):
+            if strays := with_stray_rows(labels[ids], labels[name]):
+                raise InputError(
+                    f"Each {ids!r} has one level of {name!r}, but for a single row of "
+                    f"{checks.listed(strays, 5)}. Correct the typo or, if it is none, add a random "
+                    f"slope for {name!r}."
+                )
+            if seems_renumbered(labels[ids], labels[name]):
                 raise InputError(
                     f"The groups of {name!r} seem to reuse ids: just the highest values of "
                     f"{ids!r} do not occur in all of them. If they share no members, group by "
