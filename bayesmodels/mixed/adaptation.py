@@ -206,7 +206,7 @@ def _with_best_rule(sampler: Sampler, target: Target) -> Sampler:
     # The rule's noise has a heavy tail. It is worth removing where that is cheap, as in one
     # dimension, and where thinning has left little other noise.
     allowed = _RULE_VARIANCE / (8 if width == 1 else 3 if sampler.thinning else 1)
-    for rule in level_rules(width, _may_escape(correction.problem)):
+    for rule in level_rules(width, correction.may_escape):
         first, second = run(rule), run(replace(rule, stream=1))
         weights = tempered(np.logaddexp(first, second), len(first) / 2)
         if weights @ np.nan_to_num(first - second, posinf=0, neginf=0) ** 2 / 2 < allowed:
@@ -224,18 +224,14 @@ def _for_generalised(problem: Generalised, target: Target, rng: np.random.Genera
     quadratic = Quadratic.settled(problem, columns, mode.eta, mode.scores, mode.coefficients)
     linear = quadratic.without(separated).linear(problem)
     random = mode.eta - problem.offset - problem.fixed @ mode.coefficients
-    squares, is_wild = (
-        prior.squares(mode.coefficients[:, None]),
-        separated.any() or _may_escape(problem),
-    )
+    squares, may_escape = prior.squares(mode.coefficients[:, None]), _may_escape(problem)
+    bumps, is_wild = Bumps.of(problem, quadratic, separated, random), separated.any() or may_escape
     sampler = Sampler(
         linear,
         ScoreProposal.normal(hyperprior, mode.scores, mode.variances, 0.15 if is_wild else 0.02),
         _g_proposal(prior, target, squares, np.ones(1), 0.25),
         _faces(linear, target, mode.scores, prior.scales[:, None] ** 2 + squares),
-        correction=Correction(
-            problem, Bumps.of(problem, quadratic, separated, random), LevelRule(2)
-        ),
+        correction=Correction(problem, bumps, LevelRule(2), may_escape),
     )
 
     def recentred(sampler: Sampler, draws: Weighted) -> Sampler:

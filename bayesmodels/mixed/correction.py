@@ -19,7 +19,9 @@ from bayesmodels.numerics.special import log_sum_exp
 from bayesmodels.records import Floats
 
 # The fixed effects' proposal is a scale mixture, since their posterior's tails are not normal.
-_WIDENINGS, _WIDENING_SHARES = np.array([1.0, 1.5, 3.0]), np.array([0.85, 0.13, 0.02])
+# The rows are the scales and their shares.
+_USUAL_WIDENINGS = np.array([[1.0, 1.5, 3.0], [0.85, 0.13, 0.02]])
+_CEILING_WIDENINGS = np.array([[1.0, 2.0, 4.0], [0.5, 0.35, 0.15]])
 
 
 def _choose(log_chances: Floats, uniforms: Floats) -> np.ndarray:
@@ -30,11 +32,16 @@ def _choose(log_chances: Floats, uniforms: Floats) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Correction:
-    """Each draw of the hyperparameters gives `repeats` pairs, whose deviates are mirror images."""
+    """Each draw of the hyperparameters gives `repeats` pairs, whose deviates are mirror images.
+
+    Where levels `may_escape` to ceiling, the fixed effects grow with the SDs, far beyond the linear
+    model's.
+    """
 
     problem: Generalised
     bumps: Bumps
     rule: LevelRule
+    may_escape: bool
     repeats: int = 1
 
     @property
@@ -68,15 +75,15 @@ class Correction:
         log_chances = self.bumps.log_chances(
             log_volumes + (matrices.squares(half) - bumps[-1, -1]) / 2
         )
-        log_shares = np.log(_WIDENING_SHARES)[:, None]
+        widenings, shares = _CEILING_WIDENINGS if self.may_escape else _USUAL_WIDENINGS
         bump = _choose(log_chances, noise.uniforms(int(len(half[0]) > 1)).sum(axis=0))
-        widening = _WIDENINGS[_choose(log_shares, noise.uniforms(1))]
+        widening = widenings[_choose(np.log(shares)[:, None], noise.uniforms(1))]
         own_roots, own_half = roots[:, :, bump, draws], half[:, bump, draws]
         free = widening * noise.normals(len(columns))[columns]
 
         def widened(squares: Floats) -> Floats:
-            heights = np.log(_WIDENING_SHARES) - len(half) * np.log(_WIDENINGS)
-            return log_sum_exp(heights - squares[..., None] / (2 * _WIDENINGS**2))
+            heights = np.log(shares) - len(half) * np.log(widenings)
+            return log_sum_exp(heights - squares[..., None] / (2 * widenings**2))
 
         log_weights = control = np.zeros(noise.size)
         if faces:

@@ -78,6 +78,27 @@ def test_subjects_at_ceiling_against_quadrature():
     assert found.log == pytest.approx(expected, abs=4 * found.se + 1e-3)
 
 
+@pytest.mark.parametrize("misses", [[3], [3, 7, 20]])
+def test_correlated_slopes_with_nearly_everyone_at_ceiling_against_prior_draws(misses):
+    person, a = np.indices((10, 4, 2))[[0, 2]].reshape(2, -1)
+    hit = ~np.isin(np.arange(80), misses)
+    data = {"hit": hit * 1, "id": person, "a": np.array(["p", "q"])[a]}
+    found = bm.GLM("hit ~ a + (a | id)", data).compare().evidences["null"]
+    rng, size = np.random.default_rng(0), 20_000
+    (sd, slope_sd), rho = abs(rng.standard_t(3, (2, size, 1))), 2 * rng.beta(2, 2, (size, 1)) - 1
+    first, second = stats.qmc.MultivariateNormalQMC([0, 0], rng=rng).random(256).T
+    level = rng.normal(0, 2 * S, (size, 1)) + S * sd * first
+    slope = S * slope_sd * (rho * first + (1 - rho**2) ** 0.5 * second) / 2**0.5
+    p, q = special.expit([level + slope, level - slope])
+    kinds = np.unique(hit.reshape(10, 4, 2).sum(axis=1), axis=0, return_counts=True)
+    likelihoods = math.prod(
+        (p**i * (1 - p) ** (4 - i) * q**j * (1 - q) ** (4 - j)).mean(axis=1) ** count
+        for (i, j), count in zip(*kinds, strict=True)
+    )
+    error = math.hypot(found.se, stats.sem(likelihoods) / likelihoods.mean())
+    assert found.log == pytest.approx(math.log(likelihoods.mean()), abs=4 * error)
+
+
 def test_a_learning_curve_without_its_fixed_slope_has_skewed_levels():
     """The expected values are from the SMC route, which takes most of a minute."""
     dogs = pd.read_csv(ROOT / "examples/data/dogs.csv")
