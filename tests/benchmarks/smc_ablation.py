@@ -2,7 +2,7 @@
 
     python -m tests.benchmarks.smc_ablation [HEURISTIC ...]
 
-A model suffers if it's refused, if it's over four stated errors off, or if its variance times its
+A model suffers if a run is refused or over four stated errors off, or if its variance times its
 seconds grows threefold. A heuristic's suspects are tried in turn, until one suffers.
 """
 
@@ -28,7 +28,7 @@ from bayesmodels.smc.space import Space
 from tests.benchmarks.smc_literature import LITERATURE
 from tests.benchmarks.smc_problems import PROBLEMS, separated_clusters, sparse_means
 
-SECONDS = 20
+SECONDS, SEEDS = 30, 5
 
 
 def narrow_mode():
@@ -43,10 +43,40 @@ def narrow_mode():
     return model, special.logsumexp(terms, b=[0.4, 0.6])
 
 
-def cauchy_tails():
+def sixteen_signs():
+    """Costly enough that the mode search has fewer starts than there are modes."""
+    y, x = np.random.default_rng(0).normal(9, 1, (8000, 4)), np.arange(-4, 4, 1e-4)[:, None]
     with pm.Model() as model:
-        pm.Cauchy("y", pm.Cauchy("x", 0, 1, shape=6)[:2], 1, observed=[0, 30])
-    return model, stats.cauchy.logpdf([0, 30], 0, 2).sum()
+        pm.Normal("y", pm.Normal("x", shape=4) ** 2, 1, observed=y)
+        pm.Normal("unused", shape=6)
+    fits = stats.norm.logpdf(y, y.mean(axis=0)).sum(axis=0) - 4000 * (x**2 - y.mean(axis=0)) ** 2
+    return model, special.logsumexp(fits + stats.norm.logpdf(x), axis=0, b=1e-4).sum()
+
+
+def very_heavy_tails():
+    with pm.Model() as model:
+        pm.Normal("y", pm.Normal("mean"), 1, observed=[0.5])
+        pm.StudentT("unused", nu=0.2, shape=2)
+    return model, stats.norm.logpdf(0.5, 0, 2**0.5)
+
+
+def product():
+    """A ridge along both branches of a hyperbola."""
+    with pm.Model() as model:
+        pm.Normal("y", pm.Normal("x", shape=2).prod(), 0.03, observed=0.1)
+    values = np.arange(-0.2, 0.4, 1e-5) + 5e-6
+    return model, np.log(special.k0(abs(values)) @ stats.norm.pdf(0.1, values, 0.03) * 1e-5 / np.pi)
+
+
+def plateau():
+    """The observation may be a contaminant, which leaves 0.4% of the posterior as the prior."""
+    weights, y = [0.996, 0.004], np.zeros(2)
+    with pm.Model() as model:
+        x = pm.Normal("x", shape=2)
+        parts = [pm.MvNormal.dist(at, chol=sd * np.eye(2)) for at, sd in ((x, 0.02), (0 * x, 1))]
+        pm.Mixture("y", weights, parts, observed=y)
+    terms = [stats.norm.logpdf(y, 0, sd).sum() for sd in (np.hypot(1, 0.02), 1)]
+    return model, special.logsumexp(terms, b=weights)
 
 
 MODELS = {
@@ -54,8 +84,7 @@ MODELS = {
     **{name: lambda row=row: (row[0](), row[1]) for name, row in LITERATURE.items()},
     "four_clusters": partial(separated_clusters, 4),
     "sparse_means": partial(sparse_means, 6, 1),
-    "narrow_mode": narrow_mode,
-    "cauchy_tails": cauchy_tails,
+    **{f.__name__: f for f in (narrow_mode, sixteen_signs, very_heavy_tails, product, plateau)},
 }
 
 
@@ -93,13 +122,13 @@ HEURISTICS = {
     "mode search": (patch("bayesmodels.smc.sampler.find_modes", lambda *_: []), "bimodal"),
     "mirror images": (
         patch.multiple(modes, _reflections=lambda *_: (), _swaps=lambda *_: ()),
-        "four_clusters bimodal",
+        "sixteen_signs",
     ),
     "optima of a mixture's components": (
         patch.object(modes, "_branch_optima", lambda *_: []),
         "narrow_mode",
     ),
-    "pulling heavy tails in": (setting("HEAVY_TAIL_RATIO", np.inf), "cauchy_tails"),
+    "pulling heavy tails in": (setting("HEAVY_TAIL_RATIO", np.inf), "very_heavy_tails"),
     "non-centring": (patch.object(explore, "_respaced", always_centred), "centred_8 centred_30"),
     "integrating latent variables out": (attempts(collapses=False), "horseshoe random_walk"),
     "draws at a group's usual values": (
@@ -108,16 +137,16 @@ HEURISTICS = {
     ),
     "regression on conditioners": (without_fit(Flow), "noncentred_30 centred_30_precise"),
     "normal scores": (without_fit(Marginals), "horseshoe sparse_means"),
-    "several components": (attempts(components=4), "change_point four_clusters"),
+    "more than four components": (attempts(components=4), "product"),
     "a choice of cuts to split a component": (
         patch.object(fitting, "_side", across_the_longest_axis),
         "change_point stevens four_clusters",
     ),
     "refitting": (attempts(refits=0), "noncentred_30 horseshoe"),
-    "wide components": (setting("WIDE_SHARE", 1e-9), "stevens centred_8 horseshoe"),
+    "wide components": (setting("WIDE_SHARE", 1e-9), "noncentred_30 noncentred_8"),
     "components from earlier temperatures": (
         patch.object(adaptation, "_early_components", lambda _: []),
-        "stevens centred_8 u_shaped_hyperprior cauchy_tails",
+        "plateau",
     ),
 }
 
@@ -130,31 +159,34 @@ def problem_of(name):
     return problem, exact
 
 
-def outcome(name):
-    """The error, the stated error and the seconds; None for a refusal."""
-    problem, exact = problem_of(name)
-    start = time.process_time()
-    try:
-        with numerical_context():
-            found = replace(problem, deadline=time.time() + SECONDS).solve(lambda _: None).evidence
-    except EvidenceError:
-        return None
-    return found.log - exact, found.se, time.process_time() - start
+def outcomes(name):
+    """Each seed's error, stated error and seconds; None after a refusal."""
+    (problem, exact), rows = problem_of(name), []
+    for seed in range(1, SEEDS + 1):
+        start, run = time.process_time(), replace(problem, entropy=seed)
+        try:
+            with numerical_context():
+                found = replace(run, deadline=time.time() + SECONDS).solve(lambda _: None).evidence
+        except EvidenceError:
+            return None
+        rows.append((found.log - exact, found.se, time.process_time() - start))
+    return np.transpose(rows)
 
 
-usual_outcome = cache(outcome)
+usual_outcomes = cache(outcomes)
 
 
 def harm(name, switched_off):
-    _, usual_se, usual_seconds = usual_outcome(name)
+    _, usual_se, usual_seconds = usual_outcomes(name)
     with switched_off:
-        found = outcome(name)
+        found = outcomes(name)
     if found is None:
         return f"refused, or unfinished after {SECONDS} s"
     error, se, seconds = found
-    if abs(error) > 4 * np.hypot(se, LITERATURE[name][2] if name in LITERATURE else 0):
-        return f"{error:+.3f} off, with a stated error of {se:.4f}"
-    waste = se**2 * seconds / (usual_se**2 * usual_seconds)
+    scores = abs(error) / np.hypot(se, LITERATURE[name][2] if name in LITERATURE else 0)
+    if scores[worst := scores.argmax()] > 4:
+        return f"{abs(error[worst]):.2g} off, with a stated error of {se[worst]:.4f}"
+    waste = se**2 @ seconds / (usual_se**2 @ usual_seconds)
     return f"{waste:.0f} times the work for the same error" if waste > 3 else ""
 
 
