@@ -128,6 +128,7 @@ class Report:
         blocks: list[Block] = [*self._styled(result.answer(found)), *shown[:1]]
         blocks += [
             Section("For a paper", paragraphs=[self.paragraph()]),
+            *shown[1:],
             *self._styled(self._observed()),
         ]
         # The page has descriptives and diagnostics of its own.
@@ -143,7 +144,7 @@ class Report:
         }
         return as_page(
             found.description.title,
-            [*blocks, *shown[1:], *own],
+            [*blocks, *own],
             folded,
             command,
             self.scores.random_seed,

@@ -278,7 +278,7 @@ def _method(findings: Findings) -> list[tuple[str, str]]:
     exact = f", error {formats.error(largest).replace('±', '≤')}" * (largest < formats.LEAST_ERROR)
     parts = [" and ".join(routes) + exact if findings.has_evidence else "BIC alone"]
     parts.append(f"{findings.style.owner} labels")
-    has_sizes = findings.is_space or findings.digest.main.size
+    has_sizes = any(statement.size for statement in findings.digest.statements.values())
     if has_sizes and findings.digest.basis not in ("", "under H1"):
         parts.append(f"sizes {findings.digest.basis}")
     reasons: dict[str, list[str]] = {}

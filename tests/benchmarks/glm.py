@@ -1,4 +1,4 @@
-"""The evidence and BIC of all models of a GLM beside lme4, and unbalanced ANOVAs beside 0.1.0.
+"""The evidence and BIC of all models of a GLM beside R, and unbalanced ANOVAs beside 0.1.0.
 
 python -m tests.benchmarks glm
 """
@@ -9,7 +9,7 @@ import tempfile
 import time
 
 import bayesmodels as bm
-from tests.benchmarks.measure import process, python_seconds, r_seconds, shown
+from tests.benchmarks.measure import has_r, process, python_seconds, r_seconds, shown
 from tests.designs import ROOT, latin_square, load, mixed
 
 MAXIMAL, INTERCEPTS = "(a * b | id) + (a * b | item)", "(1 | id) + (1 | item)"
@@ -77,6 +77,28 @@ def beside_lme4():
         print(f"| `{name}`, {len(ours)} models | {size} | {' | '.join(cells)} |", flush=True)
 
 
+def beside_brms():
+    """One of the five models is timed, with 20,000 draws for bridge sampling."""
+    if (
+        not has_r()
+        or subprocess.run(["Rscript", "-e", "library(brms)"], capture_output=True).returncode
+    ):
+        return
+    data, formula = load("simulated_crossed"), f"correct ~ a * b + {MAXIMAL}"
+    start = time.process_time()
+    bm.GLM(formula, data).compare(progress=False)
+    own = time.process_time() - start
+    script = f"""
+        rstan::rstan_options(boost_lib = "/usr/include")
+        sink(nullfile())
+        fit <- brms::brm({formula}, d, brms::bernoulli(), brms::prior(cauchy(0, 0.5), class = b),
+            iter = 6000, warmup = 1000, save_pars = brms::save_pars(all = TRUE), seed = 1)
+        brms::bridge_sampler(fit)
+        sink()"""
+    peer = 5 * r_seconds(script, data, ["id", "item", "a", "b"])[0]
+    print(f"Five models: {shown(own)}, and {shown(peer)} by brms, or {peer / own:.0f}×.")
+
+
 def beside_the_release():
     print("| Work | Now | Baseline | Its time | Ratio |\n|---|--:|---|--:|--:|")
     own, balanced = (
@@ -111,6 +133,6 @@ def by_size():
 
 def main():
     bm.GLM("hit ~ a + (1 | id)", latin_square(8, 8)).compare()
-    for table in (beside_the_release, by_size, beside_lme4):
+    for table in (beside_the_release, by_size, beside_lme4, beside_brms):
         table()
         print()

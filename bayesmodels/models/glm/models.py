@@ -108,7 +108,7 @@ class MixedModels(RowModels):
         return super().observation_groups()
 
     def _priors(self) -> str:
-        outcome, phrases = self.outcome, [self.scales.of_terms()]
+        outcome, phrases = self.outcome, self.scales.of_terms()
         if self.predictors.correlated:
             phrases.append("LKJ(2) on correlations")
         if outcome.is_normal:

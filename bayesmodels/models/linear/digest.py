@@ -18,10 +18,8 @@ from bayesmodels.reporting.sections import Section
 
 def priors_in_words(models: SpaceModels, scores: Scores) -> list[str]:
     """Phrases for the sentence of method."""
-    priors = formats.short(models.scales.of_terms()).replace(
-        "Cauchy (g) priors with scales: ", "Cauchy priors (scales: "
-    )
-    parts: list[str] = [f"{priors})"]
+    cauchy, *others = map(formats.short, models.scales.of_terms())
+    parts: list[str] = [f"Cauchy priors (scales: {cauchy.partition(': ')[2]})", *others]
     if kept := [term(label(each)) for each in models.space.terms_of(0)]:
         parts.append(fill("{} in every model", series(kept)))
     if models.is_space and len(models) > 2:

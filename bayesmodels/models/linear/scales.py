@@ -131,9 +131,9 @@ class Scales:
         return first + ", with the other terms' in proportion" * (len(keys) > 1)
 
     def __str__(self) -> str:
-        return f"{self.of_terms()}; Jeffreys's prior on σ"
+        return "; ".join([*self.of_terms(), "Jeffreys's prior on σ"])
 
-    def of_terms(self) -> str:
+    def of_terms(self) -> list[str]:
         """The priors of the fixed and random terms, in words."""
         phrases = []
         for kind, members in self.kinds.items():
@@ -144,5 +144,5 @@ class Scales:
                 phrases += [f"{label(term)} {self.values[term]:.4g}" for term in terms]
         text = f"Cauchy (g) priors with scales: {', '.join(phrases)}"
         if all(term in self.values for term in self.kinds["random"]):
-            return text
-        return f"{text}; half Student-t(3, 0, 1) on each {'other ' * self.names_random}random SD"
+            return [text]
+        return [text, f"half Student-t(3, 0, 1) on each {'other ' * self.names_random}random SD"]
