@@ -139,9 +139,7 @@ class _Integration:
                 except np.linalg.LinAlgError:
                     strengths = np.zeros(len(group))
                 is_left = ~(self.errors[group] <= self.goal.largest)
-                left, union = group[is_left], self.columns[group].any(axis=0)
-                is_smaller = (self.columns[left].any(axis=0) != union).any()
-                groups += [left] if is_smaller else self._divided(left, strengths[is_left])
+                groups += self._divided(group[is_left], strengths[is_left])
 
     def _divided(self, group: np.ndarray, strengths: Floats) -> list[np.ndarray]:
         """By the column whose presence matters most to the evidence."""

@@ -79,11 +79,22 @@ def plateau():
     return model, special.logsumexp(terms, b=weights)
 
 
+def robust_groups():
+    """Under heavy-tailed errors, an outlying group's effect has a second mode among the others'."""
+    y = np.append(np.random.default_rng(0).normal(size=50), np.linspace(3, 4, 10))
+    with pm.Model() as model:
+        pm.StudentT("y", 3, mu=pm.Normal("x", pm.Normal("mean"), shape=60), sigma=0.15, observed=y)
+    x, mean = np.arange(-7, 7, 0.005)[:, None], np.arange(-2, 2, 0.01)
+    each = stats.t.pdf(y, 3, x, 0.15).T @ stats.norm.pdf(x, mean) * 0.005
+    return model, special.logsumexp(np.log(each).sum(axis=0) + stats.norm.logpdf(mean), b=0.01)
+
+
 MODELS = {
     **{name: partial(problem, 0) for name, problem in PROBLEMS.items()},
     **{name: lambda row=row: (row[0](), row[1]) for name, row in LITERATURE.items()},
     "four_clusters": partial(separated_clusters, 4),
     "sparse_means": partial(sparse_means, 6, 1),
+    "robust_groups": robust_groups,
     **{f.__name__: f for f in (narrow_mode, sixteen_signs, very_heavy_tails, product, plateau)},
 }
 
@@ -133,7 +144,7 @@ HEURISTICS = {
     "integrating latent variables out": (attempts(collapses=False), "horseshoe random_walk"),
     "draws at a group's usual values": (
         patch.object(GroupIntegral, "proposals", about_the_mode_alone),
-        "processing_tree",
+        "robust_groups processing_tree",
     ),
     "regression on conditioners": (without_fit(Flow), "noncentred_30 centred_30_precise"),
     "normal scores": (without_fit(Marginals), "horseshoe sparse_means"),
