@@ -51,11 +51,11 @@ def _loo(tree: xr.DataTree, log_evidence: float) -> tuple[dict[str, Any], Floats
         most = _MOST_VALUES // (chains * _FEWEST_DRAWS)
         return {"loo_note": f"{size:,} observations exceed the limit of {most:,}"}, None
     terms = terms.isel(draw=slice(draws))
-    arrays = [terms[name].values for name in sorted(map(str, terms))]
-    values = np.concatenate([array.reshape(*array.shape[:2], -1) for array in arrays], axis=2)
+    count = chains * terms.sizes["draw"]
+    arrays = (terms[name].values.reshape(count, -1) for name in sorted(map(str, terms)))
     # The draws are independent, or nearly so.
-    elpd, parameters, shapes = leave_one_out(values := values.reshape(-1, size))
-    doubtful = int((shapes > largest_reliable_k(len(values))).sum())
+    elpd, parameters, shapes = np.hstack(list(map(leave_one_out, arrays)))
+    doubtful = int((shapes > largest_reliable_k(count)).sum())
     note = f"unreliable: Pareto k is too high for {doubtful:,} of {size:,}" if doubtful else ""
     row = {"p_loo": parameters.sum(), "pareto_k": np.fmax.reduce(shapes), "loo_note": note}
     return row, elpd
