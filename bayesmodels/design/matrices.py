@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -33,8 +33,8 @@ class Matrices:
     Attributes
     ----------
     blocks : dict
-        Each grouping's random terms, in sets that share a covariance matrix. The grouping with the
-        most effects is first.
+        Each grouping's random terms, in sets that share a covariance matrix. The first grouping,
+        which is eliminated level by level, is as a rule the one with the most effects.
     """
 
     def __init__(self, predictors: Predictors, response: Standardised) -> None:
@@ -46,8 +46,11 @@ class Matrices:
             blocks[term.grouping] += [own] * (term is own[0])
         self._widths = {g: sum(t.width for own in blocks[g] for t in own) for g in blocks}
         self._sizes = {g: width * len(g.levels) for g, width in self._widths.items()}
-        self.blocks = {g: blocks[g] for g in sorted(blocks, key=lambda g: -self._sizes[g])}
+        self.blocks = {g: blocks[g] for g in self._in_order(self._sizes)}
         self.random_terms = [t for own in self.blocks.values() for terms in own for t in terms]
+
+    def _in_order(self, sizes: Mapping[Factor, int]) -> list[Factor]:
+        return sorted(sizes, key=lambda grouping: -sizes[grouping])
 
     def codings(self, rows: slice | np.ndarray, size: int, unit: float = 1.0) -> Iterator[Coding]:
         """Of each grouping, at `size` rows."""

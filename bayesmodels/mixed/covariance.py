@@ -149,7 +149,7 @@ class Hyperprior:
     Attributes
     ----------
     groupings : tuple
-        The one with the most effects first. The others are called crossed.
+        The first is eliminated level by level. The others are called crossed.
     """
 
     groupings: tuple[Grouping, ...] = ()

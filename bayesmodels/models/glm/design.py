@@ -10,10 +10,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy import special
 
+from bayesmodels.data.factors import Factor
 from bayesmodels.design.formula import Term
 from bayesmodels.design.matrices import Matrices
 from bayesmodels.design.predictors import Predictors
 from bayesmodels.mixed import families
+from bayesmodels.models.glm.outcome import Outcome
 from bayesmodels.models.glm.sample import MixedSample
 from bayesmodels.models.linear.design import Contrast, Design, Responses
 from bayesmodels.numerics.gamma import poisson_log_pmf
@@ -24,16 +26,44 @@ if TYPE_CHECKING:
     from bayesmodels.mixed.generalised import Generalised
 
 
+# So many crossed effects are still quick to eliminate together.
+_FEW_EFFECTS = 500
+
+
+def _squared_skewness(grouping: Factor, outcome: Outcome) -> float:
+    """Of the intercepts' posteriors, roughly and summed, if the rarer outcomes are Poisson."""
+    events = outcome.values
+    if outcome.family == "binomial":
+        events = min(events, outcome.trials - events, key=np.sum)
+    elif outcome.family == "ordinal":
+        events = min(1.0 * (events > 0), 1.0 * (events < events.max()), key=np.sum)
+    seen, expected = (np.bincount(grouping.codes, each) for each in (events, outcome.trials))
+    expected *= seen.sum() / expected.sum()
+    excess = max(((seen - expected) ** 2 - seen).sum() / (expected**2).sum(), 1e-6)
+    means = expected * (1 + excess * seen) / (1 + excess * expected)
+    return float((means**2 / (means + 1 / math.log1p(excess)) ** 3).sum())
+
+
 class TrialMatrices(Matrices):
     """Counts each row as often as it has trials."""
 
     def __init__(self, predictors: Predictors, sample: MixedSample) -> None:
+        self._outcome = sample.outcome
         super().__init__(predictors, sample.response)
-        self._trials, self.observations = sample.outcome.trials, int(sample.outcome.trials.sum())
+        self.observations = int(sample.outcome.trials.sum())
+
+    def _in_order(self, sizes: Mapping[Factor, int]) -> list[Factor]:
+        """Only the first grouping's levels are averaged one by one, which skewed ones need most."""
+        order = super()._in_order(sizes)
+        if len(order) < 2 or self._outcome.is_normal or sum(sizes.values()) > _FEW_EFFECTS:
+            return order
+        skews = {grouping: _squared_skewness(grouping, self._outcome) for grouping in order}
+        skews[order[0]] += 0.5
+        return sorted(order, key=lambda grouping: -skews[grouping])
 
     def covariance(self, columns: np.ndarray) -> Floats:
         values = self.predictors.fixed_columns(slice(None))[:, columns]
-        return np.atleast_2d(np.cov(values.T, aweights=self._trials, ddof=0))
+        return np.atleast_2d(np.cov(values.T, aweights=self._outcome.trials, ddof=0))
 
 
 class MixedDesign(Design):
