@@ -36,7 +36,7 @@ _STARTS = np.linspace(-3, 6, 10)
 _COSTLY = 30_000
 # The variance that the levels' rule may add to a log weight.
 _RULE_VARIANCE = 0.45
-_FEW_ROWS, _FEW_OPPOSED = 600, 60
+_FEW_ROWS = 600
 
 
 def tempered(log_weights: Floats, effective: float) -> Floats:
@@ -185,11 +185,10 @@ def _for_linear(linear: LinearMixed, target: Target, rng: np.random.Generator) -
 
 
 def _may_escape(problem: Generalised) -> bool:
-    """Whether the rows, or those off the ceiling, are so few that an SD may put levels at it."""
-    signs = problem.family.escapes()
-    opposed = min(problem.counts @ (signs != side) for side in (1, -1))
-    is_few = len(signs) <= _FEW_ROWS or opposed <= _FEW_OPPOSED
-    return bool(problem.codings and signs.any() and is_few)
+    """Whether the rows are so few that an SD may be large enough to put whole levels at ceiling."""
+    return bool(
+        problem.codings and len(problem.counts) <= _FEW_ROWS and problem.family.escapes().any()
+    )
 
 
 def _with_best_rule(sampler: Sampler, target: Target) -> Sampler:

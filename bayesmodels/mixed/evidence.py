@@ -133,6 +133,9 @@ class _Integration:
                         else fitted(self.problem, target)
                     )
                     self._integrate(sampler, target.columns, group)
+                # One failure is that of the whole table, so the others need not be waited for.
+                if not self.errors[group[0]] < math.inf:
+                    raise failure(target.name, "a few draws carry too much of the weight")
             elif len(group):
                 try:
                     strengths = self._shared(group)
@@ -229,8 +232,6 @@ def integrate(
     goal = _Goal(target_error or DEFAULT_ERROR, 0 if target_error else 1e9 * seconds)
     (integration := _Integration(problem, targets, goal, progress)).run()
     for target, error in zip(targets, integration.errors.tolist(), strict=True):
-        if not error < math.inf:
-            raise failure(target.name, "a few draws carry too much of the weight")
-        if error > DEFAULT_ERROR and not target_error:
+        if not error <= DEFAULT_ERROR and not target_error:
             raise failure(target.name, f"its error is still {error:.2g}, above {DEFAULT_ERROR}")
     return integration.logs, integration.errors

@@ -99,6 +99,16 @@ def test_correlated_slopes_with_nearly_everyone_at_ceiling_against_prior_draws(m
     assert found.log == pytest.approx(math.log(likelihoods.mean()), abs=4 * error)
 
 
+def test_subjects_near_ceiling_are_averaged_one_by_one_although_items_are_more():
+    rng, (person, item) = np.random.default_rng(0), np.indices((30, 40)).reshape(2, -1)
+    log_odds = 3 + rng.normal(0, 2, 30)[person]
+    data = pd.DataFrame({"id": person, "item": item, "a": np.array(["p", "q"])[item % 2]})
+    data["hit"], data["y"] = rng.logistic(size=len(data)) < log_odds, rng.normal(log_odds)
+    for response, first in (("hit", "id"), ("y", "item")):
+        design = bm.GLM(f"{response} ~ a + (1 | id) + (1 | item)", data).models.design
+        assert next(iter(design.matrices.blocks)).name == first
+
+
 def test_a_learning_curve_without_its_fixed_slope_has_skewed_levels():
     """The expected values are from the SMC route, which takes most of a minute."""
     dogs = pd.read_csv(ROOT / "examples/data/dogs.csv")

@@ -36,7 +36,7 @@ def _squared_skewness(grouping: Factor, outcome: Outcome) -> float:
     if outcome.family == "binomial":
         events = min(events, outcome.trials - events, key=np.sum)
     elif outcome.family == "ordinal":
-        events = min(1.0 * (events > 0), 1.0 * (events < events.max()), key=np.sum)
+        events = min(np.array([events > 0, events < events.max()], dtype=float), key=np.sum)
     seen, expected = (np.bincount(grouping.codes, each) for each in (events, outcome.trials))
     expected *= seen.sum() / expected.sum()
     excess = max(((seen - expected) ** 2 - seen).sum() / (expected**2).sum(), 1e-6)
