@@ -43,11 +43,11 @@ def digest_of(models: RowModels, data: Observations, scores: Scores) -> Digest:
             "the rate of {}", phrases.outcome(data.response, [1, *outcome.categories][-1])
         )
     parts = (
-        [f"a {family.replace('_', ' ')} family with a {outcome.link} link"]
+        [f"the {family.replace('_', ' ')} family with a {outcome.link} link"]
         if outcome and not outcome.is_normal
         else []
     )
-    parts += ["a lognormal family"] * (family == "lognormal")
+    parts += ["the lognormal family"] * (family == "lognormal")
     if predictors.random_terms:
         parts.append(_random_terms(models))
     count = f"{predictors.size:,} observations"
