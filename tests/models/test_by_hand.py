@@ -40,11 +40,6 @@ def log_bf(test):
     return test.compare().log_bayes_factor("H1", "H0")
 
 
-def within_its_error(effect):
-    """A study samples only the models that it needs, so its draws differ from the whole table's."""
-    return pytest.approx(effect.log_bf, rel=1e-6, abs=effect.se)
-
-
 @pytest.mark.parametrize("name", DESIGNS)
 def test_post_hoc(name):
     formula, data, options = DESIGNS[name]
@@ -101,7 +96,15 @@ def test_robustness_of_each_term_and_kind(name):
             formula, data, **options | {"scales": options.get("scales", {}) | {key: 2}}
         )
         study = bm.robustness(test, term=term, vary=vary, scales=[2])
-        assert study.log_bf.sel(scale=2) == within_its_error(by_hand.compare().effects().loc[term])
+        assert study.log_bf.sel(scale=2) == pytest.approx(by_hand.compare().effects().log_bf[term])
+
+
+def test_a_study_of_a_large_table_samples_only_its_own_models_and_agrees_within_the_error():
+    formula, data = between((2, 2, 2, 2), 4, missing=0.05)
+    study = bm.robustness(bm.ANOVA(formula, data), term="a", scales=[2])
+    expected = bm.ANOVA(formula, data, scales={"a": 2}).compare().effects().loc["a"]
+    error = math.hypot(expected.se, study.se.sel(scale=2))
+    assert study.log_bf.sel(scale=2) == pytest.approx(expected.log_bf, abs=4 * error)
 
 
 def test_a_kept_terms_scale_is_not_the_axis():
@@ -136,7 +139,7 @@ def test_sequential_looks(name):
     study = bm.sequential(bm.ANOVA(formula, data, **options), term="a", looks=looks)
     for n in looks:
         expected = bm.ANOVA(formula, data[turn < n], **options).compare().effects().loc["a"]
-        assert study.log_bf.sel(n=n) == within_its_error(expected)
+        assert study.log_bf.sel(n=n) == pytest.approx(expected.log_bf)
         assert study.bic_log_bf.sel(n=n) == pytest.approx(expected.bic_log_bf)
 
 

@@ -32,6 +32,8 @@ if TYPE_CHECKING:
 
 _MOST_KEPT = 32
 
+_FEW_MODELS = 32
+
 
 class RowModels(SpaceModels):
     """A subclass may give quicker `log_bayes_factors` and `log_likelihoods` for its designs."""
@@ -200,7 +202,8 @@ class RowModels(SpaceModels):
     def some_evidences(
         self, names: Sequence[str], target_error: float | None
     ) -> list[Evidence] | None:
-        if self.is_exact:
+        # A small normal table is quick, and a study then has the very digits of the test itself.
+        if self.is_exact or (self.design.has_sigma and len(self) <= _FEW_MODELS):
             return None
         return self._evidences(
             [self.places[name] for name in names], Effort(target_error, is_brief=True)
