@@ -7,16 +7,14 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import special
 
 from bayesmodels.mixed.matrices import log_diagonal, squares, transposed_solve, transposed_times
-from bayesmodels.numerics.lattice import korobov_points
+from bayesmodels.numerics.lattice import LatticeRule, korobov_points
 from bayesmodels.numerics.special import LOG_2PI, log_sum_exp
 from bayesmodels.records import Floats
 
 # Nodes from the prior take over where the rule's own density falls below this share of the prior's.
 _HANDOVER = 0.03
-_EDGE = 1e-15
 
 
 @dataclass(frozen=True)
@@ -51,15 +49,11 @@ class LevelRule:
         """Each has this shape, whose first axis is the effects."""
         width, count = shape[0], self.points // self.sides
         shift = np.random.default_rng([self.stream, int(rng.integers(2**62))]).random(shape)
+        lattice = LatticeRule(self.points, self.spread)
+        scale = 1 if self.spread else self._widening(width)
+        # The second half of a normal lattice is the mirror image of its first.
         for point in korobov_points(self.points, width)[:count]:
-            shares = shift + point.reshape(-1, *[1] * (len(shape) - 1))
-            shares -= shares >= 1
-            if self.spread:
-                yield self.spread * special.logit(shares.clip(_EDGE, 1 - _EDGE))
-            else:
-                # Folding makes the lattice's second half the mirror image of its first.
-                folded = np.abs(2 * shares - 1).clip(_EDGE, 1 - _EDGE)
-                yield self._widening(width) * special.ndtri(folded)
+            yield scale * lattice.shifted(point.reshape(-1, *[1] * (len(shape) - 1)), shift)
 
     def log_density(self, nodes: Floats) -> Floats:
         """Without the normal's 2π."""

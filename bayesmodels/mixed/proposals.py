@@ -185,7 +185,8 @@ class Tilt:
         tilt, (a, b) = cls(used, means, sds, np.zeros((size + 1,) * 2)), np.triu_indices(size + 1)
         if len(a) > most:
             a, b = (each[(a == b) | (b == size)] for each in (a, b))
-        terms = tilt._standard(scores)[a] * tilt._standard(scores)[b]
+        standard = tilt._standard(scores)
+        terms = standard[a] * standard[b]
         inverse = np.linalg.pinv((terms * weights) @ terms.T)
         found = inverse @ (terms @ (weights * gaps))
         noise = np.diag(inverse) * (weights @ weights) * (weights @ (gaps - found @ terms) ** 2)

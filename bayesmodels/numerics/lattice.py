@@ -36,7 +36,11 @@ class LatticeRule:
     def scores(self, shifts: Floats) -> Floats:
         """The draws along a new first axis, from uniforms whose last axis is the dimension."""
         offsets = korobov_points(self.count, shifts.shape[-1])
-        uniforms = shifts + np.expand_dims(offsets, tuple(range(1, shifts.ndim)))
+        return self.shifted(np.expand_dims(offsets, tuple(range(1, shifts.ndim))), shifts)
+
+    def shifted(self, points: Floats, shifts: Floats) -> Floats:
+        """The draws that some of the lattice's points stand for."""
+        uniforms = shifts + points
         uniforms -= uniforms >= 1
         if not self.logistic_scale:
             return special.ndtri(np.clip(1 - abs(2 * uniforms - 1), _EDGE, 1 - _EDGE))

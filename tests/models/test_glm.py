@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
+import xarray as xr
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import special, stats
@@ -13,6 +14,7 @@ from scipy import special, stats
 import bayesmodels as bm
 from bayesmodels.design.mixed_formula import parse_mixed
 from bayesmodels.mixed.covariance import Block, Grouping, Hyperprior
+from bayesmodels.models.glm.design import TrialMatrices
 from tests.designs import ROOT, load, trials
 
 S = math.pi / 3**0.5
@@ -107,6 +109,20 @@ def test_subjects_near_ceiling_are_averaged_one_by_one_although_items_are_more()
     for response, first in (("hit", "id"), ("y", "item")):
         design = bm.GLM(f"{response} ~ a + (1 | id) + (1 | item)", data).models.design
         assert next(iter(design.matrices.blocks)).name == first
+
+
+def test_the_order_of_the_groupings_changes_no_result(monkeypatch):
+    data = trials(subjects=10, items=12)
+    usual = bm.GLM("hit ~ a + (1 | id) + (1 | item)", data).compare()
+    monkeypatch.setattr(TrialMatrices, "_in_order", lambda _, sizes: sorted(sizes, key=sizes.get))
+    swapped = bm.GLM("hit ~ a + (1 | id) + (1 | item)", data).compare()
+    orders = [list(each.test.models.design.matrices.blocks) for each in (usual, swapped)]
+    assert [order[0].name for order in orders] == ["item", "id"]
+    agree(usual, swapped, "a")
+    assert swapped.bics["a"].value == pytest.approx(usual.bics["a"].value, abs=1e-3)
+    rng = np.random.default_rng(0)
+    means = [each.test.models["a"].draws(4000, rng).mean("draw") for each in (usual, swapped)]
+    xr.testing.assert_allclose(*(each[sorted(each)] for each in means), atol=0.1)
 
 
 def test_a_learning_curve_without_its_fixed_slope_has_skewed_levels():

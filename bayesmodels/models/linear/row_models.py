@@ -31,7 +31,6 @@ if TYPE_CHECKING:
     import xarray as xr
 
 _MOST_KEPT = 32
-
 _FEW_MODELS = 32
 
 
