@@ -12,13 +12,14 @@ import numpy as np
 from bayesmodels.mixed.conditional import Hyperparameters, Weighted, normal_draws, solved
 from bayesmodels.mixed.cones import Faces
 from bayesmodels.mixed.correction import Correction
+from bayesmodels.mixed.drift import Drift
 from bayesmodels.mixed.fixed import FixedPrior, Target
 from bayesmodels.mixed.generalised import Generalised
 from bayesmodels.mixed.laplace import posterior_mode
 from bayesmodels.mixed.levels import LevelRule, level_rules
 from bayesmodels.mixed.linear import LinearMixed
+from bayesmodels.mixed.propagation import Propagation
 from bayesmodels.mixed.proposals import GProposal, ScoreProposal, Tilt
-from bayesmodels.mixed.quadratic import Quadratic
 from bayesmodels.mixed.replicates import residual_weights
 from bayesmodels.mixed.sampler import Sampler
 from bayesmodels.mixed.separation import Bumps, separated_rows
@@ -34,9 +35,10 @@ _MOST_ROUNDS = 8
 _STARTS = np.linspace(-3, 6, 10)
 # An elimination that takes more nanoseconds than this may be worth a shortcut.
 _COSTLY = 30_000
-# The variance that the levels' rule may add to a log weight.
-_RULE_VARIANCE = 0.45
-_FEW_ROWS = 600
+# A true weight's usual variance beside that of the levels' rule, without thinning and with it.
+_OTHER_VARIANCES = 0.5, 0.1
+_RULE_NANOSECONDS, _TRIAL_NANOSECONDS = 1e7, 6e7
+_GOOD_VARIANCE = 0.4
 
 
 def tempered(log_weights: Floats, effective: float) -> Floats:
@@ -65,7 +67,7 @@ def _tilted(sampler: Sampler, draws: Weighted) -> Sampler:
     gaps = np.nan_to_num(gaps).clip(*np.nanmedian(gaps) + np.array([-5, 5]))
     weights, scores = np.minimum(controls, np.median(controls)), draws.scores[:, first]
     gaps += sampler.tilt(scores) if sampler.tilt else 0
-    tilt = Tilt.fitted(sampler.linear.hyperprior.is_spread, scores, weights / weights.sum(), gaps)
+    tilt = Tilt.fitted(sampler.linear.hyperprior, scores, weights / weights.sum(), gaps)
     return replace(sampler, tilt=tilt)
 
 
@@ -184,54 +186,76 @@ def _for_linear(linear: LinearMixed, target: Target, rng: np.random.Generator) -
     return _guided(_at_mode(linear, target, None, rng)[0], target, rng)[0]
 
 
-def _may_escape(problem: Generalised) -> bool:
-    """Whether the rows are so few that an SD may be large enough to put whole levels at ceiling."""
-    return bool(
-        problem.codings and len(problem.counts) <= _FEW_ROWS and problem.family.escapes().any()
-    )
-
-
 def _with_best_rule(sampler: Sampler, target: Target) -> Sampler:
-    """The cheapest rule for the levels under which two runs on the same draws nearly agree."""
+    """The rule for the levels that gives the least variance for the time."""
     if sampler.correction is None or not (groupings := sampler.linear.hyperprior.groupings):
         return sampler
-    correction: Correction = sampler.correction
-    width, size = groupings[0].width, int(24 * max(sampler.thinning, 1))
+    correction, thinning = replace(sampler.correction, repeats=1), max(sampler.thinning, 1)
+    other = _OTHER_VARIANCES[bool(sampler.thinning)]
 
-    def run(rule: LevelRule) -> Floats:
-        noise = Noise(np.random.default_rng(0), size)
-        trial = replace(sampler, correction=replace(correction, rule=rule, repeats=1))
-        return trial.true(target.columns, noise).log_weights
+    def run(trial: Correction, stream: int) -> Floats:
+        size = np.clip(_RULE_NANOSECONDS / (trial.shared_cost + trial.cost), 24, 128)
+        trial = replace(trial, rule=replace(trial.rule, stream=stream))
+        noise = Noise(np.random.default_rng(0), int(size * thinning))
+        return replace(sampler, correction=trial).true(target.columns, noise).log_weights
 
-    # The rule's noise has a heavy tail. It is worth removing where that is cheap, as in one
-    # dimension, and where thinning has left little other noise.
-    allowed = _RULE_VARIANCE / (8 if width == 1 else 3 if sampler.thinning else 1)
-    for rule in level_rules(width, correction.may_escape):
-        first, second = run(rule), run(replace(rule, stream=1))
-        weights = tempered(np.logaddexp(first, second), len(first) / 2)
-        if weights @ np.nan_to_num(first - second, posinf=0, neginf=0) ** 2 / 2 < allowed:
+    shared = correction.shared_cost + sampler.thinning * sampler.approximate_cost
+    least = math.inf
+    for rule in level_rules(groupings[0].width):
+        trial = replace(correction, rule=rule)
+        if other * (cost := shared + trial.cost) > least:
             break
-    correction = replace(correction, rule=rule)
+        first, second = run(trial, 0), run(trial, 1)
+        weights = tempered(np.logaddexp(first, second), len(first) / 2)
+        spread = weights @ np.nan_to_num(first - second, posinf=0, neginf=0) ** 2 / 2
+        # Without heavy tails of its own, a rule's noise has some that so few draws do not show.
+        variance = math.expm1(min(20.0, float(spread))) * (
+            1 if rule.spread or rule.prior_points else 3
+        )
+        if (other + variance) * cost < least:
+            least, correction = (other + variance) * cost, trial
     # Where thinning has evened the weights, a costly elimination can serve several draws.
-    repeats = math.sqrt(3 * sampler.linear.cost / correction.cost) * bool(sampler.thinning)
-    correction = replace(correction, repeats=min(max(round(repeats), 1), 8))
-    return replace(sampler, correction=correction)
+    repeats = math.sqrt(shared / correction.cost) * bool(sampler.thinning)
+    return replace(sampler, correction=replace(correction, repeats=min(max(round(repeats), 1), 8)))
+
+
+def _corrected(
+    sampler: Sampler, target: Target, rng: np.random.Generator
+) -> tuple[Sampler, float, Weighted]:
+    """Guided, and tilted while that helps. Also gives what `_tried` last did."""
+    sampler = _with_best_rule(_guided(sampler, target, rng)[0], target)
+    count = 48 + 16 * int(sampler.linear.hyperprior.is_spread.sum())
+    for enough in (0.03, 0.1):
+        variance, draws = _tried(sampler, target, count, rng)
+        if variance < enough:
+            return sampler, variance, draws
+        sampler = _guided(_tilted(sampler, draws), target, rng)[0]
+        # The run takes about 10,000 draws for each unit of variance, and a pilot a tenth of them.
+        count = int(np.clip(1000 * variance, 64, 600))
+    count = int(np.clip(_TRIAL_NANOSECONDS / sampler.true_cost, 64, 1000))
+    return sampler, *_tried(sampler, target, count, rng)
 
 
 def _for_generalised(problem: Generalised, target: Target, rng: np.random.Generator) -> Sampler:
     hyperprior, prior, columns = problem.hyperprior, problem.prior, target.columns
     separated, mode = separated_rows(problem, columns), posterior_mode(problem, columns)
-    quadratic = Quadratic.settled(problem, columns, mode.eta, mode.scores, mode.coefficients)
-    linear = quadratic.without(separated).linear(problem)
+    propagation = Propagation(problem, columns, mode.coefficients)
+    quadratic = propagation.settled(mode.scores, mode.eta)
+    linear = quadratic.linear(problem, separated)
     random = mode.eta - problem.offset - problem.fixed @ mode.coefficients
-    squares, may_escape = prior.squares(mode.coefficients[:, None]), _may_escape(problem)
-    bumps, is_wild = Bumps.of(problem, quadratic, separated, random), separated.any() or may_escape
+    squares = prior.squares(mode.coefficients[:, None])
+    bumps, is_wild = Bumps.of(problem, quadratic, separated, random), separated.any()
+    scores = ScoreProposal.normal(
+        hyperprior, mode.scores, mode.variances, 0.15 if is_wild else 0.02
+    )
+    drift = Drift(propagation, quadratic, separated, scores)
+    correction = Correction(problem, drift, bumps, LevelRule(2))
     sampler = Sampler(
         linear,
-        ScoreProposal.normal(hyperprior, mode.scores, mode.variances, 0.15 if is_wild else 0.02),
+        scores,
         _g_proposal(prior, target, squares, np.ones(1), 0.25),
         _faces(linear, target, mode.scores, prior.scales[:, None] ** 2 + squares),
-        correction=Correction(problem, bumps, LevelRule(2), may_escape),
+        correction=correction,
     )
 
     def recentred(sampler: Sampler, draws: Weighted) -> Sampler:
@@ -239,10 +263,17 @@ def _for_generalised(problem: Generalised, target: Target, rng: np.random.Genera
             return sampler
         weights = tempered(draws.log_weights, 40)
         scores, fixed = (np.nan_to_num(x) @ weights for x in (draws.scores, draws.coefficients))
-        moved = Quadratic.settled(problem, columns, mode.eta, scores, fixed, bool(sampler.faces))
-        linear = moved.without(separated).linear(problem)
+        propagation = Propagation(problem, columns, fixed, bool(sampler.faces))
+        moved = propagation.settled(scores, mode.eta)
+        linear = moved.linear(problem, separated)
         return replace(
-            sampler, linear=linear, shortcut=sampler.shortcut and Shortcut(linear, scores)
+            sampler,
+            linear=linear,
+            tilt=None,
+            shortcut=sampler.shortcut and Shortcut(linear, scores),
+            correction=replace(
+                correction, drift=Drift(propagation, moved, separated, sampler.scores)
+            ),
         )
 
     guided, variance = None, math.inf
@@ -251,17 +282,11 @@ def _for_generalised(problem: Generalised, target: Target, rng: np.random.Genera
         guided = replace(sampler, shortcut=_shortcut(linear, mode.scores))
         for _ in range(2 if sampler.faces else 1):
             guided = recentred(*_guided(guided, target, rng, 2))
-        guided = _with_best_rule(_guided(guided, target, rng)[0], target)
-        variance, draws = _tried(guided, target, 48 + 16 * hyperprior.is_spread.sum(), rng)
-        if variance < 0.03:
-            return guided
-        guided, approximate = _guided(_tilted(guided, draws), target, rng)
-        # The run takes about 10,000 draws for each unit of variance, and a pilot a tenth of them.
-        variance, draws = _tried(guided, target, int(np.clip(1000 * variance, 64, 600)), rng)
-        if variance > 0.1:
-            guided, approximate = _guided(_tilted(guided, draws), target, rng)
-            variance = _tried(guided, target, 64, rng)[0]
-        if variance < 0.5 + 1 / efficiency(approximate.log_weights):
+        guided, variance, draws = _corrected(guided, target, rng)
+        # The linear model may have led astray, so that the centre is not the posterior's.
+        if variance > _GOOD_VARIANCE and problem.codings:
+            guided, variance, draws = _corrected(recentred(guided, draws), target, rng)
+        if variance < _GOOD_VARIANCE:
             return guided
         sampler = replace(guided, shortcut=None, tilt=None, thinning=0)
 
@@ -270,7 +295,7 @@ def _for_generalised(problem: Generalised, target: Target, rng: np.random.Genera
 
     sampler = recentred(*_adapted(_with_best_rule(sampler, target), target, pilot, 2)[:2])
     sampler, _, found = _adapted(_with_best_rule(sampler, target), target, pilot)
-    return guided if guided and variance < 1 / found - 1 else sampler
+    return guided if guided and 2 * variance < 1 / found - 1 else sampler
 
 
 @np.errstate(all="ignore")

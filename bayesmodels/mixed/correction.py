@@ -10,18 +10,19 @@ import numpy as np
 from bayesmodels.mixed import matrices
 from bayesmodels.mixed.conditional import Hyperparameters, Weighted, solved
 from bayesmodels.mixed.cones import Faces, Truncated
+from bayesmodels.mixed.curvature import Curvature, ScaledDesign
+from bayesmodels.mixed.drift import Drift
 from bayesmodels.mixed.generalised import Generalised
 from bayesmodels.mixed.levels import LevelRule, over_levels
-from bayesmodels.mixed.linear import LinearMixed
 from bayesmodels.mixed.separation import Bumps
+from bayesmodels.mixed.skew import skewed
 from bayesmodels.numerics.importance import Noise
 from bayesmodels.numerics.special import log_sum_exp
 from bayesmodels.records import Floats
 
 # The fixed effects' proposal is a scale mixture, since their posterior's tails are not normal.
 # The rows are the scales and their shares.
-_USUAL_WIDENINGS = np.array([[1.0, 1.5, 3.0], [0.85, 0.13, 0.02]])
-_CEILING_WIDENINGS = np.array([[1.0, 2.0, 4.0], [0.5, 0.35, 0.15]])
+_WIDENINGS = np.array([[1.0, 1.5, 3.0], [0.85, 0.13, 0.02]])
 
 
 def _choose(log_chances: Floats, uniforms: Floats) -> np.ndarray:
@@ -32,33 +33,48 @@ def _choose(log_chances: Floats, uniforms: Floats) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Correction:
-    """Each draw of the hyperparameters gives `repeats` pairs, whose deviates are mirror images.
-
-    Where levels `may_escape` to ceiling, the fixed effects grow with the SDs, far beyond the linear
-    model's.
-    """
+    """Each draw of the hyperparameters gives `repeats` pairs, whose deviates are mirror images."""
 
     problem: Generalised
+    drift: Drift
     bumps: Bumps
     rule: LevelRule
-    may_escape: bool
     repeats: int = 1
 
     @property
-    def cost(self) -> float:
-        """Of one pair, in rough nanoseconds."""
-        rows, coefficients = self.problem.matrices, len(self.problem.prior.groups)
-        points = self.rule.points + self.rule.prior_points if rows.first.size else 1
-        each = len(rows.dense) * rows.dense.itemsize * self.problem.family.cost + rows.first.nnz / 2
-        once = rows.crossed.nnz + rows.first.nnz + 40 * rows.first.shape[1]
-        fixed = len(self.bumps.products) * (300 + coefficients**3)
-        return 2 * (points * (each + 20 * rows.first.shape[1]) + once) + fixed
+    def _sizes(self) -> tuple[int, int, int]:
+        """The columns of the first grouping, its effects, and the crossed effects."""
+        first = self.problem.codings[:1]
+        sizes = sum(c.width for c in first), sum(c.size for c in first)
+        return *sizes, self.problem.hyperprior.crossed_size
 
     @property
-    def values(self) -> int:
+    def shared_cost(self) -> float:
+        """Of the normal approximation for one draw of the hyperparameters, in rough nanoseconds."""
+        if not (codings := self.problem.codings):
+            return 0.0
+        (_, first, crossed), dense = self._sizes, self.problem.matrices.dense
+        width = sum(coding.width for coding in codings)
+        on_rows = len(dense) * (12 + (width + 1) * (width + dense.shape[1])) / 3
+        factorising = crossed * (first + crossed / 3) * (crossed / 120 + 1.5) + 8000 * (crossed > 0)
+        return (on_rows + factorising + 40 * (first + crossed)) * dense.itemsize / 4
+
+    @property
+    def cost(self) -> float:
+        """Of one pair, likewise."""
+        (width, first, crossed), dense = self._sizes, self.problem.matrices.dense
+        points = self.rule.points + self.rule.prior_points if first else 1
+        each = len(dense) * (dense.itemsize * self.problem.family.cost + width / 4) + 10 * first
+        once = len(dense) * sum(c.width for c in self.problem.codings) + 20 * (first + 4 * crossed)
+        fixed = len(self.bumps.products) * (300 + (dense.shape[1] - 1) ** 3)
+        return 2 * (points * each + once) + fixed
+
+    @property
+    def values(self) -> float:
         """Held for each draw of the hyperparameters."""
-        rows, bumps = self.problem.matrices, self.bumps.products
-        return self.repeats * (2 * len(rows.dense) + 4 * rows.first.shape[1] + bumps.size)
+        (_, first, crossed), dense = self._sizes, self.problem.matrices.dense
+        pairs = self.repeats * (2 * len(dense) + 4 * first + self.bumps.products.size)
+        return 6 * pairs + dense.size + crossed * (first + crossed) / 2
 
     def _coefficients(
         self,
@@ -75,7 +91,7 @@ class Correction:
         log_chances = self.bumps.log_chances(
             log_volumes + (matrices.squares(half) - bumps[-1, -1]) / 2
         )
-        widenings, shares = _CEILING_WIDENINGS if self.may_escape else _USUAL_WIDENINGS
+        widenings, shares = _WIDENINGS
         bump = _choose(log_chances, noise.uniforms(int(len(half[0]) > 1)).sum(axis=0))
         widening = widenings[_choose(np.log(shares)[:, None], noise.uniforms(1))]
         own_roots, own_half = roots[:, :, bump, draws], half[:, bump, draws]
@@ -109,7 +125,6 @@ class Correction:
 
     def weighted(
         self,
-        linear: LinearMixed,
         columns: np.ndarray,
         faces: Faces | None,
         hyper: Hyperparameters,
@@ -117,69 +132,76 @@ class Correction:
         effects: bool,
     ) -> Weighted:
         problem, count, copies = self.problem, noise.size, 2 * self.repeats
-        factors = problem.hyperprior.factors(hyper.scores)
-        reduced, root = linear.eliminated(factors) if factors else (linear.reduced([], count), None)
+        rows = problem.matrices
+        design = ScaledDesign(rows.codings, problem.hyperprior.factors(hyper.scores))
+        quadratic = self.drift.at(hyper.scores)
+        products, whitened, curvature = quadratic.marginal(design)
         noise = noise if self.repeats == 1 else Noise(noise.rng, count * self.repeats)
         precisions = np.tile(problem.prior.precisions(hyper.g, columns), self.repeats)
-        products = np.tile(reduced.products, self.repeats)
+        products = np.tile(products, noise.size // products.shape[-1])
         own, log_weights, control = self._coefficients(products, columns, faces, precisions, noise)
         log_weights -= (own * matrices.times(precisions, own)).sum(axis=0) / 2
         log_weights = log_weights.reshape(copies, count) + hyper.log_weights
-        log_weights -= reduced.log_determinant / 2
-        sides = np.zeros((len(columns) + 1, copies, count))
-        sides[:-1][columns], sides[-1] = -own.reshape(-1, copies, count), 1
-        standard = crossed = np.empty((0, copies, count))
-        if root is not None and root.size:
-            deviates = noise.rng.standard_normal((root.shape[2], self.repeats, count))
-            deviates = np.hstack([deviates, -deviates])
-            standard, crossed = linear.crossed_effects(factors, root, sides, deviates)
-            log_weights += (matrices.squares(deviates) - matrices.squares(standard)) / 2
-        scores, coefficients = np.tile(hyper.scores, copies), -sides[:-1].reshape(len(columns), -1)
-        rows, extra = problem.matrices, problem.extra(scores, coefficients)
-        eta = rows.dense @ np.vstack([coefficients, sides[-1].ravel()], dtype=rows.dense.dtype)
-        if len(crossed):
-            eta += rows.crossed @ crossed.reshape(len(crossed), -1).astype(eta.dtype)
-        if factors:
-            levels = linear.first_effects(factors[0], np.concatenate([-crossed, sides]))
-            fit, first = self._over_levels(eta, extra, factors[0], *levels, noise.rng, effects)
+        log_weights -= curvature.log_determinant / 2
+        sides = np.zeros((len(columns) + 1, copies * count))
+        sides[:-1][columns], sides[-1] = own.reshape(len(own), -1), 1
+        scores, coefficients = np.tile(hyper.scores, copies), sides[:-1]
+        extra, sides = problem.extra(scores, coefficients), sides.astype(rows.dense.dtype)
+        eta, drawn = rows.dense @ sides, np.empty((0, copies, count))
+
+        def log_likelihoods(eta: Floats) -> Floats:
+            return rows.sums @ problem.family.log_likelihood(eta, extra)
+
+        if rows.codings:
+            sides[:-1] *= -1
+            half = np.einsum("ean,acn->ecn", whitened, sides.reshape(-1, copies, count))
+            standard, fit = self._crossed(curvature, half, noise.rng)
+            for k in range(1, len(rows.codings)):
+                eta += design.on_rows(k, design.by_level(k, standard)).reshape(eta.shape)
+            first = design.by_level(0, standard)
+            logs, first[...] = over_levels(
+                self.rule,
+                curvature.roots[0][:, :, :, None],
+                first,
+                eta,
+                lambda own: design.on_rows(0, own).reshape(eta.shape),
+                log_likelihoods,
+                noise.rng,
+                effects,
+            )
+            fit, drawn = fit + logs.sum(axis=0, dtype=float), standard if effects else drawn
         else:
-            fit, first = (rows.sums @ problem.family.log_likelihood(eta, extra))[0], crossed
+            fit = log_likelihoods(eta)
         # The thresholds are sorted normal draws.
         constant = problem.constant + math.lgamma(problem.family.thresholds + 1) - math.log(copies)
-        drawn = np.concatenate([first, standard])[: None if effects else 0]
         return Weighted(
-            log_weights.ravel() + fit + constant,
+            log_weights.ravel() + fit.ravel() + constant,
             np.tile(control, 2) - math.log(copies),
             np.tile(np.arange(count), copies),
             scores,
             coefficients,
             problem.prior.squares(coefficients),
             np.ones(copies * count),
-            drawn.reshape(len(drawn), copies * count),
+            drawn.reshape(len(drawn), copies * count).astype(float),
         )
 
-    def _over_levels(
-        self,
-        eta: Floats,
-        extra: Floats,
-        factor: Floats,
-        roots: Floats,
-        half: Floats,
-        rng: np.random.Generator,
-        effects: bool,
+    def _crossed(
+        self, curvature: Curvature, half: Floats, rng: np.random.Generator
     ) -> tuple[Floats, Floats]:
-        """The likelihood with the first grouping integrated out level by level, and its effects."""
-        rows, family = self.problem.matrices, self.problem.family
+        """Mirrored draws of the crossed effects, below the first grouping's means given those.
 
-        def on_rows(standard: Floats) -> Floats:
-            scaled = np.einsum("abn,blcn->lacn", factor, standard).astype(eta.dtype, order="C")
-            return rows.first @ scaled.reshape(-1, eta.shape[1])
-
-        def log_likelihoods(eta: Floats) -> Floats:
-            return rows.sums @ family.log_likelihood(eta, extra)
-
-        centre = matrices.transposed_times(roots, half)
-        logs, chosen = over_levels(
-            self.rule, roots, centre, eta, on_rows, log_likelihoods, rng, effects
-        )
-        return logs.sum(axis=0).ravel(), chosen.swapaxes(0, 1).reshape(-1, *half.shape[2:])
+        `half` is Lᵀ times the mean of all. Also gives the draws' log weights, less L's part.
+        """
+        design, (_, first, crossed) = curvature.design, self._sizes
+        deviates = rng.standard_normal((crossed, self.repeats, half.shape[-1]), half.dtype)
+        found = curvature.crossed(np.hstack([half[first:], deviates]))
+        means, moves = np.split(found, [-self.repeats], axis=1)
+        half[first:] = means + np.hstack([moves, -moves])
+        log_weights = np.tile(matrices.squares(deviates) / 2, (2, 1)).astype(float)
+        moves = np.pad(moves, ((first, 0), (0, 0), (0, 0)))
+        for k, rates in self.drift.rates.items():
+            shift, log_jacobians = skewed(curvature, k, rates, design.by_level(k, moves))
+            design.by_level(k, half)[...] += shift
+            log_weights += log_jacobians
+        log_weights -= matrices.squares(half[first:]) / 2
+        return curvature.given(half[first:], half[:first]), log_weights

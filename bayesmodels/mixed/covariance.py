@@ -14,6 +14,9 @@ from scipy import special
 from bayesmodels.numerics.special import LOG_2PI
 from bayesmodels.records import Floats
 
+# Well below this, an SD hardly changes the likelihood's shape.
+SMALL_SD = 0.5
+
 
 def half_t(scores: Floats) -> Floats:
     """Half Student-t(3, 0, 1) values from their normal scores."""
@@ -88,6 +91,18 @@ class Block:
         """The terms' SDs, and the betas."""
         sds = np.array([_sd(own, scale) for own, scale in zip(scores, self.scales, strict=False)])
         return sds, special.expit(self._log_odds(scores)[0]) if self.correlated else sds[:0]
+
+    def outline(self, scores: Floats) -> tuple[Floats, Floats]:
+        """The terms' SDs, and the covariances that those leave open, each relative to its SDs."""
+        sds, betas = self.parameters(scores)
+        if not len(betas):
+            return sds, betas
+        factor = np.zeros((self.width, self.width, scores.shape[1]))
+        for row, column, value in self.entries(sds, betas):
+            factor[row, column] = value
+        factor /= np.hypot(sds, SMALL_SD).repeat(self.widths, axis=0)[:, None]
+        is_open = np.tri(self.width, k=-1) + np.diag(np.repeat(self.widths, self.widths) > 1) > 0
+        return sds, np.einsum("abn,cbn->acn", factor, factor)[is_open]
 
     def entries(self, sds: Sequence[Any] | Floats, betas: Any) -> Iterator[tuple[int, int, Any]]:
         """The rows, columns and values of the Cholesky factor, in NumPy or PyTensor."""
@@ -194,6 +209,17 @@ class Hyperprior:
                 start += block.width
             factors.append(factor)
         return factors
+
+    def outline(self, scores: Floats) -> tuple[Floats, Floats]:
+        """What the likelihood's shape depends on smoothly, for regressions on the scores.
+
+        First the log of each SD and the dispersion, after adding a small one; then the covariances.
+        """
+        parts = [block.outline(own) for block, own in self.by_block(scores)]
+        sds, covariances = map(
+            np.vstack, zip(*parts, (self.dispersion(scores), scores[:0]), strict=True)
+        )
+        return np.log(np.hypot(sds, SMALL_SD)), covariances
 
     @cached_property
     def free_size(self) -> int:

@@ -44,50 +44,52 @@ class Coding:
         """Where each row's columns stand among the effects, which go level by level."""
         return self.codes[:, None] * self.width + np.arange(self.width)
 
-    def spread(self, columns: Floats) -> sparse.csr_array:
-        """The design matrix that has these values in place of the columns."""
-        from scipy import sparse
-
-        parts = columns.ravel(), self.positions.ravel(), np.arange(len(columns) + 1) * self.width
-        return sparse.csr_array(parts, shape=(len(columns), self.size))
-
     @cached_property
     def matrix(self) -> sparse.csr_array:
-        return self.spread(self.columns)
+        from scipy import sparse
 
+        starts = np.arange(len(self.codes) + 1) * self.width
+        parts = self.columns.ravel(), self.positions.ravel(), starts
+        return sparse.csr_array(parts, shape=(len(self.codes), self.size))
 
-def side_by_side(parts: Sequence[sparse.csr_array], rows: int) -> sparse.csr_array:
-    from scipy import sparse
+    @cached_property
+    def transposed(self) -> sparse.csc_array:
+        return self.matrix.T
 
-    if len(parts) > 1:
-        return sparse.hstack(parts, format="csr")
-    return parts[0] if parts else sparse.csr_array((rows, 0))
+    @cached_property
+    def pairs(self) -> Coding:
+        """With the products of its columns, as the rows of a lower triangle."""
+        first, second = np.tril_indices(self.width)
+        return replace(self, columns=self.columns[:, first] * self.columns[:, second])
 
+    def across(self, other: Coding) -> sparse.csc_array:
+        """Sums over the rows, for each of these effects and then each level of the other."""
+        from scipy import sparse
 
-def random_products(
-    first: sparse.csr_array, columns: Floats, crossed: sparse.csr_array, weights: Floats
-) -> tuple[Floats, Floats, Floats]:
-    """Weighted cross-products: within each level, of levels with crossed effects, and of those."""
-    width, size = columns.shape[1], crossed.shape[1]
-    own = (first.T @ (weights[:, None] * columns)).reshape(-1, width, width)
-    if not size:
-        return own, np.empty((len(own), width, 0)), np.empty((0, 0))
-    weighted = crossed.copy()
-    weighted.data *= np.repeat(weights, np.diff(crossed.indptr))
-    against = (first.T @ weighted).toarray().reshape(-1, width, size)
-    return own, against, (crossed.T @ weighted).toarray()
+        places = self.positions * other.levels + other.codes[:, None]
+        parts = self.columns.ravel(), places.ravel(), self.matrix.indptr
+        return sparse.csc_array(parts, shape=(self.size * other.levels, len(self.codes)))
 
 
 def row_products(codings: Sequence[Coding], columns: Floats, weights: Floats) -> list[Floats]:
     """The arguments of `CrossProducts.of`, for the crossed groupings and then these columns."""
     weighted = weights[:, None] * columns
+    gram = columns.T @ weighted
     if not codings:
-        return [columns.T @ weighted, np.empty((0, 0, 0)), np.empty((0, 0, columns.shape[1]))]
-    first, crossed = codings[0], side_by_side([c.matrix for c in codings[1:]], len(weights))
-    own, against, gram = random_products(first.matrix, first.columns, crossed, weights)
-    between, dense = crossed.T @ weighted, (first.matrix.T @ weighted).reshape(*own.shape[:2], -1)
-    gram = np.block([[gram, between], [between.T, columns.T @ weighted]])
-    return [gram, own, np.concatenate([against, dense], axis=2)]
+        return [gram, np.empty((0, 0, 0)), np.empty((0, 0, columns.shape[1]))]
+    first, *crossed = codings
+    scaled = [weights[:, None] * coding.columns for coding in codings]
+
+    def with_dense(coding: Coding) -> Floats:
+        pairs = zip(crossed, scaled[1:], strict=True)
+        parts = [(coding.across(other) @ own).reshape(coding.size, -1) for other, own in pairs]
+        return np.hstack([*parts, coding.transposed @ weighted])
+
+    if crossed:
+        top = np.vstack(list(map(with_dense, crossed)))
+        gram = np.vstack([top, np.hstack([top[:, len(top) :].T, gram])])
+    shape = first.levels, first.width, -1
+    return [gram, (first.transposed @ scaled[0]).reshape(shape), with_dense(first).reshape(shape)]
 
 
 @dataclass(frozen=True, eq=False)

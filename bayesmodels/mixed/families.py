@@ -62,7 +62,7 @@ class Family:
     # Whether `extra` is the dispersion; and how many thresholds it holds otherwise.
     has_dispersion, thresholds = False, 0
     # Rough nanoseconds for each byte of η.
-    cost, suits_single_precision = 1.2, False
+    cost, suits_single_precision = 0.5, False
 
     def __init__(self, y: Floats) -> None:
         self.y = y[:, None]
@@ -104,7 +104,7 @@ class Binary(Family):
         super().__init__(y.astype(np.float32))
         self.noise = noise
         self.suits_single_precision = noise == LOGIT
-        self.cost = 1.2 if noise == LOGIT else 3.5
+        self.cost = 0.5 if noise == LOGIT else 1.5
 
     def log_likelihood(self, eta: Floats, extra: Floats) -> Floats:
         return self.noise.log_cdf(self.y * eta)
@@ -133,7 +133,7 @@ class Ordinal(Family):
     def __init__(self, y: Floats, noise: Residual, thresholds: int) -> None:
         super().__init__(y)
         self.noise = noise
-        self.category, self.cost = y.astype(int), 8.0
+        self.category, self.cost = y.astype(int), 3.0
         self.thresholds = thresholds
 
     def _bounds(self, eta: Floats, extra: Floats) -> tuple[Floats, Floats]:
@@ -193,7 +193,7 @@ class Poisson(Family):
 class NegativeBinomial(Poisson):
     """`extra` is the dispersion, 1/√shape. The terms left out are the Poisson's."""
 
-    has_dispersion, cost = True, 3.0
+    has_dispersion, cost = True, 1.2
 
     def __init__(self, y: Floats) -> None:
         super().__init__(y)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from bayesmodels.mixed.covariance import Hyperprior
-from bayesmodels.mixed.cross_products import Coding, side_by_side
+from bayesmodels.mixed.cross_products import Coding
 from bayesmodels.mixed.families import Family
 from bayesmodels.mixed.fixed import FixedPrior
 from bayesmodels.records import Floats
@@ -23,8 +23,7 @@ class RowMatrices(NamedTuple):
     """`dense` is the fixed columns and the offset. `sums` adds up the rows of each first level."""
 
     dense: Floats
-    first: sparse.csr_array
-    crossed: sparse.csr_array
+    codings: list[Coding]
     sums: sparse.csr_array
 
 
@@ -54,14 +53,14 @@ class Generalised:
     @cached_property
     def matrices(self) -> RowMatrices:
         """In single precision where that will do, as its logs and exponentials are much quicker."""
-        rows, parts = len(self.counts), [coding.matrix for coding in self.codings]
+        rows = len(self.counts)
         levels = self.codings[0].codes if self.codings else np.zeros(rows, dtype=int)
         sums = sparse.csr_array((self.counts, (levels, np.arange(rows))))
         is_small = sums.sum(axis=1).max() <= _SINGLE_IN_LEVEL and sums.sum() <= _SINGLE_IN_ALL
         kind = np.float32 if is_small and self.family.suits_single_precision else np.float64
         dense: np.ndarray = np.column_stack([self.fixed, self.offset]).astype(kind)
-        others = side_by_side(parts[:1], rows), side_by_side(parts[1:], rows), sums
-        return RowMatrices(dense, *(matrix.astype(kind) for matrix in others))
+        codings = [replace(c, columns=c.columns.astype(kind)) for c in self.codings]
+        return RowMatrices(dense, codings, sums.astype(kind))
 
     def extra(self, scores: Floats, coefficients: Floats) -> Floats:
         """What the family takes beside η: the thresholds, the dispersion, or nothing."""

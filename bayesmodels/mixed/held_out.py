@@ -7,6 +7,7 @@ from scipy import sparse
 
 from bayesmodels.mixed import matrices
 from bayesmodels.mixed.cross_products import Coding
+from bayesmodels.mixed.curvature import Curvature, ScaledDesign
 from bayesmodels.mixed.families import Family
 from bayesmodels.mixed.levels import LevelRule, over_levels
 from bayesmodels.records import Floats
@@ -29,25 +30,21 @@ def level_log_likelihoods(
     `eta` leaves out this grouping, whose Cholesky `factor` and `standard` effects (width, levels,
     draws) are given apart. Those effects only start the search for each level's mode.
     """
-    rows, columns = np.arange(len(counts)), coding.columns
+    rows, design = np.arange(len(counts)), ScaledDesign([coding], [factor])
     sums = sparse.csr_array((counts, (coding.codes, rows)), (coding.levels, len(rows)))
-    pairs = (columns[:, :, None] * columns[:, None]).reshape(len(rows), -1)
-    by_pair = coding.spread(columns).T, Coding(coding.codes, coding.levels, pairs).matrix.T
+    standard = standard[:, :, None]
 
     def on_rows(effects: Floats) -> Floats:
-        return coding.matrix @ np.einsum("abn,bln->lan", factor, effects).reshape(coding.size, -1)
+        return design.on_rows(0, effects)[:, 0]
 
     for _ in range(_NEWTON_STEPS):
-        slopes, weights = family.derivatives(eta + on_rows(standard), extra)
-        pulls = (by_pair[0] @ (counts[:, None] * slopes)).reshape(coding.levels, coding.width, -1)
-        own = (by_pair[1] @ (counts[:, None] * weights)).reshape(*pulls.shape[:2], *pulls.shape[1:])
-        precisions = np.einsum("lbcn,ban,cdn->adln", own, factor, factor, optimize=True)
-        matrices.diagonal(precisions)[...] += 1
-        roots = matrices.inverse_roots(precisions)
-        half = matrices.times(roots, np.einsum("ban,lbn->aln", factor, pulls) - standard)
-        standard = standard + matrices.transposed_times(roots, half)
+        pair = family.derivatives(eta + on_rows(standard), extra)
+        slopes, weights = (counts[:, None] * each for each in pair)
+        roots = Curvature(design, weights).roots[0][:, :, :, None]
+        pulls = design.level_sums(0, slopes[:, None]).swapaxes(0, 1) - standard
+        standard = standard + matrices.transposed_times(roots, matrices.times(roots, pulls))
     rule = LevelRule(16, 2.0) if coding.width == 1 else LevelRule(32)
     logs, _ = over_levels(
         rule, roots, standard, eta, on_rows, lambda at: sums @ family.log_likelihood(at, extra), rng
     )
-    return logs + matrices.log_diagonal(roots)
+    return (logs + matrices.log_diagonal(roots))[:, 0]

@@ -22,6 +22,10 @@ _NEWTON_STEPS = 60
 type Unpacking = Callable[[Floats], tuple[list[Floats], Floats]]
 
 
+def _on_rows(design: ScaledDesign, effects: Floats) -> Floats:
+    return np.ravel(design.times(effects[:, None, None]))
+
+
 class Integrated:
     """The approximation and its gradient. Each search for the effects starts from the last."""
 
@@ -45,15 +49,18 @@ class Integrated:
         """Newton's method on the effects. Raises `LinAlgError` where it cannot go on."""
 
         def height(effects: Floats) -> float:
-            rows = self._log_likelihoods(base + design.matrix @ effects, extra)
+            rows = self._log_likelihoods(base + _on_rows(design, effects), extra)
             return float(np.nan_to_num(rows.sum() - effects @ effects / 2, nan=-np.inf))
 
         effects = max(self.effects, 0 * self.effects, key=height)
         value = height(effects)
         for _ in range(_NEWTON_STEPS if value > -1e300 else 0):
-            slopes, weights = self._derivatives(base + design.matrix @ effects, extra)
-            curvature, gradient = Curvature(design, weights), design.matrix.T @ slopes - effects
-            step = curvature.solve(gradient)
+            slopes, weights = self._derivatives(base + _on_rows(design, effects), extra)
+            curvature = Curvature(design, weights[:, None])
+            gradient = design.transposed_times(slopes[:, None, None]).ravel() - effects
+            step = curvature.solve(gradient[:, None, None]).ravel()
+            if not np.isfinite(step).all():
+                break
             if (gain := gradient @ step) < 1e-13 * (1 + len(step)):
                 self.effects = effects
                 return value, curvature
@@ -66,14 +73,14 @@ class Integrated:
         self, factors: Sequence[Floats], base: Floats, extra: Floats
     ) -> tuple[float, list[Floats], Floats, Floats]:
         """The value, and its gradients in the factors, in the fixed part of η and in `extra`."""
-        design = ScaledDesign(self.problem, factors)
+        design = ScaledDesign(self.problem.codings, [factor[..., :1] for factor in factors])
         value, observed = self._mode(design, base, extra)
-        eta = base + design.matrix @ self.effects
+        eta = base + _on_rows(design, self.effects)
         slopes, weights = self._derivatives(eta, extra)
         expected = self._information(eta, extra)
-        curvature = observed if expected is None else Curvature(design, expected)
+        curvature = observed if expected is None else Curvature(design, expected[:, None])
         solutions = curvature.row_solutions()
-        variances = curvature.variances(solutions)
+        variances = np.ravel(curvature.variances(solutions))
 
         def penalty(eta: Floats, extra: Floats) -> Floats:
             own = self._information(eta, extra)
@@ -81,8 +88,8 @@ class Integrated:
 
         # The determinant moves with the mode, whose own movement this adjoint accounts for.
         tilt = (penalty(eta + _STEP, extra) - penalty(eta - _STEP, extra)) / (2 * _STEP)
-        adjoint = observed.solve(design.matrix.T @ tilt)
-        shift = design.matrix @ adjoint
+        adjoint = observed.solve(design.transposed_times(tilt[:, None, None])).ravel()
+        shift = np.broadcast_to(_on_rows(design, adjoint), eta.shape)
         on_eta = slopes + tilt - weights * shift
 
         def total(extra: Floats) -> float:
@@ -97,10 +104,10 @@ class Integrated:
         for coding, solution in zip(self.problem.codings, solutions, strict=True):
             own = start + coding.positions
             rows = on_eta[:, None] * self.effects[own] + slopes[:, None] * adjoint[own]
-            rows -= (weights if expected is None else expected)[:, None] * solution
+            rows -= (weights if expected is None else expected)[:, None] * solution[..., 0]
             on_factors.append(coding.columns.T @ rows)
             start += coding.size
-        return value - curvature.log_determinant / 2, on_factors, on_eta, on_extra / (2 * steps)
+        return value - curvature.log_determinant[0] / 2, on_factors, on_eta, on_extra / (2 * steps)
 
 
 class _Objective:
@@ -141,15 +148,15 @@ class _Objective:
     def state(self, point: Floats) -> tuple[ScaledDesign, Floats, Floats]:
         """The design, η and the family's further parameters, with the effects last found."""
         factors, spread = self.unpack(point[: self.count, None])
-        design, coefficients = ScaledDesign(self.problem, factors), point[self.count :]
+        design, coefficients = ScaledDesign(self.problem.codings, factors), point[self.count :]
         eta = self.problem.offset + self._fixed @ coefficients
         extra = coefficients[: self._thresholds] if self._thresholds else spread[:, 0]
-        return design, eta + design.matrix @ self.integrated.effects, extra
+        return design, eta + _on_rows(design, self.integrated.effects), extra
 
     def _scaling(self, point: Floats) -> Floats:
         """A rough inverse curvature, without which the coefficients would be slow to settle."""
         problem, count, (design, eta, extra) = self.problem, self.count, self.state(point)
-        products = Quadratic.around(problem, eta, 0 * eta, extra).marginal(design)[0]
+        products = Quadratic.around(problem, eta, 0 * eta, extra).marginal(design)[0][..., 0]
         precision = products[np.ix_(self.columns, self.columns)] + 0.01 * np.eye(len(point) - count)
         inverse = np.eye(len(point)) / max((c.levels for c in problem.codings), default=10)
         if problem.family.has_dispersion:

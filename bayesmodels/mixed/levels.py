@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -45,15 +45,16 @@ class LevelRule:
     def _widening(self, width: int) -> float:
         return 1 + 0.15 * max(0, math.log2(self.points) - 3) / (width + 2)
 
-    def nodes(self, shape: tuple[int, ...], rng: np.random.Generator) -> Iterator[Floats]:
-        """Each has this shape, whose first axis is the effects."""
-        width, count = shape[0], self.points // self.sides
+    def nodes(self, like: Floats, rng: np.random.Generator) -> Iterator[Floats]:
+        """Each has the shape and precision of this array, whose first axis is the effects."""
+        shape, width, count = like.shape, len(like), self.points // self.sides
         shift = np.random.default_rng([self.stream, int(rng.integers(2**62))]).random(shape)
         lattice = LatticeRule(self.points, self.spread)
         scale = 1 if self.spread else self._widening(width)
         # The second half of a normal lattice is the mirror image of its first.
         for point in korobov_points(self.points, width)[:count]:
-            yield scale * lattice.shifted(point.reshape(-1, *[1] * (len(shape) - 1)), shift)
+            node = lattice.shifted(point.reshape(-1, *[1] * (len(shape) - 1)), shift)
+            yield scale * node.astype(like.dtype)
 
     def log_density(self, nodes: Floats) -> Floats:
         """Without the normal's 2π."""
@@ -64,17 +65,15 @@ class LevelRule:
         return squares(nodes) / (-2 * widening**2) - len(nodes) * math.log(widening)
 
 
-def level_rules(width: int, is_guarded: bool) -> list[LevelRule]:
-    """From the cheapest to the most exact."""
-    rules = [LevelRule(2**power) for power in range(1, 8)]
+def level_rules(width: int) -> list[LevelRule]:
+    """From the cheapest to the most exact.
+
+    Levels that need many points are skewed, mostly towards the prior's tail.
+    """
     if width == 1:
-        rules = [LevelRule(2), LevelRule(8, 1.5), LevelRule(16, 2.0), LevelRule(48, 3.0)]
-    each = 2 if is_guarded else 4
-    guarded = [replace(rule, prior_points=max(4, rule.points // each)) for rule in rules[1:]]
-    if is_guarded:
-        return guarded
-    # Levels that need many points are skewed, mostly towards the prior's tail.
-    return rules if width == 1 else rules[:2] + guarded[1:]
+        return [LevelRule(2), LevelRule(8, 1.5), LevelRule(16, 2.0, 4), LevelRule(48, 3.0, 12)]
+    guarded = (LevelRule(points, 0, max(4, points // 4)) for points in (8, 16, 32, 64, 128))
+    return [LevelRule(2), LevelRule(4), *guarded]
 
 
 def over_levels(
@@ -101,20 +100,24 @@ def over_levels(
         nonlocal chosen, best
         log_prior = -squares(standard) / 2
         if log_handover is not None:
-            log_density = np.logaddexp(log_density, log_handover + log_prior)
+            other = log_handover + log_prior
+            # Much quicker than `logaddexp`.
+            log_density = np.maximum(log_density, other) + np.log(
+                1 + np.exp(-abs(log_density - other))
+            )
         terms.append(log_likelihoods(eta).reshape(shape) + (log_prior - log_density + log_share))
         if draws:
             keys = terms[-1] + rng.gumbel(size=shape)
             chosen, best = np.where(keys > best, standard, chosen), np.maximum(keys, best)
 
-    for node in rule.nodes(centre.shape, rng):
+    for node in rule.nodes(centre, rng):
         deviates, log_density = transposed_times(roots, node), rule.log_density(node)
         shift = on_rows(deviates)
         for move in (np.add, np.subtract)[: rule.sides]:
             add(move(centre, deviates), move(centred, shift), log_density, -math.log(rule.points))
     if rule.prior_points:
         wide = LevelRule(rule.prior_points, stream=rule.stream)
-        for node in wide.nodes(centre.shape, rng):
+        for node in wide.nodes(centre, rng):
             log_share = (
                 math.log(_HANDOVER / wide.points) - squares(node) / 2 - wide.log_density(node)
             )

@@ -52,7 +52,7 @@ def inverse_roots(matrices: Floats) -> Floats:
     """L⁻¹ for each LLᵀ, of which the lower triangle is read."""
     if (size := len(matrices)) > _LARGE:
         return unstacked(np.linalg.inv(np.linalg.cholesky(stacked(matrices))))
-    inverse = np.zeros(matrices.shape)
+    inverse = np.zeros(matrices.shape, matrices.dtype)
     for k in range(size):
         line = times(inverse[:k, :k], matrices[k, :k])
         inverse[k, k] = (matrices[k, k] - squares(line)) ** -0.5

@@ -22,7 +22,7 @@ _TAIL_SHARE = 0.25
 # A power of two, so that Sobol's points divide evenly between the components.
 _INDEPENDENT_SHARE = 1 / 8
 _LOG_G_RANGE = 28.0
-_DRAWS_A_TERM = 6
+_DRAWS_A_TERM = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,45 +153,60 @@ class ScoreProposal:
 
 @dataclass(frozen=True, eq=False)
 class Tilt:
-    """How the true log weights depart from the linear model's: a quadratic in the `used` scores.
+    """How the true log weights depart from the linear model's: a quadratic in the scores' outline.
 
-    It levels off beyond the draws that it was fitted to. `form` acts on those scores and a 1.
+    `form` acts on the standardised outline and a 1. Beyond the draws that it was fitted to, the
+    outline keeps within `bounds` and the value below `highest`, lest it raise a peak of its own.
     """
 
-    used: np.ndarray
+    hyperprior: Hyperprior
     means: Floats
     sds: Floats
+    bounds: Floats
     form: Floats
+    highest: float = math.inf
 
     def _standard(self, scores: Floats) -> Floats:
-        standard = ((scores[self.used] - self.means) / self.sds).clip(-3, 3)
+        outline = np.vstack(self.hyperprior.outline(scores))
+        standard = ((outline - self.means) / self.sds).clip(*self.bounds)
         return np.vstack([standard, np.ones(scores.shape[1])])
 
     def __call__(self, scores: Floats) -> Floats:
         standard = self._standard(scores)
-        return np.einsum("kn,kn->n", standard, self.form @ standard)
+        return np.minimum(np.einsum("kn,kn->n", standard, self.form @ standard), self.highest)
 
     @classmethod
-    def fitted(cls, is_spread: np.ndarray, scores: Floats, weights: Floats, gaps: Floats) -> Tilt:
-        """By weighted least squares, with each coefficient shrunk by its noise.
+    def fitted(cls, hyperprior: Hyperprior, scores: Floats, weights: Floats, gaps: Floats) -> Tilt:
+        """By weighted least squares, with a ridge that is higher where a coefficient may be noise.
 
-        As the draws allow, it has products of all scores, products of the SDs', or their parabolas.
+        It has the SDs' parabolas and, as the draws allow, their products, the covariances'
+        parabolas, and all products.
         """
-        most = 1 / float(weights @ weights) / _DRAWS_A_TERM
-        used = is_spread | (math.comb(len(scores) + 2, 2) <= most)
-        own, size = scores[used], int(used.sum())
-        means = (own @ weights)[:, None]
-        sds = np.sqrt((own - means) ** 2 @ weights)[:, None] + 1e-9
-        tilt, (a, b) = cls(used, means, sds, np.zeros((size + 1,) * 2)), np.triu_indices(size + 1)
-        if len(a) > most:
-            a, b = (each[(a == b) | (b == size)] for each in (a, b))
-        standard = tilt._standard(scores)
+        most, (logs, covariances) = (
+            1 / float(weights @ weights) / _DRAWS_A_TERM,
+            hyperprior.outline(scores),
+        )
+        outline = np.vstack([logs, covariances])
+        means, size = (outline @ weights)[:, None], len(outline)
+        sds = np.sqrt((outline - means) ** 2 @ weights)[:, None] + 1e-9
+        seen = ((outline - means) / sds)[:, weights > weights.max() / 30]
+        bounds = 1.3 * np.array([seen.min(axis=1), seen.max(axis=1)])[..., None]
+        tilt, (a, b) = (
+            cls(hyperprior, means, sds, bounds, np.zeros((size + 1,) * 2)),
+            np.triu_indices(size + 1),
+        )
+        is_alone, of_sds = (a == b) | (b == size), (a < len(logs)) | (a == size)
+        ranks = np.select([is_alone & of_sds, b < len(logs), is_alone], [0, 1, 2], 3)
+        is_used = (ranks == 0) | (np.bincount(ranks).cumsum()[ranks] <= most)
+        a, b, standard = a[is_used], b[is_used], tilt._standard(scores)
         terms = standard[a] * standard[b]
-        inverse = np.linalg.pinv((terms * weights) @ terms.T)
-        found = inverse @ (terms @ (weights * gaps))
-        noise = np.diag(inverse) * (weights @ weights) * (weights @ (gaps - found @ terms) ** 2)
-        tilt.form[a[:-1], b[:-1]] = (found**3 / (found**2 + noise + 1e-12))[:-1]
-        return tilt
+        products, pulls = (terms * weights) @ terms.T, terms @ (weights * gaps)
+        share, is_constant = weights @ weights, a == size
+        found = np.linalg.solve(products + np.diag(2 * share * ~is_constant), pulls)
+        noise = share * (weights @ (gaps - found @ terms) ** 2) / max(1 - share * len(a), 0.2)
+        penalties = (2 * share + noise / (found**2 + 1e-12)) * ~is_constant
+        tilt.form[a[:-1], b[:-1]] = np.linalg.solve(products + np.diag(penalties), pulls)[:-1]
+        return replace(tilt, highest=tilt(scores)[weights > weights.max() / 30].max() + 1)
 
 
 def _log_density_of_log_g(log_g: Floats, shape: Floats | float, rate: Floats) -> Floats:

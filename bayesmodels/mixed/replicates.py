@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -36,11 +36,38 @@ class _Summary(NamedTuple):
     is_light: bool
 
 
+class _Round(NamedTuple):
+    """A lender's has each borrower's approximate log weights less its own, at the `kept` draws."""
+
+    draws: Weighted
+    shares: Floats | None
+    kept: np.ndarray
+    log_ratios: Floats
+
+    def for_borrower(self, which: int, has_controls: bool) -> Weighted:
+        draws = self.draws
+        more = self.log_ratios[which, np.searchsorted(self.kept, draws.sources)]
+        controls = draws.log_controls + more if has_controls else draws.log_controls
+        return replace(draws, log_weights=draws.log_weights + more, log_controls=controls)
+
+
+def _summary(rounds: Sequence[Weighted], size: int) -> _Summary:
+    draws = Weighted.joined(rounds)
+    shares = np.bincount(draws.sources, normalised(draws.log_weights))
+    tail = np.log(np.sort(shares)[-int(2 * math.sqrt(np.count_nonzero(shares))) :])
+    return _Summary(
+        float(log_sum_exp(draws.log_weights) - log_sum_exp(draws.log_controls)),
+        residual_weights(draws, len(rounds) * size),
+        bool(np.mean(tail - tail[0]) < _HEAVIEST_TAIL or shares.max() < _HARMLESS_SHARE),
+    )
+
+
 class Replicates:
     """Rounds of true weights. Those of a `lender` have the very same random numbers.
 
-    Most of the noise is then common to the two, so that the lender's longer run removes it. A
-    lender chooses its draws for the columns of its `borrowers` too.
+    Times the ratio of the two submodels' approximate weights, the lender's are nearly the
+    borrower's, so that its longer run removes most of the noise. A lender chooses its draws for the
+    columns of its `borrowers` too.
     """
 
     def __init__(
@@ -56,11 +83,9 @@ class Replicates:
             _NANOSECONDS_A_ROUND / sampler.true_cost, 128 if sampler.thinning else 512, 2048
         )
         self._size = SCRAMBLES * math.ceil(kept * self.thinning / SCRAMBLES)
-        self._rounds: list[Weighted] = []
-        self._shares: Callable[[int], Floats | None] = lender._shares if lender else lambda _: None
-        if borrowers is not None and sampler.thinning:
-            weigh = sampler.weigher(np.unique(np.vstack([columns, borrowers]), axis=0))
-            self._shares = cache(lambda number: normalised(weigh(self._noise(number))[1]).mean(0))
+        self._rounds: list[_Round] = []
+        self._borrowers = None if borrowers is None else np.vstack([columns, borrowers])
+        self._weigh = None if self._borrowers is None else sampler.weigher(self._borrowers)
 
     def _noise(self, number: int) -> Noise:
         start = number * self._size
@@ -70,29 +95,40 @@ class Replicates:
     def true_draws(self) -> float:
         return len(self._rounds) * self._size / self.thinning
 
-    def _summary(self, rounds: int) -> _Summary:
-        for number in range(len(self._rounds), rounds):
-            draws = self.sampler.true(self.columns, self._noise(number), self._shares(number))
-            start = number * self._size
-            unused = {name: np.empty(0) for name in _UNUSED}
-            self._rounds.append(replace(draws, sources=draws.sources + start, **unused))
-        draws = Weighted.joined(self._rounds[:rounds])
-        shares = np.bincount(draws.sources, normalised(draws.log_weights))
-        tail = np.log(np.sort(shares)[-int(2 * math.sqrt(np.count_nonzero(shares))) :])
-        return _Summary(
-            float(log_sum_exp(draws.log_weights) - log_sum_exp(draws.log_controls)),
-            residual_weights(draws, rounds * self._size),
-            bool(np.mean(tail - tail[0]) < _HEAVIEST_TAIL or shares.max() < _HARMLESS_SHARE),
-        )
+    def _round(self, number: int) -> _Round:
+        shares, approximate = None, np.zeros((1, self._size))
+        if self.lender:
+            shares = self.lender._shares(number)
+        elif self._weigh:
+            approximate = self._weigh(self._noise(number))[1]
+            shares = normalised(approximate).mean(axis=0)
+        draws = self.sampler.true(self.columns, self._noise(number), shares)
+        kept, start = np.unique(draws.sources), number * self._size
+        log_ratios = np.nan_to_num(approximate[:, kept] - approximate[0, kept], posinf=0)
+        unused = {name: np.empty(0) for name in _UNUSED}
+        draws = replace(draws, sources=draws.sources + start, **unused)
+        return _Round(draws, shares, kept + start, log_ratios.astype(np.float32))
+
+    def _shares(self, number: int) -> Floats | None:
+        return self._rounds[number].shares if number < len(self._rounds) else None
+
+    @cached_property
+    def _lent(self) -> list[Weighted]:
+        if not (lender := self.lender) or lender._borrowers is None:
+            return []
+        which = int((lender._borrowers == self.columns).all(axis=1).argmax())
+        return [each.for_borrower(which, bool(self.sampler.thinning)) for each in lender._rounds]
 
     def _estimate(self, rounds: int) -> tuple[float, float, bool]:
-        log, residuals, is_light = self._summary(rounds)
-        if (lender := self.lender) and rounds < len(lender._rounds):
-            same, whole = lender._summary(rounds), lender._summary(len(lender._rounds))
-            gaps = (residuals - same.residuals) * len(lender._rounds) / rounds
+        self._rounds += map(self._round, range(len(self._rounds), rounds))
+        log, residuals, is_light = _summary([each.draws for each in self._rounds], self._size)
+        if rounds < len(lent := self._lent):
+            same, whole = _summary(lent[:rounds], self._size), _summary(lent, self._size)
+            gaps = (residuals - same.residuals) * len(lent) / rounds
             log, residuals = log - same.log + whole.log, whole.residuals
             residuals[: len(gaps)] += gaps
-            is_light |= bool(gaps.std() * rounds / len(lender._rounds) < same.residuals.std() / 2)
+            is_near = gaps.std() * rounds / len(lent) < same.residuals.std() / 2
+            is_light |= bool(is_near and whole.is_light)
         independent = residuals.std() / math.sqrt(len(residuals))
         error = stated_error(
             residuals.reshape(-1, SCRAMBLES).sum(axis=0) / len(residuals), independent

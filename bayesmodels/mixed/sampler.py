@@ -81,8 +81,9 @@ class Sampler:
 
     @property
     def true_cost(self) -> float:
-        correction = self.correction
-        return self.linear.cost + (correction.cost * correction.repeats if correction else 1000)
+        if correction := self.correction:
+            return correction.shared_cost + correction.cost * correction.repeats
+        return self.linear.cost + 1000
 
     def _reduced(self, scores: Floats, exactly: bool = False) -> Reduced:
         route = self.linear if exactly else self.shortcut or self.linear
@@ -179,11 +180,10 @@ class Sampler:
         def draw(hyper: Hyperparameters, noise: Noise) -> Weighted:
             if correction is None:
                 return self._normal(columns, hyper, noise, True)
-            return correction.weighted(self.linear, columns, self.faces, hyper, noise, effects)
+            return correction.weighted(columns, self.faces, hyper, noise, effects)
 
-        dense = len(self.linear.products.outside)
-        values = 20 * correction.values + 4 * dense**2 if correction else 0
-        draws = self._in_turn(draw, hyper, noise, max(self._at_once(values), 4 * (dense < 500)))
+        dense, values = len(self.linear.products.outside), correction.values if correction else 0
+        draws = self._in_turn(draw, hyper, noise, max(self._at_once(values), 8 * (dense < 500)))
         if guides is None:
             controls = np.full(len(draws.sigma), np.log(noise.size / len(draws.sigma)))
         else:

@@ -63,12 +63,12 @@ class Bumps:
         cls, problem: Generalised, quadratic: Quadratic, rows: np.ndarray, random: Floats
     ) -> Bumps:
         """`random` is each row's random part at the mode, which the bumps leave out."""
-        size = quadratic.columns.shape[1]
+        size = len(quadratic.gaps)
         if not rows.any():
             return cls(np.zeros((1, size, size)))
-        root, offset = np.sqrt(quadratic.weights[rows]), problem.offset[rows]
-        columns = root[:, None] * quadratic.columns[rows, :-1]
-        aim = root * (quadratic.columns[rows, -1] - random[rows] + offset)
+        root, offset = np.sqrt(quadratic.weights[rows, 0]), problem.offset[rows]
+        columns = root[:, None] * quadratic.columns[rows]
+        aim = quadratic.pulls[rows, 0] / root + root * (offset - random[rows])
         aim, shift = (
             columns @ np.linalg.lstsq(columns, each, 1e-8)[0] for each in (aim, root * offset)
         )

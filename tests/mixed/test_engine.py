@@ -73,13 +73,12 @@ def test_a_shortcut_that_is_not_exact_brings_no_bias(monkeypatch, response):
     assert first.log == pytest.approx(second.log, abs=4 * np.hypot(first.se, second.se))
 
 
-@pytest.mark.parametrize("is_guarded", [False, True])
 @pytest.mark.parametrize("width", [1, 3])
-def test_each_rule_for_the_levels_is_unbiased(width, is_guarded):
+def test_each_rule_for_the_levels_is_unbiased(width):
     # Each level sees one probit success, whose probability is 1/2 under any centred normal.
     shape, rng = (width, 20_000), np.random.default_rng(0)
     roots = np.broadcast_to(0.9 * np.eye(width)[:, :, None], (width, *shape))
-    for rule in level_rules(width, is_guarded)[:3]:
+    for rule in level_rules(width)[:4]:
         centre, on_rows = np.full(shape, 0.3), lambda effects: effects.sum(axis=0)
         logs = over_levels(
             rule, roots, centre, np.zeros(shape[1]), on_rows, stats.norm.logcdf, rng
