@@ -21,7 +21,7 @@ from bayesmodels.mixed.linear import LinearMixed
 from bayesmodels.mixed.propagation import Propagation
 from bayesmodels.mixed.proposals import GProposal, ScoreProposal, Tilt
 from bayesmodels.mixed.replicates import residual_weights
-from bayesmodels.mixed.sampler import Sampler
+from bayesmodels.mixed.sampler import COSTLY_DRAW, Sampler
 from bayesmodels.mixed.separation import Bumps, separated_rows
 from bayesmodels.mixed.shortcut import Shortcut
 from bayesmodels.numerics.ascent import Differences, ascend
@@ -240,9 +240,8 @@ def _for_generalised(problem: Generalised, target: Target, rng: np.random.Genera
     hyperprior, prior, columns = problem.hyperprior, problem.prior, target.columns
     separated, mode = separated_rows(problem, columns), posterior_mode(problem, columns)
     propagation = Propagation(problem, columns, mode.coefficients)
-    quadratic = propagation.settled(mode.scores, mode.eta)
+    quadratic, random = propagation.settled(mode.scores, mode.eta)
     linear = quadratic.linear(problem, separated)
-    random = mode.eta - problem.offset - problem.fixed @ mode.coefficients
     squares = prior.squares(mode.coefficients[:, None])
     bumps, is_wild = Bumps.of(problem, quadratic, separated, random), separated.any()
     scores = ScoreProposal.normal(
@@ -264,7 +263,7 @@ def _for_generalised(problem: Generalised, target: Target, rng: np.random.Genera
         weights = tempered(draws.log_weights, 40)
         scores, fixed = (np.nan_to_num(x) @ weights for x in (draws.scores, draws.coefficients))
         propagation = Propagation(problem, columns, fixed, bool(sampler.faces))
-        moved = propagation.settled(scores, mode.eta)
+        moved, random = propagation.settled(scores, mode.eta)
         linear = moved.linear(problem, separated)
         return replace(
             sampler,
@@ -272,30 +271,30 @@ def _for_generalised(problem: Generalised, target: Target, rng: np.random.Genera
             tilt=None,
             shortcut=sampler.shortcut and Shortcut(linear, scores),
             correction=replace(
-                correction, drift=Drift(propagation, moved, separated, sampler.scores)
+                correction,
+                drift=Drift(propagation, moved, separated, sampler.scores),
+                bumps=Bumps.of(problem, moved, separated, random),
             ),
         )
 
-    guided, variance = None, math.inf
     # The linear model knows nothing of such tails, nor of a dispersion.
     if not (is_wild or hyperprior.has_dispersion):
-        guided = replace(sampler, shortcut=_shortcut(linear, mode.scores))
+        sampler = replace(sampler, shortcut=_shortcut(linear, mode.scores))
         for _ in range(2 if sampler.faces else 1):
-            guided = recentred(*_guided(guided, target, rng, 2))
-        guided, variance, draws = _corrected(guided, target, rng)
-        # The linear model may have led astray, so that the centre is not the posterior's.
-        if variance > _GOOD_VARIANCE and problem.codings:
-            guided, variance, draws = _corrected(recentred(guided, draws), target, rng)
+            sampler = recentred(*_guided(sampler, target, rng, 2))
+        sampler, variance, draws = _corrected(sampler, target, rng)
+        # The linear model may have led away from the posterior. Cheap draws can do without it.
+        if variance > _GOOD_VARIANCE and problem.codings and sampler.true_cost > COSTLY_DRAW:
+            sampler, variance, draws = _corrected(recentred(sampler, draws), target, rng)
         if variance < _GOOD_VARIANCE:
-            return guided
-        sampler = replace(guided, shortcut=None, tilt=None, thinning=0)
+            return sampler
+        sampler = replace(sampler, shortcut=None, tilt=None, thinning=0)
 
     def pilot(sampler: Sampler) -> Weighted:
         return sampler.true(columns, Pilot(rng, 256 + 32 * hyperprior.dimensions))
 
     sampler = recentred(*_adapted(_with_best_rule(sampler, target), target, pilot, 2)[:2])
-    sampler, _, found = _adapted(_with_best_rule(sampler, target), target, pilot)
-    return guided if guided and 2 * variance < 1 / found - 1 else sampler
+    return _adapted(_with_best_rule(sampler, target), target, pilot)[0]
 
 
 @np.errstate(all="ignore")

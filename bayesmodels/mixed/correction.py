@@ -15,7 +15,7 @@ from bayesmodels.mixed.drift import Drift
 from bayesmodels.mixed.generalised import Generalised
 from bayesmodels.mixed.levels import LevelRule, over_levels
 from bayesmodels.mixed.separation import Bumps
-from bayesmodels.mixed.skew import skewed
+from bayesmodels.mixed.skew import skew_gaps, skewed
 from bayesmodels.numerics.importance import Noise
 from bayesmodels.numerics.special import log_sum_exp
 from bayesmodels.records import Floats
@@ -140,6 +140,8 @@ class Correction:
         precisions = np.tile(problem.prior.precisions(hyper.g, columns), self.repeats)
         products = np.tile(products, noise.size // products.shape[-1])
         own, log_weights, control = self._coefficients(products, columns, faces, precisions, noise)
+        if len(self.drift.centre.thresholds) > 1:
+            log_weights += skew_gaps(own, self.drift.centre)
         log_weights -= (own * matrices.times(precisions, own)).sum(axis=0) / 2
         log_weights = log_weights.reshape(copies, count) + hyper.log_weights
         log_weights -= curvature.log_determinant / 2

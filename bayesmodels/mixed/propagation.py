@@ -103,16 +103,26 @@ class Propagation:
             earlier = means
         return found
 
-    def settled(self, scores: Floats, eta: Floats) -> Quadratic:
-        """For one draw of the scores, from a rough η."""
-        problem, scores = self.problem, scores[:, None]
-        extra = problem.extra(scores, self.coefficients[:, None])[:, 0]
-        quadratic = Quadratic.around(problem, eta, np.zeros(len(eta)), extra)
-        if not (problem.codings or self.is_held):
-            return quadratic
-        quadratic, (means, variances, fixed), _ = self.at(scores, quadratic)
-        # The thresholds have moved, which only a new quadratic can follow.
-        if (count := problem.family.thresholds) and (np.diff(extra := fixed[:count, 0]) > 0).all():
-            eta = means[:, 0] + replace(quadratic, thresholds=extra).origins(problem)
-            return self.at(scores, Quadratic.around(problem, eta, variances[:, 0], extra)).quadratic
-        return quadratic
+    def settled(self, scores: Floats, eta: Floats) -> tuple[Quadratic, Floats]:
+        """For one draw of the scores, from a rough η. Also gives each row's mean random part."""
+        problem, scores, variances = self.problem, scores[:, None], np.zeros(len(eta))
+        extra, count = (
+            problem.extra(scores, self.coefficients[:, None])[:, 0],
+            problem.family.thresholds,
+        )
+        if not (problem.codings or self.is_held or count > 1):
+            return Quadratic.around(problem, eta, variances, extra), variances
+        for _ in range(_STEPS):
+            quadratic, moments, _ = self.at(
+                scores, Quadratic.around(problem, eta, variances, extra)
+            )
+            means, variances, fixed = (each[:, 0] for each in moments)
+            if not count:
+                break
+            # Only a new quadratic can follow the thresholds. No gap may close on the way.
+            change = np.diff(fixed[:count] - extra) / np.diff(extra)
+            extra = extra + (fixed[:count] - extra) / max(1, -2 * change.min(initial=0))
+            eta = means + replace(quadratic, thresholds=extra).origins(problem)
+            if (np.abs(change) < 0.05).all():
+                break
+        return quadratic, means - quadratic.columns @ fixed

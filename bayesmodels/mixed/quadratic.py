@@ -63,12 +63,11 @@ class Quadratic:
             columns[:, :count], gap = -shares, above - below
             x -= shares @ extra
             on_gap = problem.counts * (on_gap + on_upper * on_lower / weights)
-            # The gap of a rare category has a long tail, like a gamma variable's.
-            sizes = np.bincount(family.category, problem.counts)[family.category]
-            on_gap *= sizes / (sizes + 3)
             pulls = upper[:, None] * above + lower[:, None] * below + slope[:, None] * shares
-            gaps[:count, :count] = gap.T @ (on_gap[:, None] * gap)
-            linear = problem.counts @ pulls + gaps[:count, :count] @ extra
+            # A gap is like a gamma variable, whose moments are those of one more row's peak.
+            steps = np.diff(np.eye(count), axis=0) / np.diff(extra)[:, None]
+            gaps[:count, :count] = gap.T @ (on_gap[:, None] * gap) + steps.T @ steps
+            linear = problem.counts @ pulls + steps.sum(axis=0) + gaps[:count, :count] @ extra
             gaps[:count, -1] = gaps[-1, :count] = linear
         weights, pulls = problem.counts * np.array([weights, weights * x + slope])
         return cls(weights[:, None], pulls[:, None], columns, extra[: family.thresholds], gaps)

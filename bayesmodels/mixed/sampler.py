@@ -27,7 +27,7 @@ from bayesmodels.records import Floats
 # Of the draws that get true weights, this share is chosen without regard to the approximate ones.
 _UNGUIDED_SHARE = 0.1
 # Beyond so many nanoseconds a draw, it pays to reject fewer and to repeat more.
-_COSTLY_DRAW = 200_000
+COSTLY_DRAW = 200_000
 
 
 class Posterior(NamedTuple):
@@ -202,7 +202,7 @@ class Sampler:
             order = np.argsort(draws.sources, kind="stable")
             return draws.log_weights[order], [each[..., order].T for each in values]
 
-        repeated = 0.05 if self.true_cost > _COSTLY_DRAW else 0.005
+        repeated = 0.05 if self.true_cost > COSTLY_DRAW else 0.005
         scores, coefficients, sigma, drawn = (
             values.T for values in draw_by_weight(propose, size, rng, repeated)
         )

@@ -73,12 +73,13 @@ class Bumps:
             columns @ np.linalg.lstsq(columns, each, 1e-8)[0] for each in (aim, root * offset)
         )
         # Wide enough for neighbours to overlap.
-        widening = min(1, 9 / max(aim @ aim, 1e-12))
+        widening = min(1, 16 / max(aim @ aim, 1e-12))
         bumps = (np.column_stack([columns / by, aim - shift / by]) for by in _STRETCHES)
         return cls(np.array([*(widening * b.T @ b for b in bumps), np.zeros((size, size))]))
 
     def log_chances(self, log_masses: Floats) -> Floats:
-        """Of drawing from each bump, along the first axis: mostly by its mass."""
-        chances = 0.8 * normalised(log_masses.T).T + 0.1 / len(self.products)
-        chances[-1] += 0.1
-        return np.log(chances)
+        """Of drawing from each bump, along the first axis: mostly by mass, but for the flat one."""
+        if len(log_masses) == 1:
+            return 0 * log_masses
+        chances = 0.8 * normalised(log_masses[:-1].T).T + 0.1 / (len(log_masses) - 1)
+        return np.log(np.vstack([chances, np.full(log_masses.shape[1], 0.1)]))

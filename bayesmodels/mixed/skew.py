@@ -15,6 +15,7 @@ import numpy as np
 from bayesmodels.mixed import matrices
 from bayesmodels.mixed.cross_products import Coding
 from bayesmodels.mixed.curvature import Curvature
+from bayesmodels.mixed.quadratic import Quadratic
 from bayesmodels.records import Floats
 
 # The first order overshoots a little where skewness matters most.
@@ -59,3 +60,18 @@ def skewed(
     bent = curvature.blocks[which][:, :, :, None] + design.level_products(which, slopes)
     logs = matrices.log_diagonal(roots) - matrices.log_diagonal(matrices.inverse_roots(bent))
     return matrices.transposed_times(roots, half), 2 * logs.sum(axis=0)
+
+
+def skew_gaps(coefficients: Floats, centre: Quadratic) -> Floats:
+    """Makes normal draws of the thresholds' gaps gamma-like, in place; and gives the log Jacobians.
+
+    A gamma variable is nearly the cube of a normal one (Wilson and Hilferty, 1931).
+    """
+    count, usual = len(centre.thresholds), np.diff(centre.thresholds)[:, None, None]
+    gaps = np.diff(coefficients[:count], axis=0)
+    roots = (gaps / usual + 2) / 3
+    moves = np.pad((usual * roots**3 - gaps).cumsum(axis=0), ((1, 0), (0, 0), (0, 0)))
+    # The thresholds that the rows pin down stay where they are.
+    holds = centre.weights[:, 0] @ centre.columns[:, :count]
+    coefficients[:count] += moves - np.tensordot(holds / holds.sum(), moves, 1)
+    return np.log(roots**2).sum(axis=0)
