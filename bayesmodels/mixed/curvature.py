@@ -80,12 +80,8 @@ class Curvature:
     """
 
     def __init__(self, design: ScaledDesign, weights: Floats) -> None:
-        self.design, self.weights, self.log_determinant = (
-            design,
-            weights,
-            np.zeros(weights.shape[1]),
-        )
-        groupings = range(len(design.codings))
+        self.design, self.weights, groupings = design, weights, range(len(design.codings))
+        self.log_determinant = np.zeros(weights.shape[1])
         self.blocks = [design.level_products(k, weights[:, None])[:, :, :, 0] for k in groupings]
         for diagonal in map(matrices.diagonal, self.blocks):
             keep_definite(diagonal)
@@ -133,10 +129,10 @@ class Curvature:
         self.log_determinant += 2 * np.log(np.einsum("naa->na", self._root), dtype=float).sum(1)
 
     def _divide(self, values: Floats, is_transposed: bool) -> Floats:
-        """(draws, copies, size) by the crossed effects' own block of L, in place."""
+        """(draws, copies, size) by the crossed effects' own block of L or Lᵀ, in place."""
         (trsm,) = linalg.get_blas_funcs(["trsm"], [self._root])
         for root, own in zip(self._root, values, strict=True):
-            trsm(1.0, root.T, own.T, trans_a=not is_transposed, overwrite_b=True)
+            own[...] = trsm(1.0, root.T, own.T, trans_a=not is_transposed, overwrite_b=True).T
         return values
 
     def _turned(self, effects: Floats) -> Floats:
@@ -206,10 +202,8 @@ class Curvature:
 
     def own_variances(self, which: int) -> Floats:
         """Of what one grouping adds to each row, given the other groupings."""
-        pairs, (first, second) = (
-            self.design.codings[which].pairs,
-            np.tril_indices(len(self.roots[which])),
-        )
+        pairs = self.design.codings[which].pairs
+        first, second = np.tril_indices(len(self.roots[which]))
         spread = np.einsum("abln,cbn->acln", self.roots[which], self.design.factors[which])
         covariances = np.einsum("akln,akln->lkn", spread[:, first], spread[:, second])
         covariances[:, first != second] *= 2

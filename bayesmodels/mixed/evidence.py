@@ -183,14 +183,14 @@ class _Integration:
             self.logs[group], self.errors[group] = found
             return
         # The rest of the error is left to the linear model, if that has a part.
-        largest = goal.largest * (0.8 if sampler.thinning else 1)
+        largest = goal.largest * (0.9 if sampler.correction else 0.8) ** bool(sampler.thinning)
 
         def corrected(replicates: Replicates, largest: float, done: float) -> tuple[float, float]:
             wanted = replace(goal, largest=largest).at
             return replicates.correction(wanted, largest, lambda share: self._report(done * share))
 
         lender = Replicates(sampler, fitted_to, borrowers=None if is_own else columns)
-        lent = corrected(lender, largest * (1 if is_own else 0.9), 0.7 * count)
+        lent = corrected(lender, largest * (1 if is_own else 0.8), 0.7 * count)
         if not (is_own or lent[1] <= largest):
             return
         logs, errors = np.transpose(
