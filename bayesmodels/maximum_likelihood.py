@@ -32,13 +32,13 @@ from bayesmodels.graph.roles import (
 )
 from bayesmodels.graph.target import Target, build_target
 from bayesmodels.numerics.banded import Indices
+from bayesmodels.numerics.context import numerical_context
 from bayesmodels.records import Bic, Floats, Seed
 from bayesmodels.smc.latent.conditional import Conditional
 from bayesmodels.smc.latent.laplace import IntegratedLikelihood
 from bayesmodels.smc.latent.structure import Structure
 from bayesmodels.smc.likelihood_mass import check_likelihood_mass
 from bayesmodels.smc.optimiser import local_axes, maximise
-from bayesmodels.smc.parallel import numerical_context
 from bayesmodels.smc.space import Space
 from bayesmodels.smc.start import first_particles
 

@@ -23,6 +23,7 @@ from bayesmodels.mixed.sampler import COSTLY_DRAW, Sampler
 from bayesmodels.mixed.separation import Bumps, separated_rows
 from bayesmodels.mixed.shortcut import Shortcut
 from bayesmodels.numerics.ascent import Differences, ascend
+from bayesmodels.numerics.context import numerical_context
 from bayesmodels.numerics.importance import Noise, Pilot
 from bayesmodels.records import Floats
 
@@ -163,7 +164,7 @@ def _for_generalised(problem: Generalised, target: Target, rng: np.random.Genera
     return pilots.adapted(pilots.with_best_rule(sampler, target), target, pilot)[0]
 
 
-@np.errstate(all="ignore")
+@numerical_context()
 def fitted(problem: Problem, target: Target) -> Sampler:
     """Raises `LinAlgError` where floating point cannot hold the model."""
     rng = np.random.default_rng(0)

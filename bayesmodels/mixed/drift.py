@@ -62,15 +62,16 @@ class Drift:
 
     def _matched(self, anchors: Floats) -> Floats:
         """Each row's weight, mean x, slope there and third derivative, at each anchor."""
-        problem, parts = self.propagation.problem, []
+        problem = self.propagation.problem
+        found = np.empty((4, len(problem.counts), anchors.shape[1]))
         width = sum(coding.width for coding in problem.codings)
         values = len(problem.counts) * (width + 4 * len(self.centre.gaps) + 16)
         values += 2 * problem.hyperprior.crossed_size**2
         for some in spans(anchors.shape[1], max(4 * VALUES_AT_ONCE // values, 1)):
             quadratic, (means, _, _), thirds = self.propagation.at(anchors[:, some], self.centre)
             weights = quadratic.weights
-            parts.append([weights, means, quadratic.pulls - weights * means, thirds])
-        return np.concatenate(parts, axis=-1)
+            found[..., some] = weights, means, quadratic.pulls - weights * means, thirds
+        return found
 
     @cached_property
     def _regression(self) -> _Regression:
@@ -78,7 +79,7 @@ class Drift:
         found = self._matched(anchors)
         if not (is_sound := np.isfinite(found).all(axis=(0, 1))).any():
             raise np.linalg.LinAlgError
-        weights, means, slopes, thirds = found[..., is_sound]
+        weights, means, slopes, thirds = found if is_sound.all() else found.compress(is_sound, 2)
         features = _features(problem.hyperprior, anchors[:, is_sound])
         mean, sd = features.mean(axis=1, keepdims=True), features.std(axis=1, keepdims=True) + 1e-9
         standard = (features - mean) / sd
@@ -87,7 +88,9 @@ class Drift:
         # In a tail the slope follows the weight, which is far from linear; that part goes with x.
         gaps = weights - weights.mean(axis=1, keepdims=True)
         ties = (np.vecdot(gaps, slopes) / (np.vecdot(gaps, gaps) + 1e-30)).clip(-1, 1)[:, None]
-        forms = np.array([np.log(weights), means + ties, slopes - ties * weights]) @ hat.T
+        forms = np.array(
+            [np.log(weights) @ hat.T, (means + ties) @ hat.T, (slopes - ties * weights) @ hat.T]
+        )
         forms[:, self.left_out] = 0
         forms[0, self.left_out, 0] = -np.inf
         rates = (thirds.sum(axis=1) / weights.sum(axis=1)).clip(-2, 2)

@@ -21,6 +21,7 @@ from bayesmodels.mixed.replicates import Replicates
 from bayesmodels.mixed.sampler import Sampler
 from bayesmodels.mixed.separation import separated_rows
 from bayesmodels.numerics import importance
+from bayesmodels.numerics.context import numerical_context
 from bayesmodels.numerics.importance import Pilot, efficiency
 from bayesmodels.numerics.special import log_sum_exp, normalised
 from bayesmodels.records import Floats
@@ -216,7 +217,7 @@ class _Integration:
         self.logs[group], self.errors[group] = logs, errors
 
 
-@np.errstate(all="ignore")
+@numerical_context()
 def integrate(
     problem: Problem,
     targets: Sequence[Target],

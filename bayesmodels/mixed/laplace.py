@@ -13,6 +13,7 @@ from bayesmodels.mixed.generalised import Generalised
 from bayesmodels.mixed.proposals import LARGEST_SCORE
 from bayesmodels.mixed.quadratic import Quadratic
 from bayesmodels.numerics.ascent import ascend
+from bayesmodels.numerics.context import numerical_context
 from bayesmodels.records import Floats
 
 _STEP = 1e-5
@@ -179,7 +180,7 @@ class _Objective:
         return found[0][0], float(found[1][0]), bool(found[2][0])
 
 
-@np.errstate(all="ignore")
+@numerical_context()
 def maximum_log_likelihood(problem: Generalised, columns: np.ndarray) -> float:
     """NaN if it was not found."""
     hyperprior = problem.hyperprior

@@ -10,6 +10,7 @@ from bayesmodels.mixed import matrices
 from bayesmodels.mixed.linear import VALUES_AT_ONCE, LinearMixed
 from bayesmodels.mixed.subsets import Subsets
 from bayesmodels.numerics.ascent import Differences, ascend
+from bayesmodels.numerics.context import numerical_context
 from bayesmodels.numerics.importance import spans
 from bayesmodels.numerics.special import LOG_2PI
 from bayesmodels.records import Floats
@@ -48,7 +49,7 @@ def _maximised(
     return points, np.where(converged, values, math.nan)
 
 
-@np.errstate(all="ignore")
+@numerical_context()
 def maximum_log_likelihoods(linear: LinearMixed, columns: np.ndarray) -> Floats:
     """For each row of `columns`; NaN where the maximum was not found."""
     rows, is_diagonal = linear.rows or 0, linear.hyperprior.is_free_diagonal

@@ -20,6 +20,7 @@ from bayesmodels.mixed.linear import VALUES_AT_ONCE, LinearMixed, Reduced
 from bayesmodels.mixed.proposals import GProposal, ScoreProposal, Tilt
 from bayesmodels.mixed.shortcut import Shortcut
 from bayesmodels.mixed.subsets import Integrand
+from bayesmodels.numerics.context import numerical_context
 from bayesmodels.numerics.importance import Noise, draw_by_weight, spans
 from bayesmodels.numerics.special import normalised
 from bayesmodels.records import Floats
@@ -182,15 +183,16 @@ class Sampler:
                 return self._normal(columns, hyper, noise, True)
             return correction.weighted(columns, self.faces, hyper, noise, effects)
 
-        dense, values = len(self.linear.products.outside), correction.values if correction else 0
-        draws = self._in_turn(draw, hyper, noise, max(self._at_once(values), 8 * (dense < 500)))
+        at_once = self._at_once(correction.values if correction else 0)
+        # With very few draws side by side, NumPy's loops cost more than the cache saves.
+        draws = self._in_turn(draw, hyper, noise, max(at_once, min(2 * at_once, 8)))
         if guides is None:
             controls = np.full(len(draws.sigma), np.log(noise.size / len(draws.sigma)))
         else:
             controls = draws.log_controls + guides[draws.sources]
         return replace(draws, log_controls=controls, sources=kept[draws.sources])
 
-    @np.errstate(all="ignore")
+    @numerical_context()
     def posterior(
         self, columns: np.ndarray, size: int, rng: np.random.Generator, effects: bool
     ) -> Posterior:

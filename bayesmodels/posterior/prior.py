@@ -21,7 +21,7 @@ from bayesmodels.graph.roles import (
     sort_potentials,
 )
 from bayesmodels.graph.target import build_target
-from bayesmodels.smc.parallel import numerical_context
+from bayesmodels.numerics.context import numerical_context
 from bayesmodels.smc.sampler import sample
 
 # Constraints that keep a smaller share of the prior than this are left to SMC.

@@ -18,12 +18,13 @@ from bayesmodels.graph.failures import as_input_errors
 from bayesmodels.graph.given_draws import as_particles
 from bayesmodels.graph.roles import assign_roles, improper, naming, parameters_of
 from bayesmodels.graph.target import Target, build_target
+from bayesmodels.numerics.context import numerical_context
 from bayesmodels.progress import Progress
 from bayesmodels.records import Evidence, Floats, Seed
 from bayesmodels.smc import settings
 from bayesmodels.smc.estimate import Run
 from bayesmodels.smc.likelihood_mass import check_likelihood_mass
-from bayesmodels.smc.parallel import Report, map_in_order, numerical_context
+from bayesmodels.smc.parallel import Report, map_in_order
 from bayesmodels.smc.sampler import sample
 from bayesmodels.smc.start import OutOfTime
 

@@ -14,10 +14,11 @@ from numpy.typing import NDArray
 from bayesmodels.errors import EvidenceError, InputError
 from bayesmodels.graph.failures import as_evidence_errors
 from bayesmodels.graph.target import Target
+from bayesmodels.numerics.context import numerical_context
 from bayesmodels.records import Evidence, Floats, Seed
 from bayesmodels.smc import settings
 from bayesmodels.smc.anneal import Path, Population, Stage
-from bayesmodels.smc.parallel import Report, map_in_order, numerical_context
+from bayesmodels.smc.parallel import Report, map_in_order
 from bayesmodels.smc.particles import effective_size, log_mean, resample
 from bayesmodels.smc.start import OutOfTime
 from bayesmodels.smc.validation import Validation

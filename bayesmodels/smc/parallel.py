@@ -3,29 +3,17 @@
 import pickle
 import threading
 import uuid
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import CancelledError, Executor, Future
-from contextlib import contextmanager
 from weakref import WeakValueDictionary
 
-import numpy as np
-from threadpoolctl import threadpool_limits
+from bayesmodels.numerics.context import numerical_context
 
 # Takes the current activity, or nothing new. It raises once the work is to stop.
 type Report = Callable[[str], None]
 
 # Ctrl-C reaches worker processes by itself, but threads have to be told.
 _ABANDONED: WeakValueDictionary[str, threading.Event] = WeakValueDictionary()
-
-
-@contextmanager
-def numerical_context() -> Iterator[None]:
-    """One BLAS thread, so that sums round alike everywhere, and silence about overflow.
-
-    Particles probe the far tails on purpose, and what they bring back is checked.
-    """
-    with threadpool_limits(1, user_api="blas"), np.errstate(all="ignore"):
-        yield
 
 
 def _run_task(job: str, function: bytes, argument: bytes) -> object:

@@ -22,8 +22,8 @@ import pymc as pm
 from threadpoolctl import threadpool_limits
 
 import bayesmodels as bm
+from bayesmodels.numerics.context import numerical_context
 from bayesmodels.smc.engine import Problem
-from bayesmodels.smc.parallel import numerical_context
 from tests.benchmarks.measure import process
 from tests.benchmarks.smc_held_out import HELD_OUT
 from tests.benchmarks.smc_literature import LITERATURE

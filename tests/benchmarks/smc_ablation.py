@@ -17,10 +17,10 @@ import pymc as pm
 from scipy import special, stats
 
 from bayesmodels import EvidenceError
+from bayesmodels.numerics.context import numerical_context
 from bayesmodels.smc import explore, modes, settings
 from bayesmodels.smc.engine import Problem
 from bayesmodels.smc.latent.integral import GroupIntegral
-from bayesmodels.smc.parallel import numerical_context
 from bayesmodels.smc.proposal import adaptation, fitting
 from bayesmodels.smc.proposal.flow import Flow
 from bayesmodels.smc.proposal.marginals import Marginals
