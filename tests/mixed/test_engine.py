@@ -6,12 +6,15 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import stats
+from scipy import linalg, stats
 
 import bayesmodels as bm
 from bayesmodels.mixed import adaptation
+from bayesmodels.mixed.cross_products import Coding
+from bayesmodels.mixed.curvature import Curvature, ScaledDesign
 from bayesmodels.mixed.levels import level_rules, over_levels
 from bayesmodels.mixed.shortcut import Shortcut
+from bayesmodels.mixed.skew import skewed
 from bayesmodels.mixed.subsets import Subsets
 from bayesmodels.models.linear.design import Effort
 from bayesmodels.numerics.ascent import Differences, ascend
@@ -50,6 +53,46 @@ def test_elimination_is_generalised_least_squares(random):
         expected = columns.T @ np.linalg.solve(covariance, columns)
         assert found.products[..., draw] == pytest.approx(expected, abs=1e-8)
         assert found.log_determinant[draw] == pytest.approx(np.linalg.slogdet(covariance)[1])
+
+
+def random_curvature(rng, widths, draws):
+    """With three levels in each grouping, over 30 rows."""
+    codings = [Coding(rng.integers(3, size=30), 3, rng.normal(size=(30, w))) for w in widths]
+    factors = [np.tril(rng.normal(size=(draws, w, w))).transpose(1, 2, 0) for w in widths]
+    return Curvature(ScaledDesign(codings, factors), rng.exponential(size=(30, draws)))
+
+
+@given(st.integers(0, 10**6), st.lists(st.integers(1, 3), min_size=1, max_size=3))
+def test_the_curvature_is_that_of_dense_matrices(seed, widths):
+    rng = np.random.default_rng(seed)
+    curvature, right = random_curvature(rng, widths, 2), rng.normal(size=(3 * sum(widths), 4, 2))
+    design, solved = curvature.design, curvature.solve(right)
+    variances = curvature.variances(curvature.row_solutions())
+    for draw in range(2):
+        scaling = linalg.block_diag(*(np.kron(np.eye(3), f[..., draw]) for f in design.factors))
+        rows = np.hstack([coding.matrix.toarray() for coding in design.codings]) @ scaling
+        dense = np.eye(len(scaling)) + rows.T @ (curvature.weights[:, [draw]] * rows)
+        assert curvature.log_determinant[draw] == pytest.approx(np.linalg.slogdet(dense)[1])
+        assert solved[..., draw] == pytest.approx(np.linalg.solve(dense, right[..., draw]))
+        assert variances[:, draw] == pytest.approx(np.diag(rows @ np.linalg.solve(dense, rows.T)))
+        own, block = rows[:, last := design.spans[-1]], dense[last, last]
+        expected = np.diag(own @ np.linalg.solve(block, own.T))
+        assert curvature.own_variances(len(widths) - 1)[:, draw] == pytest.approx(expected)
+
+
+@given(st.integers(0, 10**6), st.integers(1, 3))
+def test_the_skewing_map_has_the_jacobian_that_it_states(seed, width):
+    rng = np.random.default_rng(seed)
+    curvature, rates = random_curvature(rng, [1, width], 1), rng.uniform(-2, 2, 30)
+    point, size = 3 * rng.normal(size=(width, 3, 1, 1)), 3 * width
+    steps = 1e-5 * np.eye(size).reshape(width, 3, size, 1)
+    (above, _), (below, _) = (skewed(curvature, 1, rates, point + s) for s in (steps, -steps))
+    slopes = (above - below)[:, :, :size].reshape(size, size) / 2e-5
+    shifts, logs = skewed(curvature, 1, rates, point)
+    sign, expected = np.linalg.slogdet(np.eye(size) + slopes)
+    assert (sign, logs[0, 0]) == pytest.approx((1, expected), abs=1e-5)
+    for mirrored, own in zip(skewed(curvature, 1, rates, -point), (shifts, logs), strict=True):
+        assert mirrored == pytest.approx(own[..., ::-1, :])
 
 
 def test_the_shortcut_is_exact_for_a_balanced_crossing():

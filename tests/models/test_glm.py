@@ -10,11 +10,15 @@ import xarray as xr
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import special, stats
+from threadpoolctl import threadpool_limits
 
 import bayesmodels as bm
 from bayesmodels.design.mixed_formula import parse_mixed
 from bayesmodels.mixed.covariance import Block, Grouping, Hyperprior
+from bayesmodels.mixed.replicates import residual_weights
 from bayesmodels.models.glm.design import TrialMatrices
+from bayesmodels.models.linear.design import Effort
+from bayesmodels.numerics.importance import Noise
 from tests.designs import ROOT, load, trials
 
 S = math.pi / 3**0.5
@@ -97,8 +101,66 @@ def test_correlated_slopes_with_nearly_everyone_at_ceiling_against_prior_draws(m
         (p**i * (1 - p) ** (4 - i) * q**j * (1 - q) ** (4 - j)).mean(axis=1) ** count
         for (i, j), count in zip(*kinds, strict=True)
     )
-    error = math.hypot(found.se, stats.sem(likelihoods) / likelihoods.mean())
-    assert found.log == pytest.approx(math.log(likelihoods.mean()), abs=4 * error)
+    agrees_with_mean(found, likelihoods)
+
+
+def agrees_with_mean(evidence, likelihoods):
+    error = math.hypot(evidence.se, stats.sem(likelihoods) / likelihoods.mean())
+    assert evidence.log == pytest.approx(math.log(likelihoods.mean()), abs=4 * error)
+
+
+def prior_normals(dimensions, size=2**16):
+    """With half Student-t values from as many again."""
+    uniforms = stats.qmc.Sobol(2 * dimensions, rng=0).random(size).T[..., None] + 2.0**-31
+    return special.ndtri(uniforms[:dimensions]), stats.t.ppf((1 + uniforms[dimensions:]) / 2, 3)
+
+
+def test_crossed_items_at_ceiling_and_floor_against_prior_draws():
+    person, item = np.indices((20, 3)).reshape(2, -1)
+    data = {"hit": 1 * (item < 2), "id": person, "item": item, "x": np.arange(60) % 7}
+    found = bm.GLM("hit ~ x + (1 | id) + (1 | item)", data).compare(target_error=0.005)
+    (mean, *items), (sd, item_sd, *_) = prior_normals(4, 2**18)
+    nodes, shares = special.roots_hermitenorm(16)
+    chances = math.prod(
+        special.expit(sign * S * (2 * mean + item_sd * own + sd * nodes))
+        for sign, own in zip((1, 1, -1), items, strict=True)
+    )
+    agrees_with_mean(found.evidences["null"], (chances @ shares / shares.sum()) ** 20)
+
+
+def test_rare_categories_over_subjects_against_prior_draws():
+    ratings = np.array([[3, 3, 3, 3], [3, 3, 3, 3], [3, 3, 3, 3], [3, 3, 3, 2], [3, 3, 1, 0]])
+    data = {"y": ratings.ravel(), "id": np.arange(20) // 4, "x": np.arange(20) % 3}
+    found = bm.GLM("y ~ x + (1 | id)", data, family="ordinal").compare()
+    (thresholds, (sd, *_)), (nodes, shares) = prior_normals(3), special.roots_hermitenorm(32)
+    below = special.expit(S * (2 * np.sort(thresholds, axis=0) - sd * nodes))
+    chances = np.diff(below, axis=0, prepend=0, append=1)
+    each = (chances[own].prod(axis=0) @ shares / shares.sum() for own in ratings)
+    agrees_with_mean(found.evidences["null"], math.prod(each))
+
+
+def near_ceiling(subjects, items):
+    rng, (person, item) = np.random.default_rng(1), np.indices((subjects, items)).reshape(2, -1)
+    log_odds = 4.2 + rng.normal(0, 0.8, subjects)[person] + rng.normal(0, 1, items)[item]
+    hit, a = rng.logistic(size=len(item)) < log_odds, np.array(["p", "q"])[(person + item) % 2]
+    return {"hit": 1 * hit, "id": person, "item": item, "a": a}
+
+
+def test_crossed_slopes_near_ceiling_need_few_draws():
+    """One quadratic for all SDs would leave a variance of several, and no finite one in theory."""
+    submodel = bm.GLM("hit ~ a + (a | id) + (a | item)", near_ceiling(24, 40)).models.submodel(1)
+    noise = Noise(np.random.default_rng(0), 3000)
+    draws = submodel.sampler.true(submodel.target.columns, noise)
+    assert residual_weights(draws, noise.size).var() / max(submodel.sampler.thinning, 1) < 0.5
+
+
+def test_the_digits_do_not_depend_on_the_threads():
+    found = []
+    for threads in (1, 2):
+        with threadpool_limits(threads):
+            test = bm.GLM("hit ~ a + (1 | id) + (1 | item)", near_ceiling(150, 150))
+            found.append(test.models.submodel(1).evidence(Effort(0.05)))
+    assert found[0] == found[1]
 
 
 def test_subjects_near_ceiling_are_averaged_one_by_one_although_items_are_more():
