@@ -110,8 +110,6 @@ class Propagation:
             problem.extra(scores, self.coefficients[:, None])[:, 0],
             problem.family.thresholds,
         )
-        if not (problem.codings or self.is_held or count > 1):
-            return Quadratic.around(problem, eta, variances, extra), variances
         for _ in range(_STEPS):
             quadratic, moments, _ = self.at(
                 scores, Quadratic.around(problem, eta, variances, extra)

@@ -12,7 +12,8 @@ from bayesmodels.mixed.quadratic import Quadratic
 from bayesmodels.numerics.special import normalised
 from bayesmodels.records import Floats
 
-_STRETCHES = np.concatenate([1.5 ** np.arange(-2, 8), 1.5**7 * 2.0 ** np.arange(1, 12)])
+# The first bump lies near the cone's edge; one much nearer the origin would only waste draws.
+_STRETCHES = 0.85 * np.concatenate([1.5 ** np.arange(8), 1.5**7 * 2.0 ** np.arange(1, 12)])
 
 
 def separated_rows(problem: Generalised, used: np.ndarray) -> np.ndarray:
@@ -62,7 +63,7 @@ class Bumps:
     def of(
         cls, problem: Generalised, quadratic: Quadratic, rows: np.ndarray, random: Floats
     ) -> Bumps:
-        """`random` is each row's random part at the mode, which the bumps leave out."""
+        """`random` is each row's mean random part, which the bumps leave out."""
         size = len(quadratic.gaps)
         if not rows.any():
             return cls(np.zeros((1, size, size)))
@@ -72,10 +73,8 @@ class Bumps:
         aim, shift = (
             columns @ np.linalg.lstsq(columns, each, 1e-8)[0] for each in (aim, root * offset)
         )
-        # Wide enough for neighbours to overlap.
-        widening = min(1, 16 / max(aim @ aim, 1e-12))
         bumps = (np.column_stack([columns / by, aim - shift / by]) for by in _STRETCHES)
-        return cls(np.array([*(widening * b.T @ b for b in bumps), np.zeros((size, size))]))
+        return cls(np.array([*(b.T @ b for b in bumps), np.zeros((size, size))]))
 
     def log_chances(self, log_masses: Floats) -> Floats:
         """Of drawing from each bump, along the first axis: mostly by mass, but for the flat one."""

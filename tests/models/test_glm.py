@@ -31,6 +31,17 @@ def agree(first, second, a, b="null"):
     assert first.log_bayes_factor(a, b) == expected
 
 
+def agrees_with_mean(evidence, likelihoods):
+    error = math.hypot(evidence.se, stats.sem(likelihoods) / likelihoods.mean())
+    assert evidence.log == pytest.approx(math.log(likelihoods.mean()), abs=4 * error)
+
+
+def prior_normals(dimensions, size=2**16):
+    """With half Student-t values from as many again."""
+    uniforms = stats.qmc.Sobol(2 * dimensions, rng=0).random(size).T[..., None] + 2.0**-31
+    return special.ndtri(uniforms[:dimensions]), stats.t.ppf((1 + uniforms[dimensions:]) / 2, 3)
+
+
 def by_quadrature(log_likelihood, mu_prior, scale):
     """The log evidence of an intercept and one coefficient with a Cauchy prior."""
     t, u = np.arange(-13, 13, 0.02), np.arange(-4, 4, 0.01)
@@ -70,6 +81,18 @@ def test_a_cell_of_zero_counts_against_quadrature():
     assert result.log_bayes_factor("a", "null") == pytest.approx(expected, abs=4 * error)
 
 
+def test_complete_separation_by_several_predictors_against_prior_draws():
+    x = np.random.default_rng(0).normal(size=(14, 3))
+    x -= x.mean(axis=0)
+    signs = np.sign(x[:, 0] + x[:, 1])
+    data = {"y": 1 * (signs > 0), "u": x[:, 0], "v": x[:, 1], "w": x[:, 2]}
+    found = bm.GLM("y ~ u + v + w", data).compare().evidences["u + v + w"]
+    (mean, root, *slopes), _ = prior_normals(5, 2**18)
+    whitened = x @ np.linalg.inv(np.linalg.cholesky(x.T @ x / len(x))).T
+    eta = S * (2 * mean + 2**0.5 / 4 / abs(root) * np.hstack(slopes) @ whitened.T)
+    agrees_with_mean(found, special.expit(signs * eta).prod(axis=1))
+
+
 def test_subjects_at_ceiling_against_quadrature():
     hits = np.array([8, 8, 8, 8, 7, 3])
     data = {"k": hits, "n": [8] * 6, "a": list("pqpqpq"), "id": range(6)}
@@ -102,17 +125,6 @@ def test_correlated_slopes_with_nearly_everyone_at_ceiling_against_prior_draws(m
         for (i, j), count in zip(*kinds, strict=True)
     )
     agrees_with_mean(found, likelihoods)
-
-
-def agrees_with_mean(evidence, likelihoods):
-    error = math.hypot(evidence.se, stats.sem(likelihoods) / likelihoods.mean())
-    assert evidence.log == pytest.approx(math.log(likelihoods.mean()), abs=4 * error)
-
-
-def prior_normals(dimensions, size=2**16):
-    """With half Student-t values from as many again."""
-    uniforms = stats.qmc.Sobol(2 * dimensions, rng=0).random(size).T[..., None] + 2.0**-31
-    return special.ndtri(uniforms[:dimensions]), stats.t.ppf((1 + uniforms[dimensions:]) / 2, 3)
 
 
 def test_crossed_items_at_ceiling_and_floor_against_prior_draws():
