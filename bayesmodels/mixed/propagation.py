@@ -90,8 +90,8 @@ class Propagation:
         """For each draw of the scores, from a rough quadratic."""
         problem, earlier, changes = self.problem, np.full((), np.inf), np.full((), np.inf)
         design = ScaledDesign(problem.matrices.codings, problem.hyperprior.factors(scores))
-        extra, shape = problem.extra(scores, quadratic.thresholds[:, None]), scores.shape[1]
-        weights, pulls = (x.repeat(shape, axis=1) for x in (quadratic.weights, quadratic.pulls))
+        extra, draws = problem.extra(scores, quadratic.thresholds[:, None]), scores.shape[1]
+        weights, pulls = (x.repeat(draws, axis=1) for x in (quadratic.weights, quadratic.pulls))
         quadratic = replace(quadratic, weights=weights, pulls=pulls)
         for _ in range(_STEPS):
             found = self._matched(quadratic, self._moments(quadratic, design), extra)
@@ -106,14 +106,11 @@ class Propagation:
     def settled(self, scores: Floats, eta: Floats) -> tuple[Quadratic, Floats]:
         """For one draw of the scores, from a rough η. Also gives each row's mean random part."""
         problem, scores, variances = self.problem, scores[:, None], np.zeros(len(eta))
-        extra, count = (
-            problem.extra(scores, self.coefficients[:, None])[:, 0],
-            problem.family.thresholds,
-        )
+        extra = problem.extra(scores, self.coefficients[:, None])[:, 0]
+        count = problem.family.thresholds
         for _ in range(_STEPS):
-            quadratic, moments, _ = self.at(
-                scores, Quadratic.around(problem, eta, variances, extra)
-            )
+            rough = Quadratic.around(problem, eta, variances, extra)
+            quadratic, moments, _ = self.at(scores, rough)
             means, variances, fixed = (each[:, 0] for each in moments)
             if not count:
                 break
