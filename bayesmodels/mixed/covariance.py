@@ -92,15 +92,21 @@ class Block:
         sds = np.array([_sd(own, scale) for own, scale in zip(scores, self.scales, strict=False)])
         return sds, special.expit(self._log_odds(scores)[0]) if self.correlated else sds[:0]
 
+    def factor(self, sds: Floats, betas: Floats) -> Floats:
+        """The Cholesky factor, from the `parameters`."""
+        factor = np.zeros((self.width, self.width, sds.shape[1]))
+        for row, column, value in self.entries(sds, betas):
+            factor[row, column] = value
+        return factor
+
     def outline(self, scores: Floats) -> tuple[Floats, Floats]:
         """The terms' SDs, and the covariances that those leave open, each relative to its SDs."""
         sds, betas = self.parameters(scores)
         if not len(betas):
             return sds, betas
-        factor = np.zeros((self.width, self.width, scores.shape[1]))
-        for row, column, value in self.entries(sds, betas):
-            factor[row, column] = value
-        factor /= np.hypot(sds, SMALL_SD).repeat(self.widths, axis=0)[:, None]
+        factor = (
+            self.factor(sds, betas) / np.hypot(sds, SMALL_SD).repeat(self.widths, axis=0)[:, None]
+        )
         is_open = np.tri(self.width, k=-1) + np.diag(np.repeat(self.widths, self.widths) > 1) > 0
         return sds, np.einsum("abn,cbn->acn", factor, factor)[is_open]
 
@@ -204,9 +210,8 @@ class Hyperprior:
         for grouping in self.groupings:
             factor, start = np.zeros((grouping.width, grouping.width, scores.shape[1])), 0
             for _, (block, own) in zip(grouping.blocks, remaining, strict=False):
-                for row, column, value in block.entries(*block.parameters(own)):
-                    factor[start + row, start + column] = value
-                start += block.width
+                span = slice(start, start := start + block.width)
+                factor[span, span] = block.factor(*block.parameters(own))
             factors.append(factor)
         return factors
 

@@ -182,19 +182,15 @@ class Tilt:
         It has the SDs' parabolas and, as the draws allow, their products, the covariances'
         parabolas, and all products.
         """
-        most, (logs, covariances) = (
-            1 / float(weights @ weights) / _DRAWS_A_TERM,
-            hyperprior.outline(scores),
-        )
+        most, matters = 1 / float(weights @ weights) / _DRAWS_A_TERM, weights > weights.max() / 30
+        logs, covariances = hyperprior.outline(scores)
         outline = np.vstack([logs, covariances])
         means, size = (outline @ weights)[:, None], len(outline)
         sds = np.sqrt((outline - means) ** 2 @ weights)[:, None] + 1e-9
-        seen = ((outline - means) / sds)[:, weights > weights.max() / 30]
+        seen = ((outline - means) / sds)[:, matters]
         bounds = 1.3 * np.array([seen.min(axis=1), seen.max(axis=1)])[..., None]
-        tilt, (a, b) = (
-            cls(hyperprior, means, sds, bounds, np.zeros((size + 1,) * 2)),
-            np.triu_indices(size + 1),
-        )
+        tilt = cls(hyperprior, means, sds, bounds, np.zeros((size + 1,) * 2))
+        a, b = np.triu_indices(size + 1)
         is_alone, of_sds = (a == b) | (b == size), (a < len(logs)) | (a == size)
         ranks = np.select([is_alone & of_sds, b < len(logs), is_alone], [0, 1, 2], 3)
         is_used = (ranks == 0) | (np.bincount(ranks).cumsum()[ranks] <= most)
@@ -206,7 +202,7 @@ class Tilt:
         noise = share * (weights @ (gaps - found @ terms) ** 2) / max(1 - share * len(a), 0.2)
         penalties = (2 * share + noise / (found**2 + 1e-12)) * ~is_constant
         tilt.form[a[:-1], b[:-1]] = np.linalg.solve(products + np.diag(penalties), pulls)[:-1]
-        return replace(tilt, highest=tilt(scores)[weights > weights.max() / 30].max() + 1)
+        return replace(tilt, highest=tilt(scores)[matters].max() + 1)
 
 
 def _log_density_of_log_g(log_g: Floats, shape: Floats | float, rate: Floats) -> Floats:
